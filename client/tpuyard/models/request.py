@@ -1,0 +1,172 @@
+"""What a user asks for."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, HttpUrl, ValidationInfo, field_validator
+
+from tpuyard.models.fields import (
+    AcceleratorType,
+    Delay,
+    Duration,
+    Input,
+    Labels,
+    Lifetime,
+    Name,
+    Project,
+    ProvisioningModel,
+    Tidy,
+    Zone,
+    matching,
+)
+
+STARTUP_SCRIPT_KEY = "startup-script"
+
+
+def _unix_lines(text: str) -> str:
+    """Browsers and Windows editors send CRLF, which bash takes for part of the command."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+Word = Annotated[str, AfterValidator(str.strip), matching(r"[!-~]{1,300}", "must be one word")]
+Script = Annotated[str, Field(min_length=1, max_length=64 * 1024), AfterValidator(_unix_lines)]
+Url = Annotated[str, Field(max_length=2000), AfterValidator(lambda text: str(HttpUrl(text)))]
+Description = Annotated[str, Field(max_length=512)]
+MetadataKey = Annotated[str, matching(r"[A-Za-z0-9_-]{1,128}", "use up to 128 letters, digits, _ and -")]
+Metadata = Annotated[dict[MetadataKey, Annotated[str, Field(max_length=256 * 1024)]], Field(max_length=100)]
+Tag = Annotated[
+    str, Tidy, matching(r"[a-z]([a-z0-9-]{0,61}[a-z0-9])?", "a tag is up to 63 of a-z, 0-9 and -")
+]
+Tags = Annotated[list[Tag], Field(max_length=64)]
+
+
+class TpuRequest(Input):
+    """A request for a TPU."""
+
+    name: Name
+    """Unique among the TPUs that have not ended. Cloud names begin with it."""
+    accelerator_type: AcceleratorType
+    """The TPU's generation and size, as Google spells it."""
+    zones: Annotated[list[Zone], Field(min_length=1, max_length=64)]
+    """Where it may be, in order of preference."""
+    ttl: Lifetime
+    """How long it lives from when it is first ready, or `never`."""
+
+    runtime_version: Word | None = None
+    """The software image. By default, the usual one for the type."""
+    provisioning_model: ProvisioningModel = "on_demand"
+    """How the capacity is bought."""
+    reservation: Word | None = None
+    """The reservation to draw on, with the `reserved` model."""
+    slices: Annotated[int, Field(ge=1, le=256)] = 1
+    """More than 1 is Multislice, and implies `queued`."""
+    queued: bool = Field(default=False, validate_default=True)
+    """Ask through a queued resource."""
+    race: Annotated[int, Field(ge=1, le=64)] = 1
+    """How many zones to try at once. The first ready wins."""
+    max_wait: Duration | None = None
+    """How long to keep trying for capacity. By default 1h, or 24h if queued."""
+    on_preemption: Annotated[Literal["delete", "recreate", "recreate_in_region"], Tidy] = "delete"
+    """Whether a preempted TPU is replaced, and where."""
+    heartbeat_timeout: Duration | None = None
+    """Delete when ready for this long with no heartbeat."""
+    idle_timeout: Duration | None = None
+    """Delete when every host reports this long with no login and no use of the chips."""
+    protected: bool = False
+    """Cleanup rules skip it."""
+    command: Script | None = None
+    """Run on every host. The TPU is deleted when it has succeeded on all."""
+    keep_on_failure: Delay = "15m"
+    """How long the TPU stays after its command failed."""
+    callback_url: Url | None = None
+    """Gets signed events."""
+
+    project: Project | None = None
+    """The Google Cloud project. By default, the installation's."""
+    labels: Labels = {}
+    """Google Cloud labels."""
+    startup_script: Script | None = None
+    """Runs as root on every host at each boot."""
+    metadata: Metadata = {}
+    """Instance metadata."""
+    tags: Tags = []
+    """Network tags, for firewall rules."""
+    description: Description = ""
+    """Free text."""
+    network: Word | None = None
+    """The VPC network."""
+    subnetwork: Word | None = None
+    """The subnetwork."""
+    internal_ips: bool = False
+    """Give the hosts no external addresses."""
+    service_account: Annotated[Word, Tidy] | None = None
+    """The e-mail address of the account that the hosts run as."""
+    node: dict[str, Any] = {}
+    """The rest of Google's Node message, in its JSON form."""
+    tensorflow_version: Word | None = None
+    """Makes a TPU Node of the v1 API."""
+
+    @field_validator("zones")
+    @classmethod
+    def _each_once(cls, zones: list[str]) -> list[str]:
+        return list(dict.fromkeys(zones))
+
+    @field_validator("reservation")
+    @classmethod
+    def _only_when_reserved(cls, name: str | None, info: ValidationInfo) -> str | None:
+        if name and info.data.get("provisioning_model") != "reserved":
+            raise ValueError("needs provisioning_model 'reserved'")
+        return name
+
+    @field_validator("queued")
+    @classmethod
+    def _implied(cls, queued: bool, info: ValidationInfo) -> bool:
+        # Only a queued resource can hold several slices or name a reservation.
+        return queued or info.data.get("slices", 1) > 1 or bool(info.data.get("reservation"))
+
+    @field_validator("metadata")
+    @classmethod
+    def _one_script(cls, metadata: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        if STARTUP_SCRIPT_KEY in metadata and info.data.get("startup_script"):
+            raise ValueError(f"holds {STARTUP_SCRIPT_KEY}, but startup_script is given too")
+        return metadata
+
+    @field_validator("tensorflow_version")
+    @classmethod
+    def _within_v1(cls, version: str | None, info: ValidationInfo) -> str | None:
+        lacking = [name for name in _NOT_IN_V1 if info.data.get(name)]
+        if info.data.get("provisioning_model") == "spot":
+            lacking.append("spot")
+        if version and lacking:
+            raise ValueError(f"a v1 TPU Node cannot have {', '.join(lacking)}")
+        return version
+
+
+_NOT_IN_V1 = (
+    "runtime_version",
+    "queued",
+    "idle_timeout",
+    "command",
+    "startup_script",
+    "metadata",
+    "tags",
+    "subnetwork",
+    "service_account",
+)
+
+
+class TpuChange(Input):
+    """Each field that is given replaces the TPU's."""
+
+    labels: Labels | None = None
+    metadata: Metadata | None = None
+    tags: Tags | None = None
+    description: Description | None = None
+    protected: bool | None = None
+
+
+class Extension(Input):
+    by: Duration
+
+
+class Reimage(Input):
+    tensorflow_version: Word

@@ -1,0 +1,191 @@
+"""What the service says about a TPU."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Generic, TypeVar
+
+from pydantic import ConfigDict
+
+from tpuyard.models.fields import Reply
+from tpuyard.models.request import TpuRequest
+
+Item = TypeVar("Item")
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    PROVISIONING = "provisioning"
+    READY = "ready"
+    CHANGING = "changing"
+    STOPPED = "stopped"
+    DELETING = "deleting"
+    DELETED = "deleted"
+    FAILED = "failed"
+    RELEASED = "released"
+
+    @property
+    def ended(self) -> bool:
+        return self in (State.DELETED, State.FAILED, State.RELEASED)
+
+
+class JobState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def ended(self) -> bool:
+        return self not in (JobState.QUEUED, JobState.RUNNING)
+
+
+class Endpoint(Reply):
+    """One host."""
+
+    ip_address: str
+    port: int
+    external_ip: str | None = None
+
+
+class Symptom(Reply):
+    type: str
+    details: str
+    worker_id: str
+    created_at: datetime
+
+
+class Maintenance(Reply):
+    type: str
+    status: str
+    can_reschedule: bool
+    window_start_time: str
+    window_end_time: str
+
+
+class Node(Reply):
+    name: str
+    """Google's full resource name."""
+    state: str
+    endpoints: list[Endpoint] = []
+    health: str | None = None
+    health_description: str | None = None
+    symptoms: list[Symptom] = []
+    upcoming_maintenance: Maintenance | None = None
+
+
+class HostResult(Reply):
+    """How the command ended on one host."""
+
+    node: str
+    worker: int
+    exit_status: int
+    output: str | None = None
+    """The end of its output; shown to the owner and admins."""
+
+
+class StoredRequest(TpuRequest):
+    """The request, with defaults filled in. Secrets are shown to the owner and admins alone."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class Tpu(Reply):
+    id: str
+    name: str
+    owner: str
+    state: State
+    reason: str | None
+    """A short code for why it is in this state."""
+    message: str
+    """What it is waiting for, or how it ended, with Google's words."""
+    request: StoredRequest
+    zone: str | None
+    nodes: list[Node]
+    created_at: datetime
+    ready_at: datetime | None
+    """When we first saw it ready."""
+    expires_at: datetime | None
+    ended_at: datetime | None
+    next_try_at: datetime | None
+    results: list[HostResult]
+    """The hosts on which the command has ended."""
+    estimated_cost: float | None
+    """US dollars so far; null if a price is unknown."""
+    estimated_hourly_cost: float | None
+    """US dollars an hour, as it runs now; null if a price is unknown."""
+
+
+class Attempt(Reply):
+    """One node or queued resource that was asked for on a TPU's behalf."""
+
+    name: str
+    zone: str
+    phase: str
+    outcome: str | None
+    message: str | None
+    created_at: datetime
+    ready_at: datetime | None
+    closed_at: datetime | None
+    estimated_cost: float | None
+
+
+class Operation(Reply):
+    name: str
+    """Google's name for the long-running operation."""
+    verb: str
+    done: bool
+    error: str | None
+
+
+class Job(Reply):
+    id: str
+    tpu_id: str
+    kind: str
+    """`provision`, `teardown` or an action, such as `stop`."""
+    state: JobState
+    tries: int
+    error: str | None
+    operations: list[Operation]
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class Accepted(Reply):
+    tpu: Tpu
+    job: Job
+
+
+class Event(Reply):
+    id: int
+    tpu_id: str | None
+    at: datetime
+    type: str
+    actor: str
+    """The user, hook or cleanup rule that caused it, or `tpuyard`."""
+    message: str
+
+
+class GuestAttribute(Reply):
+    node: str
+    worker: int
+    namespace: str
+    key: str
+    value: str
+
+
+class Page(Reply, Generic[Item]):
+    items: list[Item]
+    next: str | None = None
+    """Pass as `cursor` for the next page."""
+
+
+class Problem(Reply):
+    """An error, as in RFC 9457."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: dict[str, str] = {}
+    """What is wrong with each field."""
