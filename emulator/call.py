@@ -1,0 +1,65 @@
+"""One RPC, and one call of it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from emulator import protos
+from emulator.errors import ApiError
+from emulator.faults import Fault
+from emulator.names import Name
+from emulator.protos import Message
+from emulator.state import State
+
+
+@dataclass(frozen=True)
+class Rpc:
+    method: str
+    versions: str
+    verb: str
+    path: str  # What follows /{version}/projects/{project}/locations in its URL.
+    handler: Callable[[State, "Call"], Message]
+    body: str = ""  # The request's field that a REST body fills, or * for the whole request.
+    operation: str = ""  # The verb of the operation that it starts.
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """An RPC in one version of the API."""
+
+    rpc: Rpc
+    version: str
+    path: str  # Its name in gRPC.
+    request_class: Message
+    name_field: str  # Where a request names its subject.
+
+
+@dataclass(slots=True)
+class Call:
+    endpoint: Endpoint
+    request: Message
+    name: Name
+    fault: Fault | None = None
+    error: ApiError | None = None  # The fault's.
+    flex_start_seconds: float | None = None  # Only REST can ask for this.
+
+    @property
+    def version(self) -> str:
+        return self.endpoint.version
+
+    @property
+    def delay(self) -> float:
+        """How long the transport must keep the caller waiting before it asks for the answer."""
+        if self.suffers("hang"):
+            return math.inf
+        return self.fault_span((0, 0))[0] if self.suffers("delay") else 0
+
+    def suffers(self, *actions: str) -> bool:
+        return self.fault is not None and self.fault.action in actions
+
+    def fault_span(self, usual: tuple[float, float]) -> tuple[float, float]:
+        seconds = self.fault.seconds if self.fault else None
+        return usual if seconds is None else (seconds, seconds)
+
+    def reply(self, kind: str, /, **fields: object) -> Message:
+        return protos.message_class(self.version, kind)(**fields)

@@ -1,0 +1,84 @@
+"""Records as the messages of one version, singly and in pages."""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Sequence
+from typing import TypeVar
+
+from emulator import protos
+from emulator.call import Call
+from emulator.errors import bad_request
+from emulator.protos import Message
+from emulator.records import Node, Resource
+from emulator.state import State
+from emulator.table import R, Table
+
+T = TypeVar("T")
+_API_VERSIONS = {"v1": 2, "v2alpha1": 3, "v2": 4}
+
+
+def view(resource: Resource, version: str) -> Message:
+    """Converted once for each change, however often it is read."""
+    message = resource.views.get(version)
+    if message is None:
+        message = resource.views[version] = protos.convert(resource.message, version)
+        # Only v2 has a word for a node that v2 made.
+        if isinstance(resource, Node) and (resource.version != "v2" or version == "v2"):
+            message.api_version = _API_VERSIONS[resource.version]
+        if version == "v1":
+            message.network = resource.message.network_config.network
+            message.service_account = resource.message.service_account.email
+    return message
+
+
+def page_of_records(state: State, call: Call, table: Table[R]) -> tuple[list[R], str, list[str]]:
+    """A page, the next one's token and the unreachable zones.
+
+    A token holds the last name given, so records that come and go never shift the rest.
+    """
+    size, after = _page_size(state, call), _token(call)
+    found: list[R] = []
+    unreachable = []
+    for zone in sorted(state.zones) if call.name.zone == "-" else [call.name.zone]:
+        access = state.conditions(call.name.project, zone).access
+        if access == "unreachable":
+            unreachable.append(zone)
+        elif access == "open":
+            found += table.under(
+                f"projects/{call.name.project}/locations/{zone}/", after, size + 1 - len(found)
+            )
+    return found[:size], _encode(call, found[size - 1].name) if len(found) > size else "", unreachable
+
+
+def page_of_values(state: State, call: Call, values: Sequence[T]) -> tuple[Sequence[T], str]:
+    """A page of a list that does not change, and the next one's token."""
+    start = _token(call) or "0"
+    if not start.isdecimal():
+        raise bad_request("Invalid page token")
+    end = int(start) + _page_size(state, call)
+    return values[int(start) : end], _encode(call, str(end)) if end < len(values) else ""
+
+
+def _page_size(state: State, call: Call) -> int:
+    if call.request.page_size < 0:
+        raise bad_request("page_size must not be negative")
+    return int(min(call.request.page_size or state.world.page_size, state.world.page_size))
+
+
+def _scope(call: Call) -> str:
+    return f"{call.endpoint.rpc.method} {call.name} "
+
+
+def _encode(call: Call, position: str) -> str:
+    return urlsafe_b64encode((_scope(call) + position).encode()).decode()
+
+
+def _token(call: Call) -> str:
+    if not call.request.page_token:
+        return ""
+    try:
+        text = urlsafe_b64decode(call.request.page_token).decode()
+    except ValueError:
+        text = ""
+    if not text.startswith(_scope(call)):
+        raise bad_request("Invalid page token")
+    return text.removeprefix(_scope(call))
