@@ -1,0 +1,1 @@
+"""The rules and the state of tpuyard. Knows neither Flask nor Celery."""

@@ -1,0 +1,1 @@
+"""Celery carries wake-ups to the orchestrator's tasks. It holds no state that matters."""

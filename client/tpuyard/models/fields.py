@@ -5,7 +5,6 @@ from datetime import timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-import pytimeparse
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -15,6 +14,7 @@ from pydantic import (
     ValidationError,
     field_validator,
 )
+from pytimeparse.timeparse import timeparse
 
 NEVER = "never"
 LONGEST = timedelta(days=3653)
@@ -28,7 +28,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 def span(text: str) -> timedelta:
     """The length of a duration such as `90m`, `1h30m` or `4 hours`."""
     # pytimeparse would also take a sign, and the ambiguous 1:30.
-    seconds = None if len(text) > 64 or re.search("[-+:]", text) else pytimeparse.parse(text)
+    seconds = None if len(text) > 64 or re.search("[-+:]", text) else timeparse(text)
     if seconds is None:
         raise ValueError("must be a duration with a unit, such as 90m, 4h or 2d")
     if not 0 <= seconds <= LONGEST.total_seconds():

@@ -119,6 +119,7 @@ class Tpu(Reply):
 class Attempt(Reply):
     """One node or queued resource that was asked for on a TPU's behalf."""
 
+    id: str
     name: str
     zone: str
     phase: str

@@ -1,0 +1,1 @@
+"""Signed events, sent to the receivers that users name."""

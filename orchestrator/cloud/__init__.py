@@ -1,0 +1,1 @@
+"""The Cloud TPU API. Google's types stay inside this package."""

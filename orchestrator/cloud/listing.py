@@ -1,0 +1,185 @@
+"""Google's nodes and queued resources, turned into plain values only when somebody looks at them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC
+from hashlib import blake2b
+from typing import Any
+
+from orchestrator.cloud.errors import classify
+from orchestrator.cloud.values import Address, Condition, Kind, Resource, Sighting, last_part
+from tpuyard.models.tpus import Endpoint, Maintenance, Node, Symptom
+
+# Raw protobuf messages, which are many times cheaper to read than their proto-plus wrappers.
+Message = Any
+
+ABSENT = "absent"
+
+_NODE_CONDITIONS = {
+    "READY": Condition.READY,
+    "STOPPED": Condition.STOPPED,
+    "DELETING": Condition.LEAVING,
+    "PREEMPTED": Condition.DEAD,
+    "TERMINATED": Condition.DEAD,
+    "UNKNOWN": Condition.DEAD,  # a repair failed
+}
+_QUEUED_CONDITIONS = {
+    "CREATING": Condition.QUEUED,
+    "ACCEPTED": Condition.QUEUED,
+    "WAITING_FOR_RESOURCES": Condition.QUEUED,
+    "DELETING": Condition.LEAVING,
+    "SUSPENDING": Condition.DEAD,
+    "SUSPENDED": Condition.DEAD,
+    "FAILED": Condition.DEAD,
+}
+
+
+@dataclass
+class Listing:
+    """The result of reading a whole zone, or one resource in it, by short name."""
+
+    project: str
+    zone: str
+    nodes: dict[str, Message] = field(default_factory=dict)
+    queued: dict[str, Message] = field(default_factory=dict)
+    node_pages: int = 0
+    queued_pages: int = 0
+
+    def digest(self, address: Address) -> str:
+        """Changes whenever the resource does, and is cheap enough to take of a whole zone at each poll."""
+        found = self._nodes_of(address)
+        if address.kind == Kind.QUEUED and address.name in self.queued:
+            found.append(self.queued[address.name])
+        data = b"".join(message.SerializeToString(deterministic=True) for message in found)
+        return blake2b(data, digest_size=8).hexdigest() if found else ABSENT
+
+    def sighting(self, address: Address) -> Sighting:
+        nodes = self._nodes_of(address)
+        resource = None
+        if address.kind == Kind.QUEUED and address.name in self.queued:
+            resource = _queued_resource(self.queued[address.name], nodes, len(address.node_names))
+        elif address.kind == Kind.QUEUED and nodes:
+            resource = replace(_group(nodes[0], nodes), uid=None, condition=Condition.LEAVING)
+        elif nodes:
+            resource = _group(nodes[0], nodes)
+        return Sighting(resource, self.digest(address))
+
+    def addresses(self) -> Iterator[Address]:
+        """Everything here. A queued resource's nodes come with it, even if they outlived it."""
+        groups = {name: _node_names(name, queued) for name, queued in self.queued.items()}
+        for name, node in self.nodes.items():
+            if not node.queued_resource:
+                yield Address(self.project, self.zone, Kind.NODE, name, (name,))
+            elif name not in (group := groups.setdefault(last_part(node.queued_resource), [])):
+                group.append(name)
+        for name, node_names in groups.items():
+            yield Address(self.project, self.zone, Kind.QUEUED, name, tuple(node_names))
+
+    def _nodes_of(self, address: Address) -> list[Message]:
+        nodes = [self.nodes[name] for name in address.node_names if name in self.nodes]
+        if address.kind == Kind.QUEUED:
+            return [node for node in nodes if last_part(node.queued_resource) == address.name]
+        return nodes
+
+
+def enum_name(message: Message, name: str) -> str:
+    """A value that is newer than our client library has only a number."""
+    number = getattr(message, name)
+    value = message.DESCRIPTOR.fields_by_name[name].enum_type.values_by_number.get(number)
+    return value.name if value else str(number)
+
+
+def is_waiting(queued: Message) -> bool:
+    return _QUEUED_CONDITIONS.get(enum_name(queued.state, "state")) == Condition.QUEUED
+
+
+def _node_names(name: str, queued: Message) -> list[str]:
+    names = []
+    for spec in queued.tpu.node_spec:
+        many = spec.multi_node_params
+        prefix = many.node_id_prefix or name
+        names += [f"{prefix}-{index}" for index in range(many.node_count)] or [spec.node_id or name]
+    return names
+
+
+def _group(model: Message, nodes: list[Message]) -> Resource:
+    """Some nodes, described by one of them or by the specification that they share."""
+    state = enum_name(model, "state")
+    config = model.scheduling_config
+    bought = (name for name in ("spot", "preemptible", "reserved") if getattr(config, name, False))
+    return Resource(
+        uid=str(model.id) if "id" in model.DESCRIPTOR.fields_by_name else model.create_time.ToJsonString(),
+        state=state,
+        condition=_NODE_CONDITIONS.get(state, Condition.BUSY),
+        labels=dict(model.labels),
+        accelerator_type=model.accelerator_type,
+        provisioning_model=next(bought, "on_demand"),
+        created_at=model.create_time.ToDatetime(UTC),
+        nodes=tuple(_node(node) for node in nodes),
+        node_uids=tuple(str(getattr(node, "id", "")) for node in nodes),
+    )
+
+
+def _queued_resource(queued: Message, nodes: list[Message], slices: int) -> Resource:
+    specs = queued.tpu.node_spec
+    group = _group((specs[0] if specs else specs.add()).node, nodes)
+    state = enum_name(queued.state, "state")
+    conditions = [_NODE_CONDITIONS.get(node.state) for node in group.nodes]
+    condition = _QUEUED_CONDITIONS.get(state, Condition.BUSY)
+    if state == "ACTIVE" and Condition.DEAD in conditions:
+        condition = Condition.DEAD
+    elif state == "ACTIVE" and conditions.count(Condition.READY) == slices:
+        condition = Condition.READY
+    tiers = {"spot": "spot", "best_effort": "preemptible"}
+    bought = "reserved" if queued.reservation_name or queued.guaranteed.reserved else None
+    error = queued.state.failed_data.error
+    return replace(
+        group,
+        uid=queued.create_time.ToJsonString(),
+        state=state,
+        condition=condition,
+        accelerator_type=nodes[0].accelerator_type if nodes else group.accelerator_type,
+        provisioning_model=tiers.get(queued.WhichOneof("tier")) or bought or group.provisioning_model,
+        created_at=queued.create_time.ToDatetime(UTC),
+        failure=classify(error.code, error.message) if error.code else None,
+        ended_by_user=enum_name(queued.state, "state_initiator") == "USER",
+    )
+
+
+def _node(node: Message) -> Node:
+    has = node.DESCRIPTOR.fields_by_name  # v1 has fewer fields
+    planned = "upcoming_maintenance" in has and node.HasField("upcoming_maintenance")
+    return Node(
+        name=node.name,
+        state=enum_name(node, "state"),
+        endpoints=[
+            Endpoint(
+                ip_address=host.ip_address,
+                port=host.port,
+                external_ip=host.access_config.external_ip or None if "id" in has else None,
+            )
+            for host in node.network_endpoints
+        ],
+        health=enum_name(node, "health") if node.health else None,
+        health_description=node.health_description or None,
+        symptoms=[
+            Symptom(
+                type=enum_name(symptom, "symptom_type"),
+                details=symptom.details,
+                worker_id=symptom.worker_id,
+                created_at=symptom.create_time.ToDatetime(UTC),
+            )
+            for symptom in node.symptoms
+        ],
+        upcoming_maintenance=_maintenance(node.upcoming_maintenance) if planned else None,
+    )
+
+
+def _maintenance(upcoming: Message) -> Maintenance:
+    return Maintenance(
+        type=enum_name(upcoming, "type_"),
+        status=enum_name(upcoming, "maintenance_status"),
+        can_reschedule=upcoming.can_reschedule,
+        window_start_time=upcoming.window_start_time,
+        window_end_time=upcoming.window_end_time,
+    )

@@ -1,0 +1,38 @@
+"""What the name of an accelerator type or a zone tells us."""
+
+from typing import NamedTuple
+
+
+class Family(NamedTuple):
+    cores_per_chip: int  # the number in a type counts cores up to v5p, and chips in the others
+    runtime: str
+
+
+FAMILIES = {
+    "v2": Family(2, "tpu-ubuntu2204-base"),
+    "v3": Family(2, "tpu-ubuntu2204-base"),
+    "v4": Family(2, "tpu-ubuntu2204-base"),
+    "v5p": Family(2, "v2-alpha-tpuv5"),
+    "v5litepod": Family(1, "v2-alpha-tpuv5-lite"),
+    "v6e": Family(1, "v2-alpha-tpuv6e"),
+}
+_UNHEARD_OF = Family(1, "tpu-ubuntu2204-base")
+
+
+def family(accelerator_type: str) -> str:
+    return accelerator_type.partition("-")[0]
+
+
+def chips(accelerator_type: str) -> int:
+    """Chips in one slice. An unknown family counts a chip per core, which can only be too many."""
+    size = accelerator_type.rpartition("-")[2]
+    cores = int(size) if size.isdecimal() and len(size) < 6 else 1
+    return max(1, cores // FAMILIES.get(family(accelerator_type), _UNHEARD_OF).cores_per_chip)
+
+
+def default_runtime(accelerator_type: str) -> str:
+    return FAMILIES.get(family(accelerator_type), _UNHEARD_OF).runtime
+
+
+def region(zone: str) -> str:
+    return zone.rpartition("-")[0]

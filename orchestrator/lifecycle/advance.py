@@ -1,0 +1,77 @@
+"""The one task that changes things at Google: lock, decide, store the intent, call, store the answer."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from orchestrator.cloud.errors import CloudError, Failure
+from orchestrator.lifecycle.calls import Call, Place
+from orchestrator.lifecycle.create import Create
+from orchestrator.lifecycle.decide import decide
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.placement.place import place
+from orchestrator.store import leases
+from orchestrator.transaction import Transaction, transaction
+from orchestrator.yard import Yard
+
+CALLS_PER_TURN = 20
+
+
+def advance(yard: Yard, tpu_id: str) -> None:
+    """Makes calls for one TPU until it has to wait. Harmless to run at any time, any number of times."""
+    call: Call[Any] | None = None
+    fence, outcome = 0, None
+    for calls_left in reversed(range(CALLS_PER_TURN + 1)):
+        with ExitStack() as slot:
+            with transaction(yard) as tx:
+                s = tx.lock(tpu_id)
+                if not s or not (leases.is_mine(s.tpu, fence, tx.now) if call else _is_free(s)):
+                    return
+                leases.give_back(s.tpu)
+                if call:
+                    _store_outcome(s, call, outcome)
+                call = _choose(tx, s, lambda *where: bool(calls_left) and yard.slots.take(where, slot))  # noqa: B023
+                if not call:
+                    s.tpu.due_at = s.due_at
+                    return
+                # If this process dies, the TPU falls due as its lease ends.
+                s.tpu.due_at = lease_until = tx.now + yard.settings.lease
+                fence = leases.take(s.tpu, lease_until)
+                call.attempt.revision += 1
+                call.intend(s)
+            if yard.clock() >= lease_until:
+                return
+            try:
+                outcome = call.send(yard.gateway)
+            except CloudError as error:
+                outcome = error.failure
+
+
+def _is_free(s: Snapshot) -> bool:
+    """If another worker has it, that one reads the TPU again after its call, and misses nothing."""
+    return not leases.is_taken(s.tpu, s.now)
+
+
+def _choose(tx: Transaction, s: Snapshot, take_slot: Callable[..., bool]) -> Call[Any] | None:
+    def may_call(zone: str, creating: bool = True) -> bool:
+        if take_slot(s.tpu.project, zone, creating):
+            return True
+        s.reached(s.now + s.settings.tick_interval)
+        return False
+
+    for step in decide(s):
+        if isinstance(step, Place):
+            return place(tx, s, step.zones, may_call)
+        if may_call(step.attempt.zone, creating=isinstance(step, Create)):
+            return step
+    return None
+
+
+def _store_outcome(s: Snapshot, call: Call[Any], outcome: Any) -> None:
+    # If the TPU was released meanwhile, the attempt is closed and is left as it is.
+    call.attempt = next((attempt for attempt in s.attempts if attempt.id == call.attempt.id), call.attempt)
+    call.attempt.revision += 1
+    if isinstance(outcome, Failure):
+        call.failed(s, outcome)
+    else:
+        call.answered(s, outcome)

@@ -1,0 +1,131 @@
+"""Watching a zone: one read serves every TPU in it, and only those that changed are touched."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from datetime import datetime
+from typing import Any
+
+import structlog
+from sqlalchemy import bindparam, select
+
+from orchestrator.clock import backoff
+from orchestrator.cloud.errors import Cause, CloudError
+from orchestrator.cloud.values import Address, Kind, Sighting
+from orchestrator.lifecycle import attempts as attempt_rules
+from orchestrator.lifecycle.decide import decide
+from orchestrator.store import leases
+from orchestrator.store.tables.columns import AnyRow
+from orchestrator.store.tables.core import attempts
+from orchestrator.store.tables.shared import zones
+from orchestrator.transaction import transaction
+from orchestrator.yard import Yard
+
+BATCH = 50  # TPUs per transaction
+SAMPLE = 20  # read singly while the list fails
+
+Change = tuple[AnyRow, Sighting]
+
+_HERE = (zones.c.project == bindparam("in_project")) & (zones.c.zone == bindparam("in_zone"))
+_ZONE = select(zones).where(_HERE)
+_UPDATE_ZONE = zones.update().where(_HERE)
+_WATCHED = select(
+    *attempts.c["project", "zone", "kind", "name", "node_names"],
+    *attempts.c["id", "tpu_id", "busy", "digest", "revision", "created_at"],
+).where(
+    attempts.c.project == bindparam("in_project"),
+    attempts.c.zone == bindparam("in_zone"),
+    attempts.c.closed_at.is_(None),
+)
+_BUSY = _WATCHED.where(attempts.c.busy == True)  # noqa: E712
+
+log = structlog.get_logger()
+
+
+def observe(yard: Yard, project: str, zone: str) -> None:
+    with ExitStack() as slot:
+        if yard.slots.take(("observe", project, zone), slot, limit=1):
+            _observe(yard, {"in_project": project, "in_zone": zone})
+
+
+def _observe(yard: Yard, here: dict[str, str]) -> None:
+    settings, began = yard.settings, yard.clock()
+    early = settings.tick_interval / 2  # or every read would slip to the tick after its time
+    with yard.database.read() as connection:
+        zone = connection.execute(_ZONE, here).one()
+        everything = zone.rest_due_at <= began
+        watched = connection.execute(_WATCHED if everything else _BUSY, here).all()
+
+    notes: dict[str, Any] = {"failures": 0, "error": None, "due_at": began + settings.poll_interval - early}
+    changes: list[Change] = []
+    try:
+        changes += _read(yard, zone, watched, began - settings.poll_interval + early, notes)
+        if everything:
+            notes["rest_due_at"] = began + settings.rest_interval - early
+    except CloudError as error:
+        wait = backoff(zone.failures + 1, settings.poll_interval, settings.report_interval, yard.random)
+        notes |= {"failures": zone.failures + 1, "error": str(error), "due_at": yard.clock() + wait}
+        log.warning("zone.unreadable", project=zone.project, zone=zone.zone, error=str(error))
+        if error.failure.cause != Cause.RATE_LIMIT:
+            changes += _sample(yard, watched)
+    for start in range(0, len(changes), BATCH):
+        _apply(yard, changes[start : start + BATCH])
+    with yard.database.write() as connection:
+        connection.execute(_UPDATE_ZONE, here | notes)
+
+
+def _read(
+    yard: Yard, zone: AnyRow, watched: Sequence[AnyRow], worth_reading: datetime, notes: dict[str, Any]
+) -> Iterator[Change]:
+    """Reads by name, or lists the zone: whichever takes fewer calls."""
+    listed = [attempt for attempt in watched if attempt.kind != Kind.V1_NODE]
+    due = [attempt for attempt in listed if attempt.created_at <= worth_reading]
+    with_queued = any(attempt.kind == Kind.QUEUED for attempt in listed)
+    calls_by_name = sum(len(attempt.node_names) + (attempt.kind == Kind.QUEUED) for attempt in due)
+    if calls_by_name <= zone.node_pages + with_queued * zone.queued_pages:
+        yield from _by_name(yard, due)
+    else:
+        listing = yard.gateway.list_zone(zone.project, zone.zone, with_queued)
+        notes |= {"node_pages": listing.node_pages, "queued_pages": listing.queued_pages or zone.queued_pages}
+        for attempt in listed:
+            address = Address(*attempt[:5])
+            if listing.digest(address) != attempt.digest:
+                yield attempt, listing.sighting(address)
+    yield from _by_name(yard, [attempt for attempt in watched if attempt.kind == Kind.V1_NODE])
+
+
+def _by_name(yard: Yard, watched: Sequence[AnyRow]) -> Iterator[Change]:
+    for attempt in watched:
+        sighting = yard.gateway.get(Address(*attempt[:5]))
+        if sighting.digest != attempt.digest:
+            yield attempt, sighting
+
+
+def _sample(yard: Yard, watched: Sequence[AnyRow]) -> Iterator[Change]:
+    """A list that keeps failing must not leave a whole zone unwatched."""
+    try:
+        yield from _by_name(yard, yard.random.sample(watched, min(SAMPLE, len(watched))))
+    except CloudError:
+        return
+
+
+def _apply(yard: Yard, changes: list[Change]) -> None:
+    try:
+        _store(yard, changes)
+    except Exception:
+        log.exception("observe.failed", tpu_ids=[attempt.tpu_id for attempt, _ in changes])
+        if len(changes) > 1:  # one bad row must not hold up the others
+            for change in changes:
+                _apply(yard, [change])
+
+
+def _store(yard: Yard, changes: list[Change]) -> None:
+    by_id = {watched.id: (watched.revision, sighting) for watched, sighting in changes}
+    with transaction(yard) as tx:
+        for s in tx.lock_all([watched.tpu_id for watched, _ in changes]):
+            for attempt in s.attempts:
+                revision, sighting = by_id.get(attempt.id, (None, None))
+                if sighting and revision == attempt.revision:
+                    attempt_rules.see(s, attempt, sighting)
+            steps = decide(s)
+            if not leases.is_taken(s.tpu, s.now):
+                s.tpu.due_at, s.needs_worker = s.due_at, bool(steps)

@@ -1,0 +1,85 @@
+"""When to ask for hardware again, and when to stop looking."""
+
+from datetime import timedelta
+
+from orchestrator.cloud.values import Condition, Kind
+from orchestrator.lifecycle import attempts
+from orchestrator.lifecycle.calls import Place, Read, Steps, has_looked
+from orchestrator.lifecycle.create import max_wait, search_deadline
+from orchestrator.lifecycle.ending import Reason, end
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.store.tables.records import AttemptRecord, Phase
+from tpuyard.models.fields import spell
+
+BUILD_GRACE = timedelta(hours=3)
+STUCK_AFTER = timedelta(minutes=15)
+
+
+def usable_zones(s: Snapshot) -> list[str]:
+    setbacks = s.tpu.setbacks
+    return [zone for zone in s.tpu.request.zones if not (zone in setbacks and setbacks[zone].final)]
+
+
+def untouched_zones(s: Snapshot) -> list[str]:
+    """Where we could ask, and have nothing open."""
+    occupied = {attempt.zone for attempt in s.open_attempts}
+    return [zone for zone in usable_zones(s) if zone not in occupied]
+
+
+def is_building(attempt: AttemptRecord) -> bool:
+    if attempt.resource:
+        return attempt.resource.condition != Condition.QUEUED
+    return attempt.kind != Kind.QUEUED and bool(attempt.operation_id) and not attempt.missing
+
+
+def give_up(s: Snapshot) -> Steps:
+    tpu, wanted = s.tpu, s.in_phase(Phase.WANTED)
+    if not s.seeking:
+        return
+    if not wanted and not usable_zones(s):
+        refusals = " ".join(f"{zone}: {setback.message}" for zone, setback in tpu.setbacks.items())
+        end(s, Reason.REJECTED, f"No zone will take it. {refusals}")
+        return
+    if tpu.expires_at or not tpu.wait_until or not s.reached(tpu.wait_until):
+        return
+
+    # Look before giving up: it may have become ready while we were down.
+    past_grace = s.reached(tpu.wait_until + BUILD_GRACE)
+    deadline = tpu.wait_until + BUILD_GRACE if past_grace else tpu.wait_until
+    if unread := [attempt for attempt in wanted if not has_looked(attempt, deadline)]:
+        yield from map(Read, unread)
+        return
+    if any(attempt.resource and attempt.resource.condition == Condition.READY for attempt in wanted):
+        return
+    waited = spell(max_wait(tpu.request))
+    building = [attempt for attempt in wanted if is_building(attempt)]
+    if building and past_grace:
+        end(s, Reason.NEVER_READY, f"Google was still building it three hours after the wait of {waited}.")
+    elif not building:
+        reason = Reason.PREEMPTED if tpu.ready_at else Reason.NO_CAPACITY
+        answer = next((attempt.last_answer for attempt in wanted if attempt.last_answer), tpu.last_answer)
+        end(s, reason, f"No capacity came within {waited}. {answer or ''}".strip())
+    else:
+        for attempt in wanted:
+            if not is_building(attempt):
+                attempts.let_go(s, attempt, Reason.NO_CAPACITY, f"No capacity came within {waited}.")
+
+
+def ask(s: Snapshot) -> Steps:
+    tpu, deadline = s.tpu, search_deadline(s.tpu)
+    tpu.line = tpu.line_zones = None  # placement puts it back in line, if it still has to wait
+    wanted = s.in_phase(Phase.WANTED)
+    if not s.seeking or len(wanted) >= tpu.request.race or (deadline and deadline <= s.now):
+        return
+    # What is left of earlier attempts holds quota, so it goes first.
+    remains = [attempt for attempt in s.in_phase(Phase.REMOVING) if _holds_quota(s, attempt)]
+    if any(attempt.ready_at for attempt in remains) or not s.reached(tpu.retry_at):
+        return
+    occupied = {attempt.zone for attempt in wanted + remains}
+    if zones := [zone for zone in usable_zones(s) if zone not in occupied]:
+        yield Place(zones)
+
+
+def _holds_quota(s: Snapshot, attempt: AttemptRecord) -> bool:
+    """A deletion that is stuck must not hold up the search for ever."""
+    return bool(attempt.resource) and not s.reached((attempt.removing_since or s.now) + STUCK_AFTER)

@@ -1,0 +1,107 @@
+"""What a TPU says about itself: its state, what it is waiting for, and when the next try is."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from orchestrator import hardware
+from orchestrator.cloud.values import Condition
+from orchestrator.lifecycle.actions import ACTIONS
+from orchestrator.lifecycle.search import is_building
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.store.tables.records import AttemptRecord, Phase
+from orchestrator.wakeups import Lane
+from tpuyard.models.request import TpuRequest
+from tpuyard.models.tpus import State
+
+
+class Status(NamedTuple):
+    state: State
+    reason: str | None
+    message: str
+    answer: str | None = None
+    next_try_at: datetime | None = None
+
+
+def describe(s: Snapshot) -> None:
+    """Brings up to date every field that follows from the others."""
+    tpu, live = s.tpu, s.live
+    tpu.lane = Lane.CREATES if s.seeking else Lane.URGENT
+    for attempt in s.attempts:
+        at_rest = attempt.resource and attempt.resource.condition in (Condition.READY, Condition.STOPPED)
+        attempt.busy = not (attempt is live and at_rest and not s.open_jobs) and not tpu.held
+    may_race_again = not tpu.ending and (s.seeking or tpu.request.on_preemption != "delete")
+    sets = max(len(s.open_attempts), widest_race(tpu.request) if may_race_again else 0)
+    tpu.chips_held = sets * chips_per_attempt(tpu.request)
+    if tpu.ended_at:
+        tpu.next_try_at = None
+        return
+
+    if s.seeking:
+        tpu.zone = next((attempt.zone for attempt in s.in_phase(Phase.WANTED)), None)
+    elif live:
+        tpu.zone = live.zone
+    status = _deleting(s) if tpu.ending else _running(s, live) if live else _seeking(s)
+    held = "Restored from a backup: nothing happens until an admin runs `tpuyard resume`." if tpu.held else ""
+    tpu.state, tpu.reason, tpu.next_try_at = status.state, status.reason, status.next_try_at
+    tpu.message = " ".join(
+        filter(None, [status.message, status.answer and f"Last answer: {status.answer}", held])
+    )
+
+
+def chips_per_attempt(request: TpuRequest) -> int:
+    return hardware.chips(request.accelerator_type) * request.slices
+
+
+def widest_race(request: TpuRequest) -> int:
+    return min(request.race, len(request.zones))
+
+
+def _deleting(s: Snapshot) -> Status:
+    why, left = s.tpu.ending_message, s.open_attempts
+    if unsure := next((attempt for attempt in left if attempt.unanswered and not attempt.seen), None):
+        message = f"{why} Making sure that an unanswered create in {unsure.zone} does not land late."
+        return Status(State.DELETING, s.tpu.ending, message, unsure.last_answer, unsure.retry_at)
+    message = f"{why} Waiting for Google to remove it."
+    if failing := next((attempt for attempt in left if attempt.last_answer), None):
+        return Status(State.DELETING, s.tpu.ending, message, failing.last_answer, failing.retry_at)
+    return Status(State.DELETING, s.tpu.ending, message)
+
+
+def _running(s: Snapshot, live: AttemptRecord) -> Status:
+    assert live.seen
+    if job := next((job for job in s.open_jobs if job.kind in ACTIONS and job.kind != "update"), None):
+        return Status(State.CHANGING, job.kind, f"The {job.kind} job is under way.", job.error, job.retry_at)
+    if live.seen.condition == Condition.STOPPED:
+        return Status(State.STOPPED, None, f"Stopped in {live.zone}. It still expires.")
+    if live.seen.condition != Condition.READY:
+        state = next((node.state for node in live.seen.nodes if node.state != "READY"), live.seen.state)
+        return Status(
+            State.CHANGING, state.lower(), f"Google reports it as {state}. Waiting for that to pass."
+        )
+    if s.tpu.command_failed_at:
+        kept = s.tpu.request.keep_on_failure
+        return Status(State.READY, "command_failed", f"The command failed. The TPU stays {kept}, to debug.")
+    return Status(State.READY, None, f"Ready in {live.zone}.")
+
+
+def _seeking(s: Snapshot) -> Status:
+    tpu, wanted = s.tpu, s.in_phase(Phase.WANTED)
+    if building := [attempt.zone for attempt in wanted if is_building(attempt)]:
+        message = f"Google is building it in {', '.join(building)}."
+        return Status(State.PROVISIONING, "building", message, tpu.last_answer)
+    if queued := [attempt.zone for attempt in wanted if attempt.operation_id or attempt.seen]:
+        message = f"Waiting for Google to find capacity in {', '.join(queued)}."
+        return Status(State.PENDING, "queued", message, tpu.last_answer)
+    if wanted:
+        answer = wanted[0].last_answer or tpu.last_answer
+        return Status(State.PENDING, "asking", f"Asking {wanted[0].zone}.", answer, wanted[0].retry_at)
+    if tpu.line_zones:
+        message = f"Waiting for capacity in {', '.join(tpu.line_zones.split())}."
+        return Status(State.PENDING, "no_capacity", message, tpu.last_answer, tpu.next_try_at)
+    if tpu.line:
+        message = "Waiting its turn, to keep within the project's rate of creates."
+        return Status(State.PENDING, "paced", message, tpu.last_answer, tpu.next_try_at)
+    if tpu.last_answer:
+        message = "Clearing up the last attempt." if s.open_attempts else "Waiting to try again."
+        return Status(State.PENDING, "retrying", message, tpu.last_answer, tpu.retry_at or s.now)
+    return Status(State.PENDING, "accepted", "Waiting for a worker.", None, tpu.created_at)

@@ -1,0 +1,1 @@
+"""Where and when to ask for hardware, shared by all requests."""

@@ -1,0 +1,54 @@
+"""Choosing the zone of a TPU's next attempt, or the line in which it waits for one."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from orchestrator.clock import LONG_AGO
+from orchestrator.lifecycle.create import Create, max_wait, new_attempt
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.placement import capacity, lines
+from orchestrator.placement import pace as pacing
+from orchestrator.transaction import Transaction
+
+
+def place(tx: Transaction, s: Snapshot, zones: list[str], may_call: Callable[[str], bool]) -> Create | None:
+    connection, tpu, now, settings = tx.connection, s.tpu, s.now, s.settings
+    tx.share_news()
+    pace = pacing.lock(connection, tpu.project, now, settings)
+    line = capacity.line_of(tpu)
+    memories = capacity.recall(connection, line)
+    out = {zone: memory for zone, memory in memories.items() if capacity.is_out(memory, now, settings)}
+
+    def rank(zone: str) -> tuple[bool, datetime]:
+        return zone in out, tpu.setbacks[zone].at if zone in tpu.setbacks else LONG_AGO
+
+    def is_open(zone: str) -> bool:
+        if zone not in out or tpu.request.queued:  # waiting at Google is the point of a queued request
+            return True
+        return out[zone].retry_at <= now and not lines.has_older(connection, tpu, line, zone)
+
+    zone = next(filter(is_open, sorted(zones, key=rank)), None)
+    if zone and (pacing.tokens(pace, now, settings) < 1 or lines.has_older(connection, tpu, tpu.project)):
+        lines.join(tpu, tpu.project, [], pacing.next_token_at(pace, now, settings))
+        s.reached(now + settings.longest_retry)
+        return None
+
+    # The wait starts here, so that neither our downtime nor our pace uses it up.
+    tpu.wait_until = tpu.wait_until or now + max_wait(tpu.request)
+    s.reached(tpu.wait_until)
+    if not zone:
+        soonest = min((out[zone] for zone in zones), key=lambda memory: memory.retry_at)
+        tpu.last_answer = tpu.last_answer or f"{soonest.zone}: {soonest.message}"
+        lines.join(tpu, line, zones, soonest.retry_at)
+        s.reached(now + settings.longest_retry)
+        return None
+    if not may_call(zone):
+        return None
+
+    pacing.spend(connection, pace, now, settings)
+    attempt = new_attempt(s, zone)
+    if zone not in memories:
+        tx.watch_zone(tpu.project, zone)
+    if zone in out and not tpu.request.queued:
+        attempt.probe_until = capacity.start_probe(connection, out[zone], now, settings)
+    return Create(attempt)

@@ -1,0 +1,149 @@
+"""Reading TPUs, jobs and events. A page costs the same few queries at any size."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Select, bindparam, select
+
+from orchestrator import present
+from orchestrator.people.actor import Actor
+from orchestrator.refusals import NotFound
+from orchestrator.store.changes import fetch
+from orchestrator.store.tables import core
+from orchestrator.store.tables.records import AttemptRecord, JobRecord, OperationRecord, TpuRecord
+from tpuyard.models.queries import EventQuery, JobQuery, PageQuery, TpuQuery
+from tpuyard.models.tpus import Attempt, Event, Job, Page, Tpu
+
+Item = TypeVar("Item")
+Query = Select[*tuple[Any, ...]]
+
+_BY_ID = select(core.tpus).where(core.tpus.c.id == bindparam("id"))
+_ID_BY_NAME = (
+    select(core.tpus.c.id)
+    .where(core.tpus.c.name == bindparam("name"))
+    .order_by(core.tpus.c.id.desc())
+    .limit(1)
+)
+_LIVE_ID_BY_NAME = _ID_BY_NAME.where(core.tpus.c.ended_at.is_(None))
+_OPEN_ATTEMPTS = select(core.attempts).where(
+    core.attempts.c.tpu_id.in_(bindparam("ids")), core.attempts.c.closed_at.is_(None)
+)
+
+
+def tpu_id(connection: Connection, ref: str) -> str:
+    """`ref` is an id, or a name, which stands for its newest TPU."""
+    ref = ref.strip().lower()
+    if re.fullmatch("tpu_[0-9a-f]+", ref):
+        return ref
+    if re.fullmatch("[a-z0-9-]+", ref):
+        for query in (_LIVE_ID_BY_NAME, _ID_BY_NAME):
+            if found := connection.scalar(query, {"name": ref}):
+                return str(found)
+    raise NotFound(f"There is no TPU {ref[:80]!r}.")
+
+
+def tpu_record(connection: Connection, ref: str) -> TpuRecord:
+    if found := fetch(connection, TpuRecord, _BY_ID, {"id": tpu_id(connection, ref)}):
+        return found[0]
+    raise NotFound(f"There is no TPU {ref[:80]!r}.")
+
+
+def tpu(connection: Connection, viewer: Actor | None, ref: str, now: datetime) -> Tpu:
+    return present_tpus(connection, viewer, [tpu_record(connection, ref)], now)[0]
+
+
+def tpus(connection: Connection, viewer: Actor, wanted: TpuQuery, now: datetime) -> Page[Tpu]:
+    """Newest first."""
+    table = core.tpus
+    query = select(table)
+    if not (wanted.state.ended if wanted.state else wanted.all):
+        query = query.where(table.c.ended_at.is_(None))
+    if wanted.state:
+        query = query.where(table.c.state == wanted.state)
+    if wanted.owner:
+        query = query.where(table.c.owner == wanted.owner)
+    query = with_labels(query, [label.partition("=")[::2] for label in wanted.label])
+    records = fetch(connection, TpuRecord, newest_first(query, table.c.id, wanted))
+    return page(present_tpus(connection, viewer, records, now), wanted, lambda tpu: tpu.id)
+
+
+def with_labels(query: Query, pairs: Sequence[tuple[str, str]]) -> Query:
+    """Keeps the TPUs that have every one of these labels."""
+    for key, value in pairs:
+        query = query.where(
+            select(core.labels).filter_by(tpu_id=core.tpus.c.id, key=key, value=value).exists()
+        )
+    return query
+
+
+def present_tpus(
+    connection: Connection, viewer: Actor | None, records: Sequence[TpuRecord], now: datetime
+) -> list[Tpu]:
+    attempts = defaultdict(list)
+    for attempt in open_attempts(connection, [record.id for record in records]):
+        attempts[attempt.tpu_id].append(attempt)
+    return [present.tpu(record, attempts[record.id], now, viewer) for record in records]
+
+
+def open_attempts(connection: Connection, tpu_ids: Sequence[str]) -> list[AttemptRecord]:
+    return fetch(connection, AttemptRecord, _OPEN_ATTEMPTS, {"ids": tpu_ids})
+
+
+def attempts(connection: Connection, ref: str, wanted: PageQuery, now: datetime) -> Page[Attempt]:
+    """Newest first."""
+    query = select(core.attempts).filter_by(tpu_id=tpu_record(connection, ref).id)
+    records = fetch(connection, AttemptRecord, newest_first(query, core.attempts.c.id, wanted))
+    return page([present.attempt(record, now) for record in records], wanted, lambda attempt: attempt.id)
+
+
+def job(connection: Connection, job_id: str) -> Job:
+    if job_id.isprintable() and (found := _jobs(connection, select(core.jobs).filter_by(id=job_id))):
+        return found[0]
+    raise NotFound(f"There is no job {job_id[:80]!r}.")
+
+
+def job_of(connection: Connection, tpu_id: str, newest: bool) -> Job | None:
+    order = core.jobs.c.id.desc() if newest else core.jobs.c.id
+    return next(
+        iter(_jobs(connection, select(core.jobs).filter_by(tpu_id=tpu_id).order_by(order).limit(1))), None
+    )
+
+
+def jobs(connection: Connection, wanted: JobQuery) -> Page[Job]:
+    """Newest first."""
+    query = select(core.jobs).filter_by(**wanted.model_dump(include={"kind", "state"}, exclude_none=True))
+    if wanted.tpu:
+        query = query.filter_by(tpu_id=tpu_id(connection, wanted.tpu))
+    return page(_jobs(connection, newest_first(query, core.jobs.c.id, wanted)), wanted, lambda job: job.id)
+
+
+def events(connection: Connection, ref: str, wanted: EventQuery) -> Page[Event]:
+    """A TPU's timeline, oldest first."""
+    query = select(core.events).filter_by(tpu_id=tpu_record(connection, ref).id)
+    query = query.where(core.events.c.id > (wanted.cursor or 0)).order_by(core.events.c.id)
+    rows = connection.execute(query.limit(wanted.limit + 1))
+    return page([Event(**row._asdict()) for row in rows], wanted, lambda event: event.id)
+
+
+def newest_first(query: Query, key: Any, wanted: PageQuery | EventQuery) -> Query:
+    """One more row than the page holds, which tells whether there is another page."""
+    if wanted.cursor:
+        query = query.where(key < wanted.cursor)
+    return query.order_by(key.desc()).limit(wanted.limit + 1)
+
+
+def page(items: Sequence[Item], wanted: PageQuery | EventQuery, key: Callable[[Item], object]) -> Page[Item]:
+    more = len(items) > wanted.limit
+    return Page(items=list(items[: wanted.limit]), next=str(key(items[wanted.limit - 1])) if more else None)
+
+
+def _jobs(connection: Connection, query: Query) -> list[Job]:
+    records = fetch(connection, JobRecord, query)
+    table, operations = core.operations, defaultdict(list)
+    of_these = select(table).where(table.c.job_id.in_([record.id for record in records])).order_by(table.c.id)
+    for operation in fetch(connection, OperationRecord, of_these):
+        operations[operation.job_id].append(operation)
+    return [present.job(record, operations[record.id]) for record in records]

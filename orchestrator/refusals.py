@@ -1,0 +1,44 @@
+"""The ways in which the service says no. Each message is written for the person who will read it."""
+
+from typing import ClassVar, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from tpuyard.models.fields import field_errors
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Refusal(Exception):
+    status: ClassVar[int]
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    status = 404
+
+
+class Conflict(Refusal):
+    status = 409
+
+
+class Invalid(Refusal):
+    status = 422
+
+    def __init__(self, errors: dict[str, str]) -> None:
+        super().__init__("; ".join(f"{field}: {problem}" for field, problem in errors.items()))
+        self.errors = errors
+
+
+class CannotStart(Exception):
+    """A fault of the installation, in one sentence that says how to mend it."""
+
+
+def validated(model: type[Model], fields: object) -> Model:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise Invalid(field_errors(error)) from None

@@ -1,0 +1,76 @@
+"""Column types and conventions that all tables share."""
+
+import json
+from enum import StrEnum
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Dialect, Index, Row, String, Table, Text, TypeDecorator, text
+from sqlmodel import Field, SQLModel
+
+from tpuyard.models.tpus import StoredRequest
+
+# Alembic can alter only the constraints that have names.
+SQLModel.metadata.naming_convention = {
+    "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    "ck": "ck_%(table_name)s_%(constraint_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_name)s",
+    "pk": "pk_%(table_name)s",
+}
+
+
+AnyRow = Row[*tuple[Any, ...]]
+
+
+class Json(TypeDecorator[Any]):
+    """A typed value, as JSON text. Replace such a value: a change in place is not noticed."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__()
+        self.shape = shape
+        self.adapter: TypeAdapter[Any] = TypeAdapter(shape)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else self.adapter.dump_json(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else self.adapter.validate_json(value)
+
+
+class RequestJson(Json):
+    """A request is not judged again when it is read, so a stricter rule never locks out an old one."""
+
+    cache_ok = True
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return value and StoredRequest.model_construct(**json.loads(value))
+
+
+class Choice(TypeDecorator[StrEnum]):
+    """An enum as plain text, which is easier to migrate than PostgreSQL's own enums."""
+
+    impl = String
+    cache_ok = True
+
+    def __init__(self, choices: type[StrEnum]) -> None:
+        super().__init__()
+        self.choices = choices
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> StrEnum | None:
+        return None if value is None else self.choices(value)
+
+
+def column(sql_type: TypeDecorator[Any], **options: Any) -> Any:
+    return Field(sa_type=sql_type, **options)
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+
+
+def table_of(row: type[SQLModel]) -> Table:
+    return SQLModel.metadata.tables[str(row.__tablename__)]

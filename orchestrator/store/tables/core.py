@@ -1,0 +1,108 @@
+"""The tables behind the records, with the indexes that hold their invariants."""
+
+from sqlalchemy import Index, Table
+from sqlmodel import Field, SQLModel
+
+from orchestrator.store.tables.columns import partial_index, table_of
+from orchestrator.store.tables.records import (
+    AttemptRecord,
+    CallbackRecord,
+    ChargeRecord,
+    EventRecord,
+    JobRecord,
+    OperationRecord,
+    TpuRecord,
+)
+
+
+class TpuRow(TpuRecord, table=True):
+    __tablename__ = "tpus"
+    __table_args__ = (
+        partial_index("uq_tpus_live_name", "name", where="ended_at IS NULL", unique=True),
+        partial_index("ix_tpus_live", "id", where="ended_at IS NULL"),
+        partial_index("ix_tpus_live_owner", "owner", "id", "chips_held", where="ended_at IS NULL"),
+        partial_index("ix_tpus_ended", "ended_at", where="ended_at IS NOT NULL"),
+        partial_index("ix_tpus_due", "lane", "due_at", "id", where="due_at IS NOT NULL"),
+        partial_index("ix_tpus_line", "line", "id", "line_zones", where="line IS NOT NULL"),
+        Index("ix_tpus_name", "name", "id"),
+        Index("ix_tpus_owner", "owner", "id"),
+        Index("ix_tpus_state", "state", "id"),
+    )
+
+
+class AttemptRow(AttemptRecord, table=True):
+    __tablename__ = "attempts"
+    __table_args__ = (
+        partial_index(
+            "uq_attempts_open_name", "project", "zone", "kind", "name", where="closed_at IS NULL", unique=True
+        ),
+        partial_index("ix_attempts_watched", "project", "zone", "busy", where="closed_at IS NULL"),
+        partial_index("ix_attempts_removing", "removing_since", where="removing_since IS NOT NULL"),
+        Index("ix_attempts_tpu", "tpu_id", "closed_at"),
+    )
+
+
+class JobRow(JobRecord, table=True):
+    __tablename__ = "jobs"
+    __table_args__ = (Index("ix_jobs_tpu", "tpu_id", "id"),)
+
+
+class OperationRow(OperationRecord, table=True):
+    __tablename__ = "operations"
+    __table_args__ = (partial_index("ix_operations_due", "due_at", where="due_at IS NOT NULL"),)
+
+
+class EventRow(EventRecord, table=True):
+    __tablename__ = "events"
+    __table_args__ = (Index("ix_events_tpu", "tpu_id", "id"),)
+
+
+class ChargeRow(ChargeRecord, table=True):
+    __tablename__ = "charges"
+
+
+class CallbackRow(CallbackRecord, table=True):
+    __tablename__ = "callbacks"
+    __table_args__ = (partial_index("ix_callbacks_due", "due_at", where="due_at IS NOT NULL"),)
+
+
+class LabelRow(SQLModel, table=True):
+    """The labels of each request again, where a query can reach them."""
+
+    __tablename__ = "labels"
+    __table_args__ = (Index("ix_labels_pair", "key", "value", "tpu_id"),)
+
+    tpu_id: str = Field(primary_key=True, foreign_key="tpus.id", ondelete="CASCADE")
+    key: str = Field(primary_key=True)
+    value: str
+
+
+class IdempotencyRow(SQLModel, table=True):
+    __tablename__ = "idempotency_keys"
+
+    user: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    fingerprint: str
+    tpu_id: str  # no foreign key: the key outlives its TPU
+
+
+tpus = table_of(TpuRow)
+attempts = table_of(AttemptRow)
+jobs = table_of(JobRow)
+operations = table_of(OperationRow)
+events = table_of(EventRow)
+charges = table_of(ChargeRow)
+callbacks = table_of(CallbackRow)
+labels = table_of(LabelRow)
+idempotency_keys = table_of(IdempotencyRow)
+
+# In the order in which rows can be inserted.
+TABLES: dict[type[SQLModel], Table] = {
+    TpuRecord: tpus,
+    AttemptRecord: attempts,
+    JobRecord: jobs,
+    OperationRecord: operations,
+    EventRecord: events,
+    ChargeRecord: charges,
+    CallbackRecord: callbacks,
+}

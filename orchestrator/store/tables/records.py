@@ -1,0 +1,203 @@
+"""What is known about one TPU. The rules work on these plain records; `core` makes tables of them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import BigInteger, Integer
+from sqlmodel import Field, SQLModel
+
+from orchestrator.cloud.errors import Failure
+from orchestrator.cloud.values import Address, Kind, Resource
+from orchestrator.hosts.reports import NodeReport
+from orchestrator.store.tables.columns import Choice, Json, RequestJson, column
+from orchestrator.wakeups import Lane
+from tpuyard.models.tpus import JobState, State, StoredRequest
+
+
+@dataclass(frozen=True)
+class Setback:
+    """The last time that a zone turned this TPU down."""
+
+    at: datetime
+    message: str
+    final: bool
+
+
+class TpuRecord(SQLModel):
+    id: str = Field(primary_key=True)
+    name: str
+    owner: str
+    project: str
+    request: StoredRequest = column(RequestJson(StoredRequest))
+    prices: dict[str, float | None] = column(Json(dict[str, float | None]))  # per zone, for a slice-hour
+    created_at: datetime
+    chips_held: int = Field(sa_type=BigInteger)  # against the owner's limit
+    cost: float | None = Field(default=0, nullable=True)  # charged so far
+
+    # What we tell people.
+    state: State = column(Choice(State), default=State.PENDING)
+    reason: str | None = None
+    message: str = ""
+    zone: str | None = None
+    next_try_at: datetime | None = None
+
+    # When it needs a worker, and which worker may call Google for it.
+    due_at: datetime | None = None
+    lane: Lane = column(Choice(Lane), default=Lane.CREATES)
+    fence: int = 0
+    lease_until: datetime | None = None
+    held: bool = False  # restored from a backup, so nothing happens by itself
+
+    # Getting hardware.
+    wait_until: datetime | None = None
+    retry_at: datetime | None = None
+    failures: int = 0
+    last_answer: str | None = None
+    setbacks: dict[str, Setback] = column(Json(dict[str, Setback]), default_factory=dict)
+    line: str | None = None  # what it waits for with others: the create pace, or capacity
+    line_zones: str | None = None
+    deaths: int = 0
+
+    # Keeping it.
+    ttl_seconds: float | None
+    ready_at: datetime | None = None
+    expires_at: datetime | None = None
+    warned: bool = False
+    heartbeat_at: datetime | None = None
+    reports: dict[str, NodeReport] = column(Json(dict[str, NodeReport]), default_factory=dict)
+    command_failed_at: datetime | None = None
+
+    # Ending.
+    ending: str | None = None  # the reason that it will end with
+    ending_message: str | None = None
+    ended_at: datetime | None = None
+
+
+class Phase(StrEnum):
+    WANTED = "wanted"  # asked for, and not yet ready
+    LIVE = "live"  # the TPU's hardware
+    REMOVING = "removing"
+    CLOSED = "closed"
+
+
+class AttemptRecord(SQLModel):
+    id: str = Field(primary_key=True)
+    tpu_id: str | None = Field(foreign_key="tpus.id", ondelete="SET NULL")
+    job_id: str  # the provision job that asked for it
+    project: str
+    zone: str
+    kind: Kind = column(Choice(Kind))
+    name: str
+    node_names: tuple[str, ...] = column(Json(tuple[str, ...]))
+    phase: Phase = column(Choice(Phase), default=Phase.WANTED)
+    outcome: str | None = None  # why we let go of it
+    message: str | None = None
+    created_at: datetime
+    probe_until: datetime | None = None  # if it lasts until then, the zone has capacity again
+    ready_at: datetime | None = None
+    removing_since: datetime | None = None
+    closed_at: datetime | None = None
+
+    # What we last saw.
+    uid: str | None = None  # the proof that a resource of this name is ours
+    seen: Resource | None = column(Json(Resource), default=None)
+    missing: bool = False
+    digest: str | None = None
+    revision: int = 0  # a list that began at an earlier revision is stale
+    read_at: datetime | None = None  # our last try to get it by name
+    busy: bool = True  # watched at every poll, not at rest
+
+    # Our calls.
+    sent_at: datetime | None = None
+    unanswered: int = 0  # creates that may have made something, or may still
+    name_taken: bool = False
+    operation_id: str | None = None
+    failures: int = 0
+    last_answer: str | None = None
+    retry_at: datetime | None = None
+
+    price: float | None = None
+    billed_nodes: int = 0
+    billed_since: datetime | None = None
+    cost: float | None = Field(default=0, nullable=True)
+
+    @property
+    def address(self) -> Address:
+        return Address(self.project, self.zone, self.kind, self.name, self.node_names)
+
+    @property
+    def resource(self) -> Resource | None:
+        """Our resource, if the last read found it."""
+        return None if self.missing else self.seen
+
+
+class JobRecord(SQLModel):
+    id: str = Field(primary_key=True)
+    tpu_id: str = Field(foreign_key="tpus.id", ondelete="CASCADE")
+    kind: str
+    arguments: dict[str, Any] = column(Json(dict[str, Any]), default_factory=dict)
+    state: JobState = column(Choice(JobState), default=JobState.QUEUED)
+    tries: int = 0
+    error: str | None = None
+    created_at: datetime
+    ended_at: datetime | None = None
+
+    # An action's progress.
+    nodes_done: int = 0
+    unanswered: bool = False
+    operation_id: str | None = None
+    retry_at: datetime | None = None
+
+
+class OperationRecord(SQLModel):
+    id: str = Field(primary_key=True)
+    job_id: str = Field(foreign_key="jobs.id", ondelete="CASCADE", index=True)
+    tpu_id: str
+    name: str
+    verb: str
+    created_at: datetime
+    done: bool = False
+    failure: Failure | None = column(Json(Failure), default=None)
+    made: str | None = None
+    reads: int = 0
+    due_at: datetime | None = None
+
+
+class EventRecord(SQLModel):
+    id: int | None = Field(
+        default=None,
+        primary_key=True,
+        sa_type=BigInteger().with_variant(Integer, "sqlite"),
+    )
+    tpu_id: str | None = Field(foreign_key="tpus.id", ondelete="CASCADE")  # None: about the installation
+    at: datetime = Field(index=True)
+    type: str
+    actor: str
+    message: str
+
+
+class ChargeRecord(SQLModel):
+    """A stretch of time for which an attempt was billable."""
+
+    id: str = Field(primary_key=True)
+    owner: str
+    labels: dict[str, str] = column(Json(dict[str, str]))
+    started_at: datetime
+    ended_at: datetime
+    chips: int
+    hourly: float | None
+
+
+class CallbackRecord(SQLModel):
+    """An event on its way to one receiver."""
+
+    id: str = Field(primary_key=True)
+    tpu_id: str | None = Field(foreign_key="tpus.id", ondelete="CASCADE", index=True)
+    url: str
+    body: str
+    created_at: datetime
+    due_at: datetime | None
+    tries: int = 0
+    error: str | None = None

@@ -1,0 +1,16 @@
+"""Everything that a wake-up can start, by name. Celery and the tests' virtual time both run these."""
+
+from collections.abc import Callable
+
+from orchestrator.chores import run_chore
+from orchestrator.lifecycle.advance import advance
+from orchestrator.lifecycle.observe import observe
+from orchestrator.lifecycle.operations import close_operations
+
+_ALL: list[Callable[..., None]] = [
+    advance,
+    observe,
+    close_operations,
+    run_chore,
+]
+TASKS = {task.__name__: task for task in _ALL}

@@ -1,0 +1,58 @@
+"""The Celery app, and the sending of wake-ups."""
+
+import time
+
+import structlog
+from celery import Celery
+from kombu import Queue
+from kombu.exceptions import OperationalError
+
+from orchestrator.settings import Settings
+from orchestrator.wakeups import Lane, Wakeup
+
+REST_SECONDS = 1  # after a failed send, so that a silent broker does not slow every request
+
+log = structlog.get_logger()
+
+
+def create_celery(settings: Settings) -> Celery:
+    redis = {"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0, "priority_steps": [0]}
+    in_process = {"polling_interval": 0.05}
+    app = Celery("tpuyard", broker=settings.redis_url or "memory://", set_as_current=False)
+    app.conf.update(
+        broker_transport_options=redis if settings.redis_url else in_process,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        task_queues=[Queue(lane.value, routing_key=lane.value) for lane in Lane],
+        task_default_queue=Lane.WATCH.value,
+        task_publish_retry=False,
+        task_ignore_result=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+    )
+    return app
+
+
+class Sender:
+    """Sends wake-ups. It never raises, because what they are about is stored, and the tick will find it."""
+
+    def __init__(self, app: Celery) -> None:
+        self._app = app
+        self._resting_until = 0.0
+
+    def __call__(self, wakeup: Wakeup) -> None:
+        if time.monotonic() < self._resting_until:
+            return
+        try:
+            self._app.send_task(wakeup.task, wakeup.args, queue=wakeup.lane.value, ignore_result=True)
+        except OperationalError as error:
+            self._resting_until = time.monotonic() + REST_SECONDS
+            log.warning("broker.unreachable", error=str(error))
+
+
+def backlog(app: Celery) -> dict[Lane, int]:
+    """How many messages wait in each lane."""
+    with app.producer_pool.acquire(block=True) as producer:
+        channel = producer.channel
+        return {lane: channel.queue_declare(lane.value).message_count for lane in Lane}
