@@ -46,13 +46,7 @@ def close(s: Snapshot, attempt: AttemptRecord) -> None:
     _set_meter(s, attempt, 0)
     attempt.phase, attempt.closed_at, attempt.removing_since = Phase.CLOSED, s.now, None
     attempt.seen = None
-    settled(s, attempt)
-
-
-def settled(s: Snapshot, attempt: AttemptRecord) -> None:
-    """The resource has told us how its operation went, so the operation can be read one last time."""
-    if (operation := s.operation(attempt)) and not operation.done:
-        operation.due_at = s.now
+    s.stop_following(attempt)
 
 
 def _set_meter(s: Snapshot, attempt: AttemptRecord, billed_nodes: int) -> None:

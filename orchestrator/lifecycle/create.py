@@ -82,7 +82,7 @@ class Create(Call[Progress]):
         attempt.operation_id = track(s, attempt.job_id, "create", answer)
         attempt.missing, attempt.digest, attempt.last_answer = False, None, None
         if attempt.phase == Phase.LIVE:
-            attempts.settled(s, attempt)
+            s.stop_following(attempt)
 
     def failed(self, s: Snapshot, failure: Failure) -> None:
         attempt = self.attempt

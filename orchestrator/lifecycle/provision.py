@@ -39,7 +39,7 @@ def _win(s: Snapshot, winner: AttemptRecord) -> None:
     tpu = s.tpu
     winner.phase, winner.ready_at = Phase.LIVE, s.now
     winner.failures, winner.last_answer = 0, None
-    attempts.settled(s, winner)
+    s.stop_following(winner)
     for loser in s.in_phase(Phase.WANTED):
         attempts.let_go(s, loser, "lost_race", f"{winner.zone} was ready first.")
     if not tpu.ready_at:

@@ -106,3 +106,9 @@ class Snapshot:
 
     def finish_job(self, job: JobRecord, state: JobState, error: str | None = None) -> None:
         job.state, job.error, job.ended_at = state, error, self.now
+        self.stop_following(job)
+
+    def stop_following(self, of: AttemptRecord | JobRecord) -> None:
+        """No rule waits for its operation any more, so that can be read for the record."""
+        if (operation := self.operation(of)) and not operation.done:
+            operation.due_at = self.now

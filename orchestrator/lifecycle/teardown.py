@@ -18,7 +18,7 @@ class Delete(Call[Progress]):
     job_id: str = ""
 
     def intend(self, s: Snapshot) -> None:
-        attempts.settled(s, self.attempt)
+        s.stop_following(self.attempt)
         self.attempt.sent_at = s.now
         self.job_id = self.attempt.job_id  # a race's loser is removed as part of provisioning
         if job := s.job("teardown"):

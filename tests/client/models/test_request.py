@@ -1,0 +1,50 @@
+from datetime import timedelta
+
+import pytest
+from pydantic import ValidationError
+
+from tpuyard.models.fields import field_errors, span, spell
+from tpuyard.models.request import TpuRequest
+
+GOOD = {"name": "bert-7", "accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "4h"}
+
+
+def test_case_and_space_do_not_matter():
+    typed = {"name": " Bert-7 ", "accelerator_type": "V6E-8\n", "zones": [" US-east5-B", "us-east5-b"]}
+    assert TpuRequest(**typed, ttl=" 4H", provisioning_model="On-Demand") == TpuRequest(**GOOD)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("0.2s", 0.2), ("90m", 5400), ("1h30m", 5400), ("2d", 172_800), ("4 hours", 14_400)]
+)
+def test_durations(text, seconds):
+    assert span(text) == span(spell(span(text))) == timedelta(seconds=seconds)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        *(("ttl", ttl) for ttl in (4, "4", "-1h", "1:30", "0s", "4000d", "9" * 400 + "h", "", None, True)),
+        *(("name", name) for name in ("7up", "a" * 41, "a_b", "é", "a\nb")),
+        *(("zones", zones) for zones in ([], "us-east5-b", ["us-east5"], ["us-east5-b/../x"], ["-"])),
+        *(("labels", labels) for labels in ({"v": "1.5"}, {"Team": "x"}, {"tpuyard-owner": "x"})),
+        ("description", "a\0b"),
+        ("node", {"a": ["\ud800"]}),
+        ("callback_url", "file:///etc/passwd"),
+        ("reservation", "grant"),
+        ("colour", "blue"),
+    ],
+)
+def test_a_bad_field_is_named(field, value):
+    with pytest.raises(ValidationError) as refusal:
+        TpuRequest(**GOOD | {field: value})
+    assert [name.split(".")[0] for name in field_errors(refusal.value)] == [field]
+
+
+def test_slices_imply_queued():
+    assert TpuRequest(**GOOD, slices=2).queued
+
+
+def test_a_v1_node_cannot_have_what_v1_lacks():
+    with pytest.raises(ValidationError, match="cannot have command, spot"):
+        TpuRequest(**GOOD, tensorflow_version="2.12.0", command="true", provisioning_model="spot")

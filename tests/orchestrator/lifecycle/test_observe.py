@@ -1,0 +1,68 @@
+from emulator.world import World
+from orchestrator import commands
+from orchestrator.cloud.gateway import Gateway
+from orchestrator.lifecycle.observe import observe
+from tests.support.lab import ZONE
+from tests.support.outsider import make_node
+
+
+def ready_fleet(lab, size):
+    names = [lab.ask(name=f"tpu{index}").name for index in range(size)]
+    for name in names:
+        lab.until("ready", name)
+    return names
+
+
+def test_one_list_serves_the_whole_zone(make_lab):
+    lab = make_lab(world=World(page_size=25))
+    lab.cloud.configure(build_seconds=20)
+    ready_fleet(lab, 50)
+    lab.run("5s")
+
+    calls = lab.cloud.calls()
+    assert (calls["CreateNode"], calls["GetOperation"], calls["GetNode"]) == (50, 50, 0)
+
+
+def test_one_tpu_in_a_crowded_zone_is_read_by_name(make_lab):
+    lab = make_lab(world=World(page_size=5))
+    for index in range(50):
+        make_node(lab, f"theirs{index}")
+    lab.cloud.configure(build_seconds=20)
+    lab.run("2s")
+    before = lab.cloud.calls()
+
+    lab.ready()
+    assert lab.cloud.calls() - before == {"CreateNode": 1, "GetNode": 10}
+
+
+def test_a_list_whose_second_page_fails_proves_nothing_gone(make_lab):
+    lab = make_lab(world=World(page_size=2))
+    names = ready_fleet(lab, 6)
+    for _ in range(10):
+        lab.cloud.inject("fail", "ListNodes", skip=1)
+        lab.run("10s")
+    assert {lab.tpu(name).state for name in names} == {"ready"}
+
+
+def test_a_zone_that_cannot_be_listed_is_still_watched(lab):
+    lab.cloud.inject("fail", "ListNodes", times=None, code="PERMISSION_DENIED")
+    ready_fleet(lab, 3)
+    assert len(lab.hardware()) == 3
+
+
+def test_a_list_that_began_before_our_last_call_is_ignored(lab, monkeypatch):
+    [name, *_] = ready_fleet(lab, 4)
+    lab.cloud.set_health(lab.tpu(name).nodes[0].name, "TIMEOUT")
+    list_zone = Gateway.list_zone
+
+    def overtaken(*args):
+        listing = list_zone(*args)
+        monkeypatch.undo()
+        lab.do(commands.act, name, "stop")
+        lab.until("stopped", name)
+        return listing
+
+    monkeypatch.setattr(Gateway, "list_zone", overtaken)
+    lab.clock.now += lab.settings.rest_interval
+    observe(lab.yard, "demo", ZONE)
+    assert lab.tpu(name).state == "stopped"
