@@ -33,6 +33,16 @@ class Invalid(Refusal):
         self.errors = errors
 
 
+class CloudRefused(Refusal):
+    """Google said no to the service itself, which the caller cannot mend."""
+
+    status = 502
+
+
+class Unavailable(Refusal):
+    status = 503
+
+
 class CannotStart(Exception):
     """A fault of the installation, in one sentence that says how to mend it."""
 

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.support.lab import Lab
+from tests.support.web import Api, make_app
 
 
 @pytest.fixture(autouse=True)
@@ -35,3 +36,13 @@ def make_lab(database_url):
 @pytest.fixture
 def lab(make_lab):
     return make_lab()
+
+
+@pytest.fixture
+def app(lab):
+    return make_app(lab)
+
+
+@pytest.fixture
+def api(lab, app):
+    return Api(lab, app)

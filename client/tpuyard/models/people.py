@@ -1,9 +1,144 @@
 """Users, their tokens and what they may ask for."""
 
+from datetime import datetime
 from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints
+
+from tpuyard.models.fields import Count, Input, Lifetime, Reply, Tidy, UserName, matching, tidy
+from tpuyard.models.queries import EventQuery, PageQuery
+from tpuyard.models.tpus import Event
 
 
 class Role(StrEnum):
+    """From the least to the most trusted."""
+
     VIEWER = "viewer"
     MEMBER = "member"
     ADMIN = "admin"
+
+    def includes(self, other: "Role") -> bool:
+        return list(Role).index(self) >= list(Role).index(other)
+
+
+class Limits(Input):
+    max_chips: Count | None = None
+    """The most chips that one user's TPUs may hold at once, counting slices and races."""
+    max_ttl: Lifetime | None = None
+    """The longest life of a TPU, extensions included."""
+
+
+class UserChange(Limits):
+    """Each field that is given replaces the user's. A limit of null gives way to the installation's."""
+
+    role: Annotated[Role, Tidy] = Role.MEMBER
+
+
+class NewUser(UserChange):
+    name: UserName
+    """For sign-in with OpenID Connect, the e-mail address."""
+
+
+class User(Reply):
+    name: str
+    role: Role
+    max_chips: int | None
+    max_ttl: str | None
+    created_at: datetime
+
+
+class Me(Reply):
+    """The caller, with the limits that are in force."""
+
+    name: str
+    role: Role
+    max_chips: int | None
+    max_ttl: str | None
+    chips_held: int
+    project: str
+    """The installation's default project."""
+    service_accounts: list[str]
+    """Those that a member may name."""
+
+
+class TokenChange(Input):
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+    """What it is for."""
+
+
+class NewToken(TokenChange):
+    user: UserName | None = None
+    """By default, the caller. Only an admin may name another."""
+    ttl: Lifetime = "never"
+    """How long it works."""
+
+
+class Token(Reply):
+    id: str
+    name: str
+    user: str
+    created_at: datetime
+    expires_at: datetime | None
+
+
+class IssuedToken(Token):
+    token: str
+    """Shown this once."""
+
+
+class TokenQuery(PageQuery):
+    user: UserName | None = None
+
+
+Pattern = Annotated[
+    str, Tidy, matching(r"[a-z0-9_.:*?-]{1,100}", "use letters, digits, - and the wildcards * and ?")
+]
+
+
+class NewOffer(Input):
+    """Something that members may ask for. In a pattern, `*` stands for any text and `?` for one character."""
+
+    project: Pattern | None = None
+    """By default, the installation's."""
+    zone: Pattern = "*"
+    accelerator_type: Pattern = "*"
+    provisioning_model: Annotated[Pattern, BeforeValidator(lambda v: str(tidy(v)).replace("-", "_"))] = "*"
+    max_chips: Count | None = None
+    """The most chips that everybody together may hold under this offer."""
+    price: Annotated[float, Field(ge=0, le=1_000_000)] | None = None
+    """US dollars for a chip-hour, in place of the list price."""
+
+
+class Offer(Reply):
+    id: str
+    project: str
+    zone: str
+    accelerator_type: str
+    provisioning_model: str
+    max_chips: int | None
+    price: float | None
+    chips_held: int
+
+
+class Defaults(Limits):
+    """Any fields of a request but its name, and the limits of the members who have none of their own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def request(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class AuditQuery(EventQuery):
+    actor: Annotated[str, Tidy] | None = None
+    """A user, hook or cleanup rule."""
+    type: Annotated[str, Tidy] | None = None
+    """A type, such as `user.removed`, or its first part, such as `user`."""
+    tpu: str | None = None
+    """An id or a name."""
+
+
+class AuditEvent(Event):
+    tpu_name: str | None

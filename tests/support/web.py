@@ -1,0 +1,118 @@
+"""The web application on a `Lab`: in process, or on a loopback port."""
+
+import threading
+from contextlib import contextmanager
+
+from waitress import create_server, wasyncore
+
+from orchestrator.people import sessions, tokens, users
+from tests.support.lab import REQUEST
+from tpuyard.models.people import NewToken, NewUser
+from web.access import SESSION_KEY
+from web.app import create_app
+
+ADMIN_TOKEN = "the-admin-token-of-the-tests"
+
+
+class Api:
+    """Calls /api/v1 as one user: `api.post("/tpus", body)` as the admin, `api.member.get("/me")`.
+
+    `api.client` is Flask's test client, for every other path.
+    """
+
+    def __init__(self, lab, app=None, token=ADMIN_TOKEN):
+        self.lab, self.app, self.token = lab, app or make_app(lab), token
+        self.client = self.app.test_client()
+        self.headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._users = {}
+
+    def user(self, name, role="member", **limits):
+        """The same calls as that user, who is made at first use."""
+        if name not in self._users:
+            self.lab.do(users.create, NewUser(name=name, role=role, **limits))
+            token = self.lab.do(tokens.issue, NewToken(name="tests", user=name)).token
+            self._users[name] = Api(self.lab, self.app, token)
+        return self._users[name]
+
+    @property
+    def admin(self):
+        return self
+
+    @property
+    def member(self):
+        return self.user("member")
+
+    @property
+    def viewer(self):
+        return self.user("viewer", "viewer")
+
+    @property
+    def nobody(self):
+        return Api(self.lab, self.app, None)
+
+    def browser(self):
+        """A test client that has this user's session cookie."""
+        client = self.app.test_client()
+        if self.token:
+            with client.session_transaction() as session:
+                session[SESSION_KEY] = self.lab.do(lambda tx, _: sessions.start_with_token(tx, self.token))
+        return client
+
+    def call(self, method, path, json=None, headers=None, **options):
+        body = {} if json is None else {"json": json}
+        headers = self.headers | (headers or {})
+        return self.client.open(f"/api/v1{path}", method=method, headers=headers, **body, **options)
+
+    def get(self, path, **query):
+        return self.call("GET", path, query_string=query or None)
+
+    def post(self, path, json=None, **options):
+        return self.call("POST", path, json, **options)
+
+    def put(self, path, json=None, **options):
+        return self.call("PUT", path, json, **options)
+
+    def patch(self, path, json=None, **options):
+        return self.call("PATCH", path, json, **options)
+
+    def delete(self, path, **options):
+        return self.call("DELETE", path, **options)
+
+    def ask(self, key=None, **fields):
+        return self.post("/tpus", REQUEST | fields, headers=key and {"Idempotency-Key": key})
+
+    def items(self, path, **query):
+        reply = self.get(path, **query)
+        assert reply.status_code == 200, reply.text
+        return reply.json["items"]
+
+
+def make_app(lab):
+    tokens.ensure_admin(lab.yard, ADMIN_TOKEN)
+    return create_app(lab.yard)
+
+
+@contextmanager
+def serving(lab, app=None, pause=0.02):
+    """Yields the address of the app, which takes `ADMIN_TOKEN`.
+
+    Meanwhile a thread steps the lab's time, resting `pause` seconds between steps; None holds time still.
+    """
+    sockets, done = {}, threading.Event()
+    server = create_server(app or make_app(lab), sockets, host="127.0.0.1", port=0, threads=8)
+
+    def keep_time():
+        while not done.wait(pause):
+            lab.step()
+
+    threads = [threading.Thread(target=target, daemon=True) for target in (server.run, keep_time)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield f"http://127.0.0.1:{server.effective_port}"
+    finally:
+        done.set()
+        server.task_dispatcher.shutdown()
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
+        for thread in threads:
+            thread.join(10)

@@ -1,0 +1,113 @@
+"""TPUs: asking for them, reading them and changing them."""
+
+from apiflask import APIBlueprint
+from flask import request
+
+from orchestrator import commands, queries
+from orchestrator.submit import submit
+from tpuyard.models.people import Role
+from tpuyard.models.queries import EventQuery, PageQuery, TpuQuery
+from tpuyard.models.request import Extension, TpuChange, TpuRequest
+from tpuyard.models.tpus import Accepted, Attempt, Event, Page, Tpu
+from web.access import allow
+from web.api.endpoint import endpoint, json_object
+from web.context import API, actor, now, reading, writing
+
+blueprint = APIBlueprint("tpus", __name__, tag="TPUs", url_prefix=f"{API}/tpus")
+
+
+@blueprint.post("")
+@allow(Role.MEMBER)
+@endpoint(202, raw_body=TpuRequest, headers={"Idempotency-Key": "A repeat gets the same TPU and job."})
+def create_tpu() -> Accepted:
+    """Ask for a TPU
+
+    The installation's defaults fill in what is left out, even the required fields.
+    """
+    fields = json_object()
+    with writing() as tx:
+        return submit(tx, actor(), fields, request.headers.get("Idempotency-Key"))
+
+
+@blueprint.get("")
+@allow(Role.VIEWER)
+@endpoint()
+def list_tpus(query: TpuQuery) -> Page[Tpu]:
+    """List TPUs, newest first"""
+    with reading() as connection:
+        return queries.tpus(connection, actor(), query, now())
+
+
+@blueprint.get("/<ref>")
+@allow(Role.VIEWER)
+@endpoint()
+def get_tpu(ref: str) -> Tpu:
+    """Read a TPU, by id or by name"""
+    with reading() as connection:
+        return queries.tpu(connection, actor(), ref, now())
+
+
+@blueprint.delete("/<ref>")
+@allow(Role.MEMBER)
+@endpoint(202)
+def delete_tpu(ref: str) -> Accepted:
+    """Delete a TPU, in any state
+
+    By id, this is harmless to repeat.
+    """
+    with writing() as tx:
+        return commands.delete(tx, actor(), ref)
+
+
+@blueprint.patch("/<ref>")
+@allow(Role.MEMBER)
+@endpoint(202)
+def change_tpu(ref: str, body: TpuChange) -> Accepted:
+    """Replace a TPU's labels, metadata, tags, description or protection"""
+    with writing() as tx:
+        return commands.change(tx, actor(), ref, body)
+
+
+@blueprint.post("/<ref>/extend")
+@allow(Role.MEMBER)
+@endpoint()
+def extend_tpu(ref: str, body: Extension) -> Tpu:
+    """Put off a TPU's expiry"""
+    with writing() as tx:
+        return commands.extend(tx, actor(), ref, body.by)
+
+
+@blueprint.post("/<ref>/heartbeat")
+@allow(Role.MEMBER)
+@endpoint()
+def send_heartbeat(ref: str) -> Tpu:
+    """Say that a TPU is still in use"""
+    with writing() as tx:
+        return commands.heartbeat(tx, actor(), ref)
+
+
+@blueprint.post("/<ref>/release")
+@allow(Role.ADMIN)
+@endpoint()
+def release_tpu(ref: str) -> Tpu:
+    """Stop managing a TPU without deleting it"""
+    with writing() as tx:
+        return commands.release(tx, actor(), ref)
+
+
+@blueprint.get("/<ref>/events")
+@allow(Role.VIEWER)
+@endpoint()
+def list_events(ref: str, query: EventQuery) -> Page[Event]:
+    """List a TPU's events, oldest first"""
+    with reading() as connection:
+        return queries.events(connection, ref, query)
+
+
+@blueprint.get("/<ref>/attempts")
+@allow(Role.VIEWER)
+@endpoint()
+def list_attempts(ref: str, query: PageQuery) -> Page[Attempt]:
+    """List what Google was asked for on a TPU's behalf, newest first"""
+    with reading() as connection:
+        return queries.attempts(connection, ref, query, now())

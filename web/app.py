@@ -1,0 +1,40 @@
+"""The Flask application: the REST API, inbound hooks and the pages."""
+
+from importlib.metadata import version
+
+from apiflask import APIFlask
+from flask import request
+from werkzeug.exceptions import BadRequest
+
+from orchestrator.yard import Yard
+from web import access, health, problems
+from web.api import actions, jobs, tpus
+
+MAX_BODY = 1024 * 1024
+
+BLUEPRINTS = [
+    health.blueprint,
+    tpus.blueprint,
+    actions.blueprint,
+    jobs.blueprint,
+]
+
+
+def create_app(yard: Yard) -> APIFlask:
+    # APIFlask's own reference page would load its scripts from another site.
+    app = APIFlask("web", title="tpuyard", version=version("tpuyard"), docs_path=None, json_errors=False)
+    app.config.update(SECRET_KEY=yard.installation.signing_key, MAX_CONTENT_LENGTH=MAX_BODY)
+    app.extensions["yard"] = yard
+    app.before_request(_refuse_nul)
+    app.before_request(access.guard)
+    problems.install(app)
+    access.public(app.view_functions["openapi.spec"])
+    for blueprint in BLUEPRINTS:
+        app.register_blueprint(blueprint)
+    return app
+
+
+def _refuse_nul() -> None:
+    """PostgreSQL cannot even compare text that holds one."""
+    if "\x00" in request.path:
+        raise BadRequest("The path contains a NUL character.")
