@@ -1,15 +1,52 @@
 """The `tpuyard` command. To keep `--help` quick, pydantic, httpx and rich are imported only when needed."""
 
 from importlib.metadata import entry_points
+from typing import Any
 
 import click
 
+from tpuyard.cli import account, changing, getting, looking, output, ssh
+from tpuyard.errors import YardError
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
-def main() -> None:
-    """Self-service Google Cloud TPUs that arrive early and never leak."""
+INTERRUPTED = 130
+
+SECTIONS: dict[str, list[click.Command]] = {
+    "Use TPUs": [*getting.COMMANDS, ssh.ssh],
+    "Look at them": looking.COMMANDS,
+    "Change them": changing.COMMANDS,
+    "Set up": account.COMMANDS,
+    "Run the service": [
+        command for entry in entry_points(group="tpuyard.commands") for command in entry.load()
+    ],
+}
+ALIASES = {"list": "ls", "describe": "show", "delete": "rm"}  # gcloud's words
 
 
-for entry_point in entry_points(group="tpuyard.commands"):
-    for command in entry_point.load():
-        main.add_command(command)
+class Group(click.Group):
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return super().get_command(context, ALIASES.get(name, name))
+
+
+class Main(Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except YardError as error:
+            raise click.ClickException(output.harmless(str(error))) from None
+        except KeyboardInterrupt:
+            context.exit(INTERRUPTED)
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, commands in SECTIONS.items():
+            if rows := [(f"{each.name:{width}}", each.get_short_help_str(80)) for each in commands]:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+
+main = Main(
+    "tpuyard",
+    commands=[command for commands in SECTIONS.values() for command in commands],
+    help="Self-service Google Cloud TPUs that arrive early and never leak.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)

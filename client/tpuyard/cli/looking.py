@@ -1,0 +1,117 @@
+"""Looking at TPUs and their jobs."""
+
+from itertools import islice
+
+import click
+
+from tpuyard.cli import output
+from tpuyard.cli.common import call, connect, items, name_argument, pairs_option
+
+TPU_COLUMNS = "name type=request.accelerator_type zone state owner expires_at"
+
+limit_option = click.option(
+    "--limit", type=click.IntRange(1), default=50, metavar="N", help="Show the newest N.  [default: 50]"
+)
+
+
+@click.command()
+@click.option("--all", "-a", "everything", is_flag=True, help="Also those that have ended.")
+@click.option("--state", metavar="STATE", help="Only those in this state.")
+@click.option("--owner", metavar="USER", help="Only this user's.")
+@click.option("--mine", is_flag=True, help="Only your own.")
+@pairs_option("--label", "--labels", "labels", help="Only those with all of these labels.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Show the newest N.")
+@output.json_option
+def ls(
+    everything: bool,
+    state: str | None,
+    owner: str | None,
+    mine: bool,
+    labels: dict[str, str] | None,
+    limit: int | None,
+) -> None:
+    """List TPUs, newest first."""
+    if mine:
+        owner = call("GET", "me")["name"]
+    found = connect().tpus(all=everything, state=state, owner=owner, labels=labels)
+    tpus = [
+        tpu.model_copy(update={"expires_at": None}) if tpu.ended_at and not output.wants_json() else tpu
+        for tpu in islice(found, limit)
+    ]
+    last = "reason" if any(tpu.ended_at for tpu in tpus) else "$/hour=estimated_hourly_cost"
+    output.listing(tpus, f"{TPU_COLUMNS} {last}", "There are no such TPUs.")
+
+
+@click.command()
+@name_argument
+@output.json_option
+def show(name: str) -> None:
+    """Describe a TPU. NAME may be an id, here and everywhere."""
+    tpu = connect().get(name)
+    fields = tpu.model_dump(mode="json", warnings=False)
+    asked = tpu.request.model_dump(mode="json", exclude_defaults=True, warnings=False)
+    asked["metadata"] = list(tpu.request.metadata)  # the values may be long or secret: --json has them
+    asked["startup_script"] = bool(tpu.request.startup_script) or None
+    fields["nodes"] = "\n".join(
+        f"{node.name.rpartition('/')[2]}  {node.state}  "
+        + " ".join(host.external_ip or host.ip_address for host in node.endpoints)
+        for node in tpu.nodes
+    )
+    fields["results"] = "\n".join(
+        f"{host.node}, worker {host.worker}: status {host.exit_status}" for host in tpu.results
+    )
+    if tpu.ended_at:
+        del fields["expires_at"]
+    del fields["request"]
+    output.details(tpu, fields | asked)
+
+
+@click.command()
+@name_argument
+@output.json_option
+def events(name: str) -> None:
+    """Tell a TPU's history."""
+    output.listing(connect().events(name), "time=at event=type actor message")
+
+
+@click.command()
+@name_argument
+@output.json_option
+def attempts(name: str) -> None:
+    """List what was asked of Google for a TPU."""
+    output.listing(connect().attempts(name), "name zone phase outcome created_at message")
+
+
+@click.command()
+@name_argument
+@output.json_option
+def guest_attributes(name: str) -> None:
+    """List what a TPU's hosts have reported."""
+    output.listing(connect().guest_attributes(name), "node worker namespace key value")
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--kind", metavar="KIND", help="Such as provision, teardown or stop.")
+@click.option("--state", metavar="STATE", help="Such as running or failed.")
+@limit_option
+@output.json_option
+def jobs(name: str | None, limit: int, **query: str | None) -> None:
+    """List jobs: all, or those of one TPU."""
+    output.listing(islice(items("jobs", tpu=name, **query), limit), "id kind state tries created_at error")
+
+
+@click.command()
+@click.argument("id")
+@output.json_option
+def job(id: str) -> None:
+    """Describe a job, with Google's operations."""
+    found = call("GET", "jobs", id)
+    operations = "\n".join(
+        f"{each['name']}: {each['error'] or ('done' if each['done'] else 'running')}"
+        for each in found["operations"]
+    )
+    output.details(found, found | {"operations": operations})
+
+
+COMMANDS = [ls, show, events, attempts, guest_attributes, jobs, job]

@@ -1,0 +1,158 @@
+"""What the commands print. Results go to stdout, and everything else to stderr."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+
+Record = dict[str, Any]
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {
+    **dict.fromkeys(["ready", "succeeded", "available"], "green"),
+    **dict.fromkeys(["pending", "provisioning", "changing", "deleting", "running"], "yellow"),
+    **dict.fromkeys(["failed", "rejected", "stockout"], "red"),
+}
+
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, wanted: context.meta.update(json=wanted),
+    help="Print JSON, and nothing else, on stdout.",
+)
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("json"))
+
+
+def harmless(text: str) -> str:
+    """Other people's text must not steer the terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def note(text: str) -> None:
+    click.echo(harmless(text), err=True)
+
+
+def say(result: Any, text: str) -> None:
+    click.echo(json.dumps(_plain(result), indent=2) if wants_json() else harmless(text))
+
+
+def listing(items: Iterable[Any], columns: str, empty: str = "There are none.") -> None:
+    records = _plain(list(items))
+    if wants_json():
+        say(records, "")
+    elif records:
+        table(records, columns)
+    else:
+        note(empty)
+
+
+def table(items: Iterable[Any], columns: str, err: bool = False) -> None:
+    """`columns` names fields, with dots for those that are nested, as in `name type=request.accelerator_type`."""
+    titles = [column.partition("=")[0].rpartition(".")[2] for column in columns.split()]
+    rows = [_cells(record, columns) for record in _plain(list(items))]
+    _print(
+        [_title(title).upper() for title in titles], [[_one_line(cell) for cell in row] for row in rows], err
+    )
+
+
+def details(result: Any, shown: Record | None = None) -> None:
+    """Each field that has a value, on a line of its own."""
+    if wants_json():
+        return say(result, "")
+    fields = (shown or _plain(result)).items()
+    return _print([], [[_title(name), text] for name, value in fields if (text := _text(name, value))])
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A line on a terminal that says what is being waited for, and vanishes afterwards."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.table import Column
+
+    words = TextColumn("{task.description}", markup=False, table_column=Column(overflow="fold"))
+    columns = SpinnerColumn(), TimeElapsedColumn(), words
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as line:
+        task = line.add_task("", total=None)
+        yield lambda text: line.update(task, description=harmless(_one_line(text)))
+
+
+def relative(moment: datetime) -> str:
+    from tpuyard.models.fields import spell
+
+    ahead = moment - datetime.now(UTC)
+    length = re.sub(r"\.\d", "", spell(abs(ahead)))
+    return f"in {length}" if ahead.total_seconds() > 0 else f"{length} ago"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return value.model_dump(mode="json", warnings=False) if hasattr(value, "model_dump") else value
+
+
+def _title(name: str) -> str:
+    return name.removesuffix("_at").replace("_", " ")
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _cells(record: Record, columns: str) -> Iterator[str]:
+    for column in columns.split():
+        value: Any = record
+        for name in column.rpartition("=")[2].split("."):
+            value = (value or {}).get(name)
+        yield _text(name, value) or "-"
+
+
+def _text(name: str, value: Any) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case list():
+            return ", ".join(_text("", item) for item in value)
+        case dict():
+            return ", ".join(f"{key}={_text('', item)}" for key, item in value.items() if item is not None)
+        case str() if name == "at":
+            return f"{datetime.fromisoformat(value).astimezone():%Y-%m-%d %H:%M:%S}"
+        case str() if name.endswith("_at"):
+            return relative(datetime.fromisoformat(value))
+        case int() | float() if name.endswith(("cost", "price")):
+            return f"${value:,.2f}"
+        case float():
+            return f"{value:,.1f}"
+    return str(value)
+
+
+def _print(titles: list[str], rows: list[list[str]], err: bool = False) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    # In a pipe nothing is wrapped, so that a line is a row.
+    width = None if (sys.stderr if err else sys.stdout).isatty() else 1_000_000
+    console = Console(stderr=err, width=width)
+    grid = Table(box=None, pad_edge=False, show_header=bool(titles))
+    for title in titles or ("", ""):
+        grid.add_column(title, overflow="fold", style=None if titles or grid.columns else "bold")
+    for row in rows:
+        grid.add_row(*(Text(harmless(cell), _COLOURS.get(cell, "")) for cell in row))
+    with console.capture() as captured:
+        console.print(grid)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), err=err)

@@ -1,0 +1,92 @@
+"""The flags that make up a request, named as in gcloud."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tpuyard.cli.common import Decorator, document, file_option, given, list_option, options, pairs_option
+from tpuyard.errors import YardError
+
+MODELS = ("spot", "preemptible", "reserved")
+
+
+def _text(*names: str, metavar: str, help: str) -> Decorator:
+    return click.option(*names, metavar=metavar, help=help)
+
+
+def _switch(name: str, help: str) -> Decorator:
+    return click.option(f"--{name}/--no-{name}", default=None, help=help)
+
+
+change_options = options(
+    pairs_option("--labels", "--label", "labels", help="Google Cloud labels."),
+    pairs_option("--metadata", help="Instance metadata."),
+    pairs_option("--metadata-from-file", metavar="KEY=FILE,...", help="Instance metadata, from files."),
+    list_option("--tags", metavar="TAG", help="Network tags."),
+    _text("--description", metavar="TEXT", help="Free text."),
+    _switch("protected", "Cleanup rules skip it."),
+)
+
+request_options = options(
+    _text("--accelerator-type", metavar="TYPE", help="Such as v6e-8."),
+    list_option(
+        "--zone", "--zones", "zones", metavar="ZONE", help="In order of preference. May be repeated."
+    ),
+    _text("--ttl", metavar="DURATION", help="Its life from when it is ready, such as 4h, or never."),
+    file_option,
+    _text("--version", "--runtime-version", "runtime_version", metavar="VERSION", help="The software image."),
+    *(click.option(f"--{model}", is_flag=True, help=f"Use {model} capacity.") for model in MODELS),
+    _text("--provisioning-model", metavar="MODEL", help="on_demand, or one of the three above."),
+    _text("--reservation", metavar="NAME", help="The reservation to draw on."),
+    _switch("queued", "Ask through a queued resource."),
+    click.option("--node-count", "--slices", "slices", type=int, metavar="N", help="Slices, for Multislice."),
+    click.option("--race", type=int, metavar="N", help="Try this many zones at once."),
+    _text("--max-wait", metavar="DURATION", help="How long to try for capacity."),
+    _text("--on-preemption", metavar="WHAT", help="delete, recreate or recreate_in_region."),
+    _text("--heartbeat-timeout", metavar="DURATION", help="Delete it after this long with no heartbeat."),
+    _text("--idle-timeout", metavar="DURATION", help="Delete it after this long with no use."),
+    _text("--keep-on-failure", metavar="DURATION", help="How long it stays after its command failed."),
+    _text("--callback-url", metavar="URL", help="Gets signed events."),
+    _text("--project", metavar="PROJECT", help="The Google Cloud project."),
+    change_options,
+    _text("--startup-script", metavar="FILE", help="Runs as root on every host at each boot."),
+    _text("--network", metavar="NAME", help="The VPC network."),
+    _text("--subnetwork", metavar="NAME", help="The subnetwork."),
+    _switch("internal-ips", "Give the hosts no external addresses."),
+    _text("--service-account", metavar="EMAIL", help="The account that the hosts run as."),
+    _text("--tensorflow-version", metavar="VERSION", help="Makes a TPU Node of the v1 API."),
+)
+
+
+def request_from(flags: dict[str, Any]) -> dict[str, Any]:
+    """The file's fields and the flags that were typed. Labels and metadata of both are merged."""
+    fields = given(flags)
+    models = {model for model in MODELS if fields.pop(model, False)}
+    if "provisioning_model" in fields:
+        models.add(fields["provisioning_model"])
+    if len(models) > 1:
+        raise click.UsageError(f"Choose one provisioning model, not {' and '.join(sorted(models))}.")
+    if models or "reservation" in fields:
+        fields["provisioning_model"] = models.pop() if models else "reserved"
+    if "startup_script" in fields:
+        fields["startup_script"] = _read(fields["startup_script"])
+    for key, path in fields.pop("metadata_from_file", {}).items():
+        if key in fields.setdefault("metadata", {}):
+            raise click.UsageError(f"The metadata key {key!r} is given twice.")
+        fields["metadata"][key] = _read(path)
+
+    saved = document(fields.pop("file", None))
+    for name in ("labels", "metadata"):
+        if name in fields and isinstance(saved.get(name), dict):
+            fields[name] = saved[name] | fields[name]
+    return saved | fields
+
+
+def _read(path: str) -> str:
+    try:
+        return Path(path).expanduser().read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise YardError(f"{path}: {error.strerror}") from None
+    except UnicodeError:
+        raise YardError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,0 +1,217 @@
+"""The Python client."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, Self, Unpack
+
+import httpx
+
+from tpuyard.config import find_server
+from tpuyard.errors import JobFailed, NotFound, TpuUnavailable, Unreachable, WaitTimeout
+from tpuyard.fields import ChangeFields, RequestFields
+from tpuyard.holding import hold
+from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Job, JobState, State, Tpu
+from tpuyard.replies import Model, parse
+from tpuyard.transport import Api, path_of
+
+HEARTBEAT_TIMEOUT = "15m"
+FIRST_POLL, SLOWEST_POLL = 0.05, 1.0
+LONGEST_OUTAGE = 600.0
+
+Ref = Tpu | str
+"""A TPU, its id, or a name, which stands for the newest TPU of that name."""
+Watcher = Callable[[Tpu], object]
+
+
+class Yard:
+    """A tpuyard service. A call that gets no answer is tried again for `patience` seconds, if that is safe."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        patience: float = 60,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        self.api = Api(find_server(url, token), patience, transport)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.api.close()
+
+    # Asking
+
+    @contextmanager
+    def tpu(
+        self,
+        accelerator_type: str | None = None,
+        *,
+        name: str | None = None,
+        timeout: float | None = None,
+        on_progress: Watcher | None = None,
+        **fields: Unpack[RequestFields],
+    ) -> Iterator[Tpu]:
+        """A ready TPU for the length of a `with` block. It is deleted however the block is left."""
+        if name:
+            self.wait_for_name(name, timeout=timeout)
+        request = _request(name or f"tpu-{secrets.token_hex(4)}", accelerator_type, fields)
+        with hold(self, {"heartbeat_timeout": HEARTBEAT_TIMEOUT} | request) as tpu:
+            yield self.wait_until_ready(tpu, timeout=timeout, on_progress=on_progress)
+
+    def create(
+        self,
+        name: str,
+        accelerator_type: str | None = None,
+        *,
+        idempotency_key: str | None = None,
+        **fields: Unpack[RequestFields],
+    ) -> Accepted:
+        """Asks for a TPU, without waiting. What is not given is left to the installation's defaults."""
+        return self.submit(_request(name, accelerator_type, fields), idempotency_key)
+
+    def submit(self, request: Mapping[str, Any], idempotency_key: str | None = None) -> Accepted:
+        """`create`, for a request that is already a mapping."""
+        key = idempotency_key or secrets.token_hex(16)
+        return parse(Accepted, self.api.call("POST", "/tpus", dict(request), key=key))
+
+    # Looking
+
+    def get(self, ref: Ref) -> Tpu:
+        return parse(Tpu, self.api.call("GET", _path(ref)))
+
+    def tpus(
+        self,
+        *,
+        all: bool = False,
+        state: str | None = None,
+        owner: str | None = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> Iterator[Tpu]:
+        """Newest first. `all` adds those that have ended."""
+        label = [f"{key}={value}" for key, value in (labels or {}).items()]
+        return self._list(Tpu, "/tpus", all=all, state=state, owner=owner, label=label)
+
+    def events(self, ref: Ref) -> Iterator[Event]:
+        return self._list(Event, _path(ref, "events"))
+
+    def attempts(self, ref: Ref) -> Iterator[Attempt]:
+        return self._list(Attempt, _path(ref, "attempts"))
+
+    def guest_attributes(self, ref: Ref) -> Iterator[GuestAttribute]:
+        return self._list(GuestAttribute, _path(ref, "guest-attributes"))
+
+    def job(self, job_id: str) -> Job:
+        return parse(Job, self.api.call("GET", path_of("jobs", job_id)))
+
+    # Changing
+
+    def delete(self, ref: Ref) -> Accepted:
+        return parse(Accepted, self._change("DELETE", ref, repeatable=True))
+
+    def update(self, ref: Ref, **fields: Unpack[ChangeFields]) -> Accepted:
+        """Each field that is given replaces the TPU's."""
+        return parse(Accepted, self._change("PATCH", ref, body=fields, repeatable=True))
+
+    def extend(self, ref: Ref, by: str) -> Tpu:
+        return parse(Tpu, self._change("POST", ref, "extend", body={"by": by}))
+
+    def heartbeat(self, ref: Ref) -> Tpu:
+        return parse(Tpu, self._change("POST", ref, "heartbeat", repeatable=True))
+
+    def release(self, ref: Ref) -> Tpu:
+        """Stops managing a TPU without deleting it."""
+        return parse(Tpu, self._change("POST", ref, "release", repeatable=True))
+
+    def act(self, ref: Ref, action: str, **arguments: str) -> Accepted:
+        """`stop`, `start`, `reset`, `reimage`, `perform-maintenance` or `simulate-maintenance`."""
+        return parse(Accepted, self._change("POST", ref, action, body=arguments or None))
+
+    # Waiting
+
+    def wait(
+        self,
+        ref: Ref,
+        until: Callable[[Tpu], object],
+        *,
+        timeout: float | None = None,
+        on_progress: Watcher | None = None,
+    ) -> Tpu:
+        """Returns the TPU once `until` holds for it, or it has ended. A restart of the service is sat out."""
+        tpu = ref if isinstance(ref, Tpu) else self.get(ref)
+        started = answered = time.monotonic()
+        pause = FIRST_POLL
+        while True:
+            try:
+                tpu = self.get(tpu)
+                if on_progress:
+                    on_progress(tpu)
+                if tpu.ended_at or until(tpu):
+                    return tpu
+                answered = time.monotonic()
+            except Unreachable:
+                if time.monotonic() - answered > LONGEST_OUTAGE:
+                    raise
+            if timeout is not None and time.monotonic() - started >= timeout:
+                raise WaitTimeout(f"After {timeout:g}s, {tpu.name} is still {tpu.state}. {tpu.message}")
+            time.sleep(pause)
+            pause = min(1.2 * pause, SLOWEST_POLL)
+
+    def wait_until_ready(
+        self, ref: Ref, *, timeout: float | None = None, on_progress: Watcher | None = None
+    ) -> Tpu:
+        tpu = self.wait(ref, at_rest, timeout=timeout, on_progress=on_progress)
+        if tpu.state != State.READY:
+            raise TpuUnavailable(tpu)
+        return tpu
+
+    def wait_until_ended(
+        self, ref: Ref, *, timeout: float | None = None, on_progress: Watcher | None = None
+    ) -> Tpu:
+        return self.wait(ref, lambda _: False, timeout=timeout, on_progress=on_progress)
+
+    def wait_for_job(
+        self, accepted: Accepted, *, timeout: float | None = None, on_progress: Watcher | None = None
+    ) -> Tpu:
+        """Returns the TPU as the job left it."""
+        job_id = accepted.job.id
+        self.wait(accepted.tpu, lambda _: self.job(job_id).ended_at, timeout=timeout, on_progress=on_progress)
+        if (job := self.job(job_id)).state != JobState.SUCCEEDED:
+            raise JobFailed(f"The {job.kind} job of {accepted.tpu.name} ended as {job.state}: {job.error}")
+        return self.get(accepted.tpu)
+
+    def wait_for_name(self, name: str, *, timeout: float | None = None) -> None:
+        """A TPU that is being deleted still holds its name. This waits until it is gone."""
+        with suppress(NotFound):
+            self.wait(name, lambda tpu: tpu.state != State.DELETING, timeout=timeout)
+
+    def _list(self, model: type[Model], path: str, **query: Any) -> Iterator[Model]:
+        return (parse(model, item) for item in self.api.items(path, **query))
+
+    def _change(
+        self, method: str, ref: Ref, *verb: str, body: object = None, repeatable: bool = False
+    ) -> Any:
+        # Always by id: between two tries, a name may pass to another TPU.
+        if isinstance(ref, str) and not ref.startswith("tpu_"):
+            ref = self.get(ref)
+        return self.api.call(method, _path(ref, *verb), body, repeatable=repeatable)
+
+
+def at_rest(tpu: Tpu) -> bool:
+    """Waiting longer would not make it any more ready."""
+    return bool(tpu.ended_at) or tpu.state in (State.READY, State.STOPPED)
+
+
+def _path(ref: Ref, *rest: str) -> str:
+    return path_of("tpus", ref.id if isinstance(ref, Tpu) else ref, *rest)
+
+
+def _request(name: str, accelerator_type: str | None, fields: RequestFields) -> dict[str, Any]:
+    return {"name": name, **({"accelerator_type": accelerator_type} if accelerator_type else {}), **fields}

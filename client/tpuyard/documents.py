@@ -1,0 +1,108 @@
+"""Reading a request, a hook or any other body from a YAML or JSON file."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import IO, Any
+
+import yaml
+
+from tpuyard.errors import YardError
+from tpuyard.models.fields import MAX_NESTING
+
+MAX_BYTES = 1024 * 1024
+
+# The values of these keys are text, even where they look like `true` or `7`.
+_TEXT = {"name", "description", "command", "startup_script", "secret", "tags"}
+_TEXT_MAPS = {"labels", "metadata"}
+
+
+def read(file: IO[bytes]) -> dict[str, Any]:
+    name, content = str(getattr(file, "name", "<stdin>")), file.read(MAX_BYTES + 1)
+    try:
+        if len(content) > MAX_BYTES:
+            raise ValueError("it is larger than 1 MiB")
+        document = _parse(content, only_json=name.lower().endswith(".json"))
+        if not isinstance(document, dict):
+            raise ValueError("it must hold one mapping of fields, such as `ttl: 2h`")
+    except RecursionError:
+        raise YardError(f"{name}: it is nested too deeply") from None
+    except yaml.MarkedYAMLError as error:  # its own text would quote the line, which may hold a secret
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise YardError(f"{name}: {line}{', '.join(filter(None, [error.context, error.problem]))}") from None
+    except (yaml.YAMLError, UnicodeError):
+        raise YardError(f"{name}: it is not plain text in UTF-8 or UTF-16. Save it as UTF-8.") from None
+    except ValueError as error:
+        raise YardError(f"{name}: {error}") from None
+    return document
+
+
+def _parse(content: bytes, only_json: bool) -> object:
+    try:
+        return json.loads(content, object_pairs_hook=_each_once, parse_float=_number, parse_constant=str)
+    except json.JSONDecodeError:
+        if only_json:
+            raise
+    root = yaml.compose(content, yaml.BaseLoader)
+    return root and _Values().of(root)
+
+
+def _each_once(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"{key!r} is given twice")
+        mapping[key] = value
+    return mapping
+
+
+def _number(text: str) -> object:
+    """A number only if that loses nothing: version 2.10 is not 2.1, and 007 is not 7."""
+    if re.fullmatch(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,15})?", text) and str(json.loads(text)) == text:
+        return json.loads(text)
+    return text
+
+
+class _Values:
+    """YAML's nodes as values, without its guesses: `no` is not false, and `1:30` is not 90."""
+
+    def __init__(self) -> None:
+        self.room = 2 * MAX_BYTES
+
+    def of(self, node: yaml.Node, key: str = "", literal: bool = False, depth: int = 0) -> Any:
+        line = f"line {node.start_mark.line + 1}"
+        self.room -= 10 + len(node.value)
+        if self.room < 0 or depth > MAX_NESTING:
+            raise ValueError(f"{line}: it is nested too deeply, or its aliases expand too far")
+        if node.tag.removeprefix("tag:yaml.org,2002:") not in ("str", "seq", "map"):
+            raise ValueError(f"{line}: the tag {node.tag} is not supported. Put the value in quotes.")
+        if isinstance(node, yaml.SequenceNode):
+            return [self.of(item, key, literal, depth + 1) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, literal or key in _TEXT_MAPS, depth + 1)
+        assert isinstance(node, yaml.ScalarNode)
+        word = node.value.lower()
+        if literal or node.style:
+            return node.value
+        if word in ("", "~", "null"):
+            return None
+        if key in _TEXT:
+            return node.value
+        return word == "true" if word in ("true", "false") else _number(node.value)
+
+    def _mapping(self, node: yaml.MappingNode, literal: bool, depth: int) -> dict[str, Any]:
+        keys = [self.of(key, literal=True, depth=depth) for key, _ in node.value]
+        if not all(isinstance(key, str) for key in keys):
+            raise ValueError(f"line {node.start_mark.line + 1}: a key must be text. Put braces in quotes.")
+        fields = _each_once(zip(keys, (value for _, value in node.value), strict=True))
+        mapping = {
+            key: self.of(value, key, literal, depth)
+            for key, value in fields.items()
+            if literal or value.value != "" or value.style  # `labels:` with nothing after it is not given
+        }
+        merged = mapping.pop("<<", [])
+        for shared in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(shared, dict):
+                raise ValueError(f"line {node.start_mark.line + 1}: only a mapping can follow <<")
+            mapping = shared | mapping
+        return mapping

@@ -1,0 +1,37 @@
+"""The keyword arguments of a request, for editors and type checkers. `TpuRequest` says what each means."""
+
+from typing import Any, Literal, TypedDict
+
+
+class ChangeFields(TypedDict, total=False):
+    labels: dict[str, str]
+    metadata: dict[str, str]
+    tags: list[str]
+    description: str
+    protected: bool
+
+
+class RequestFields(ChangeFields, total=False):
+    zones: list[str]
+    ttl: str
+    runtime_version: str | None
+    provisioning_model: Literal["on_demand", "spot", "preemptible", "reserved"]
+    reservation: str | None
+    slices: int
+    queued: bool
+    race: int
+    max_wait: str | None
+    on_preemption: Literal["delete", "recreate", "recreate_in_region"]
+    heartbeat_timeout: str | None
+    idle_timeout: str | None
+    command: str | None
+    keep_on_failure: str
+    callback_url: str | None
+    project: str | None
+    startup_script: str | None
+    network: str | None
+    subnetwork: str | None
+    internal_ips: bool
+    service_account: str | None
+    node: dict[str, Any]
+    tensorflow_version: str | None
