@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from orchestrator.cost import meter
+from orchestrator.hosts.reports import NAMESPACE
 from orchestrator.people.actor import Actor
 from orchestrator.store.tables.records import AttemptRecord, JobRecord, OperationRecord, Phase, TpuRecord
-from tpuyard.models.tpus import Attempt, HostResult, Job, Operation, StoredRequest, Tpu
+from tpuyard.models.tpus import Attempt, GuestAttribute, HostResult, Job, Operation, StoredRequest, Tpu
 
 HIDDEN = "(hidden)"
 
@@ -81,6 +82,11 @@ def job(record: JobRecord, operations: Sequence[OperationRecord] = ()) -> Job:
         created_at=record.created_at,
         ended_at=record.ended_at,
     )
+
+
+def without_output(attribute: GuestAttribute) -> GuestAttribute:
+    is_output = (attribute.namespace, attribute.key) == (NAMESPACE, "output")
+    return attribute.model_copy(update={"value": HIDDEN}) if is_output else attribute
 
 
 def _without_secrets(request: StoredRequest) -> StoredRequest:

@@ -11,7 +11,7 @@ from orchestrator.clock import new_id
 from orchestrator.cloud.specs import check_extras
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.status import chips_per_attempt, describe, widest_race
-from orchestrator.people import admission
+from orchestrator.people import admission, coverage, defaults
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Conflict, Invalid, validated
 from orchestrator.store.database import insert_if_new
@@ -40,7 +40,7 @@ def submit(tx: Transaction, actor: Actor, fields: dict[str, Any], key: str | Non
 
 def complete(tx: Transaction, fields: dict[str, Any]) -> TpuRequest:
     """Checks a request, and fills in every default that could change later."""
-    request = validated(TpuRequest, admission.with_defaults(tx, fields))
+    request = validated(TpuRequest, defaults.fill(tx.connection, fields))
     if request.node:
         check_extras(request)
     request.project = request.project or tx.settings.project
@@ -75,6 +75,7 @@ def store_tpu(
     tx.changes.remember([tpu])
     tx.include(s)
     index_labels(tx, tpu)
+    coverage.claim(tx, [tpu])
     s.needs_worker = True
     return s
 

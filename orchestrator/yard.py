@@ -8,6 +8,7 @@ import grpc
 from orchestrator.clock import Clock, real_time
 from orchestrator.cloud.clients import Clients, open_channel
 from orchestrator.cloud.gateway import Gateway
+from orchestrator.cloud.lookups import Lookups
 from orchestrator.settings import Settings
 from orchestrator.slots import Slots
 from orchestrator.store.database import Database
@@ -26,6 +27,7 @@ class Yard:
     clock: Clock = real_time
     random: Random = field(default_factory=Random)
     slots: Slots = field(default_factory=Slots)
+    lookups: Lookups = field(default_factory=Lookups)
 
 
 def open_yard(settings: Settings, wake: Wake, channel: grpc.Channel | None = None) -> Yard:

@@ -7,8 +7,8 @@ from flask import request
 from werkzeug.exceptions import BadRequest
 
 from orchestrator.yard import Yard
-from web import access, health, problems
-from web.api import actions, jobs, tpus
+from web import access, health, openapi, problems
+from web.api import actions, catalogue, jobs, limits, people, tpus
 
 MAX_BODY = 1024 * 1024
 
@@ -17,6 +17,9 @@ BLUEPRINTS = [
     tpus.blueprint,
     actions.blueprint,
     jobs.blueprint,
+    catalogue.blueprint,
+    people.blueprint,
+    limits.blueprint,
 ]
 
 
@@ -28,7 +31,7 @@ def create_app(yard: Yard) -> APIFlask:
     app.before_request(_refuse_nul)
     app.before_request(access.guard)
     problems.install(app)
-    access.public(app.view_functions["openapi.spec"])
+    openapi.install(app)
     for blueprint in BLUEPRINTS:
         app.register_blueprint(blueprint)
     return app

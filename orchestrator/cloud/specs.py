@@ -10,9 +10,9 @@ from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 from orchestrator import hardware
 from orchestrator.cloud.listing import Message, enum_name
 from orchestrator.cloud.values import Address, Kind
-from orchestrator.hosts.script import startup_script
+from orchestrator.hosts.script import host_metadata
 from orchestrator.refusals import Invalid
-from tpuyard.models.request import STARTUP_SCRIPT_KEY, TpuRequest
+from tpuyard.models.request import TpuRequest
 
 # What `node` may set: the inputs of Google's Node that have no request field of their own.
 _EXTRAS: dict[str, set[str] | None] = {
@@ -64,9 +64,7 @@ def node_message(request: TpuRequest, our_labels: dict[str, str]) -> Message:
         node.accelerator_type = request.accelerator_type
     node.runtime_version = request.runtime_version or ""
     node.tags.extend(request.tags)
-    node.metadata.update(request.metadata)
-    if script := startup_script(request):
-        node.metadata[STARTUP_SCRIPT_KEY] = script
+    node.metadata.update(request.metadata | host_metadata(request))
     if request.service_account:
         node.service_account.email = request.service_account
     if not node.network_configs:
@@ -74,6 +72,18 @@ def node_message(request: TpuRequest, our_labels: dict[str, str]) -> Message:
         node.network_config.subnetwork = request.subnetwork or ""
         node.network_config.enable_external_ips = not request.internal_ips  # on by default, as in gcloud
     return node
+
+
+def resources_named(request: TpuRequest) -> list[tuple[str, str]]:
+    """Every field that names another resource of Google's, with its value."""
+    named = [(field, getattr(request, field)) for field in ("network", "subnetwork", "reservation")]
+    if request.node and not request.tensorflow_version:
+        node = _extras(request)
+        names = [name for config in node.network_configs for name in (config.network, config.subnetwork)]
+        names += [disk.source_disk for disk in node.data_disks]
+        names.append(node.boot_disk_config.customer_encryption_key.kms_key_name)
+        named += [("node", name) for name in names]
+    return [(field, name) for field, name in named if name]
 
 
 def needs_alpha(request: TpuRequest) -> bool:

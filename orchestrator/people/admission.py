@@ -1,28 +1,161 @@
 """The one check of a request or an extension against its owner's limits."""
 
+import re
+from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
+from fnmatch import fnmatchcase
 
-from orchestrator.cost.prices import list_price
+from sqlalchemy import Connection, bindparam, func, select, true
+
+from orchestrator.cloud.specs import resources_named
+from orchestrator.people import coverage, defaults
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Forbidden
+from orchestrator.settings import Settings
+from orchestrator.store.tables import people
+from orchestrator.store.tables.columns import AnyRow
+from orchestrator.store.tables.core import tpus
+from orchestrator.store.tables.people import offers, users
 from orchestrator.store.tables.records import TpuRecord
 from orchestrator.transaction import Transaction
+from tpuyard.models.fields import NEVER, span, spell
+from tpuyard.models.people import Limits, Me
 from tpuyard.models.request import TpuRequest
 
-
-def with_defaults(tx: Transaction, fields: dict[str, Any]) -> dict[str, Any]:
-    return fields
+_LIMITS = (
+    select(users.c.max_chips, users.c.max_ttl, people.defaults.c.max_chips, people.defaults.c.max_ttl)
+    .outerjoin_from(users, people.defaults, true())
+    .where(users.c.name == bindparam("name"))
+)
+_LOCK_USER = select(users.c.name).where(users.c.name == bindparam("name")).with_for_update(key_share=True)
+_CHIPS_HELD = select(func.sum(tpus.c.chips_held)).where(
+    tpus.c.owner == bindparam("name"), tpus.c.ended_at.is_(None)
+)
 
 
 def admit(tx: Transaction, actor: Actor, request: TpuRequest, chips: int) -> dict[str, float | None]:
     """Refuses what the actor may not have. Returns the hourly price of a slice in each zone."""
     if not actor.may_change(actor.name):
         raise Forbidden("A viewer cannot ask for a TPU.")
-    return {
-        zone: list_price(request.accelerator_type, zone, request.provisioning_model) for zone in request.zones
-    }
+    limits, known = limits_of(tx.connection, actor), coverage.everything(tx.connection)
+    chosen = coverage.deciding(known, request)
+    _check_lifetime(actor, limits, None if request.ttl == NEVER else span(request.ttl))
+    if limits.max_chips is not None:
+        _check_own_chips(tx, actor, request, chips, limits.max_chips)
+    if not actor.is_admin:
+        _check_offered(tx.settings, request, known, chosen)
+        _check_borrowed(tx, request)
+        _check_shared_chips(tx, request, chosen)
+    return coverage.prices(chosen, request)
 
 
 def admit_extension(tx: Transaction, actor: Actor, tpu: TpuRecord, lifetime: timedelta) -> None:
-    """Refuses an extension that would make the TPU's whole life, from first ready, longer than allowed."""
+    """Refuses an extension that would make the TPU's whole life, from first ready, longer than allowed.
+
+    The limit is that of whoever extends, so an admin can grant more.
+    """
+    _check_lifetime(actor, limits_of(tx.connection, actor), lifetime)
+
+
+def limits_of(connection: Connection, actor: Actor) -> Limits:
+    """The user's own, or else the installation's, which do not bind admins."""
+    row = connection.execute(_LIMITS, {"name": actor.name}).first()
+    chips, ttl, usual_chips, usual_ttl = row or (None,) * 4
+    if not actor.is_admin:
+        chips, ttl = usual_chips if chips is None else chips, ttl or usual_ttl
+    return Limits(max_chips=chips, max_ttl=None if ttl == NEVER else ttl)
+
+
+def me(connection: Connection, actor: Actor, settings: Settings) -> Me:
+    return Me(
+        name=actor.name,
+        role=actor.role,
+        **limits_of(connection, actor).model_dump(),
+        chips_held=_chips_held(connection, actor),
+        project=settings.project,
+        service_accounts=settings.service_accounts,
+    )
+
+
+def check_project(connection: Connection, actor: Actor, project: str, settings: Settings) -> None:
+    """Refuses a look at a project in which the actor could not ask for anything."""
+    if project == settings.project or actor.is_admin:
+        return
+    if not any(fnmatchcase(project, offer.project) for offer in coverage.everything(connection)):
+        raise Forbidden(f"No offer covers the project {project}.")
+
+
+def _check_lifetime(actor: Actor, limits: Limits, lifetime: timedelta | None) -> None:
+    if limits.max_ttl and (lifetime is None or lifetime > span(limits.max_ttl)):
+        asked = f"live for {spell(lifetime)} in all" if lifetime else "never expire"
+        raise Forbidden(f"The TPU would {asked}, and the max_ttl of {actor.name} is {limits.max_ttl}.")
+
+
+def _check_own_chips(tx: Transaction, actor: Actor, request: TpuRequest, chips: int, limit: int) -> None:
+    _check_countable(request)
+    # The sum is a statement of its own, so that it sees what the lock's last holder committed.
+    tx.connection.execute(_LOCK_USER, {"name": actor.name})
+    held = _chips_held(tx.connection, actor)
+    if held + chips > limit:
+        raise Forbidden(
+            f"This needs {chips} chips, counting slices and races. "
+            f"{actor.name} holds {held}, and their max_chips is {limit}."
+        )
+
+
+def _check_shared_chips(tx: Transaction, request: TpuRequest, chosen: dict[str, AnyRow]) -> None:
+    demand = coverage.demand(chosen, request)
+    if not (capped := [offer for offer in demand if offer.max_chips is not None]):
+        return
+    _check_countable(request)
+    theirs = select(offers.c.id).where(offers.c.id.in_([offer.id for offer in capped]))
+    tx.connection.execute(theirs.order_by(offers.c.id).with_for_update())
+    held = coverage.held(tx.connection)
+    for offer in capped:
+        if held[offer.id] + demand[offer] > offer.max_chips:
+            raise Forbidden(
+                f"This needs {demand[offer]} chips of the offer of {coverage.spell(offer)}. "
+                f"{held[offer.id]} are held, and its max_chips is {offer.max_chips}."
+            )
+
+
+def _check_countable(request: TpuRequest) -> None:
+    if not re.fullmatch("[a-z0-9]+-[1-9][0-9]{0,4}", request.accelerator_type):
+        raise Forbidden(
+            f"The chips of {request.accelerator_type} cannot be counted against max_chips. "
+            "Name the type by its size, such as v6e-8."
+        )
+
+
+def _check_offered(
+    settings: Settings, request: TpuRequest, known: Sequence[AnyRow], chosen: dict[str, AnyRow]
+) -> None:
+    if not known and request.project != settings.project:
+        raise Forbidden(f"Members may use only the project {settings.project}, until an offer adds another.")
+    if known and (uncovered := [zone for zone in request.zones if zone not in chosen]):
+        raise Forbidden(
+            f"No offer covers {request.accelerator_type} ({request.provisioning_model}) "
+            f"in {request.project}/{', '.join(uncovered)}. "
+            f"Offers include {'; '.join(map(coverage.spell, known[:5]))}."
+        )
+
+
+def _check_borrowed(tx: Transaction, request: TpuRequest) -> None:
+    """The service's rights may reach further than the project. Only an admin's defaults lend those out."""
+    usual = defaults.get(tx.connection).request
+    if request.service_account not in (usual.get("service_account"), *tx.settings.service_accounts):
+        account = request.service_account or "Compute Engine's default"
+        raise Forbidden(f"The service account {account} is not one of TPUYARD_SERVICE_ACCOUNTS.")
+    for field, name in resources_named(request):
+        if getattr(request, field) != usual.get(field) and not _is_inside(name, request.project or ""):
+            raise Forbidden(f"{field} names {name[:300]}, which is not in the project {request.project}.")
+
+
+def _is_inside(name: str, project: str) -> bool:
+    """Whether a resource's name, path or address can only mean something in that project."""
+    path = name.removeprefix("https://www.googleapis.com/compute/v1/").removeprefix(f"projects/{project}/")
+    return bool(re.fullmatch(r"((global|regions|zones|locations)/([\w-]+/)+)?[\w-]+", path, re.ASCII))
+
+
+def _chips_held(connection: Connection, actor: Actor) -> int:
+    return int(connection.scalar(_CHIPS_HELD, {"name": actor.name}) or 0)

@@ -3,15 +3,15 @@
 from apiflask import APIBlueprint
 from flask import request
 
-from orchestrator import commands, queries
+from orchestrator import commands, guest_attributes, queries
 from orchestrator.submit import submit
 from tpuyard.models.people import Role
 from tpuyard.models.queries import EventQuery, PageQuery, TpuQuery
 from tpuyard.models.request import Extension, TpuChange, TpuRequest
-from tpuyard.models.tpus import Accepted, Attempt, Event, Page, Tpu
+from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Page, Tpu
 from web.access import allow
 from web.api.endpoint import endpoint, json_object
-from web.context import API, actor, now, reading, writing
+from web.context import API, actor, now, reading, writing, yard
 
 blueprint = APIBlueprint("tpus", __name__, tag="TPUs", url_prefix=f"{API}/tpus")
 
@@ -111,3 +111,11 @@ def list_attempts(ref: str, query: PageQuery) -> Page[Attempt]:
     """List what Google was asked for on a TPU's behalf, newest first"""
     with reading() as connection:
         return queries.attempts(connection, ref, query, now())
+
+
+@blueprint.get("/<ref>/guest-attributes")
+@allow(Role.VIEWER)
+@endpoint()
+def list_guest_attributes(ref: str, query: PageQuery) -> Page[GuestAttribute]:
+    """List what a TPU's hosts have published"""
+    return guest_attributes.page(yard(), actor(), ref, query)

@@ -54,7 +54,10 @@ class OperationRow(OperationRecord, table=True):
 
 class EventRow(EventRecord, table=True):
     __tablename__ = "events"
-    __table_args__ = (Index("ix_events_tpu", "tpu_id", "id"),)
+    __table_args__ = (
+        Index("ix_events_tpu", "tpu_id", "id"),
+        partial_index("ix_events_audit", "id", "actor", "type", where="actor != 'tpuyard'"),
+    )
 
 
 class ChargeRow(ChargeRecord, table=True):
@@ -63,7 +66,10 @@ class ChargeRow(ChargeRecord, table=True):
 
 class CallbackRow(CallbackRecord, table=True):
     __tablename__ = "callbacks"
-    __table_args__ = (partial_index("ix_callbacks_due", "due_at", where="due_at IS NOT NULL"),)
+    __table_args__ = (
+        partial_index("ix_callbacks_due", "due_at", where="due_at IS NOT NULL"),
+        Index("ix_callbacks_receiver", "receiver", "send_at", "id"),
+    )
 
 
 class LabelRow(SQLModel, table=True):

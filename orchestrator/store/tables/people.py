@@ -59,8 +59,8 @@ class ClaimRow(SQLModel, table=True):
 
     __tablename__ = "claims"
 
-    offer_id: str = Field(primary_key=True, foreign_key="offers.id", ondelete="CASCADE")
-    tpu_id: str = Field(primary_key=True, foreign_key="tpus.id", ondelete="CASCADE", index=True)
+    tpu_id: str = Field(primary_key=True, foreign_key="tpus.id", ondelete="CASCADE")
+    offer_id: str = Field(primary_key=True)  # no foreign key: a request may race the offer's removal
     chips: int = Field(sa_type=BigInteger)
 
 

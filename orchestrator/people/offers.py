@@ -1,0 +1,76 @@
+"""Offers: what members may ask for, how much of it, and at what price."""
+
+from fnmatch import fnmatchcase
+
+from sqlalchemy import Connection, select
+
+from orchestrator import queries
+from orchestrator.clock import new_id
+from orchestrator.people.actor import Actor
+from orchestrator.people.coverage import PATTERNS, held, recount, spell
+from orchestrator.refusals import Conflict, Invalid, NotFound
+from orchestrator.store.tables.people import offers
+from orchestrator.transaction import Transaction
+from tpuyard.models.people import NewOffer, Offer
+from tpuyard.models.queries import PageQuery
+from tpuyard.models.tpus import Page
+
+_MODELS = ("on_demand", "spot", "preemptible", "reserved")
+
+
+def get(connection: Connection, offer_id: str) -> Offer:
+    if row := connection.execute(select(offers).filter_by(id=offer_id)).first():
+        return Offer(**row._asdict(), chips_held=held(connection)[row.id])
+    raise NotFound(f"There is no offer {offer_id[:80]!r}.")
+
+
+def page(connection: Connection, wanted: PageQuery) -> Page[Offer]:
+    """Newest first."""
+    rows = connection.execute(queries.newest_first(select(offers), offers.c.id, wanted)).all()
+    chips = held(connection)
+    found = [Offer(**row._asdict(), chips_held=chips[row.id]) for row in rows]
+    return queries.page(found, wanted, lambda offer: offer.id)
+
+
+def create(tx: Transaction, actor: Actor, fields: NewOffer) -> Offer:
+    actor.require_admin()
+    offer_id = new_id("off", tx.now, tx.yard.random)
+    tx.connection.execute(offers.insert().values(id=offer_id, **_checked(tx, offer_id, fields)))
+    return _saved(tx, actor, offer_id, "added")
+
+
+def change(tx: Transaction, actor: Actor, offer_id: str, fields: NewOffer) -> Offer:
+    """Each field that is given replaces the offer's."""
+    actor.require_admin()
+    before = get(tx.connection, offer_id).model_dump(exclude={"id", "chips_held"})
+    after = NewOffer(**before | fields.model_dump(exclude_unset=True))
+    tx.connection.execute(offers.update().filter_by(id=offer_id).values(_checked(tx, offer_id, after)))
+    return _saved(tx, actor, offer_id, "changed")
+
+
+def remove(tx: Transaction, actor: Actor, offer_id: str) -> None:
+    actor.require_admin()
+    offer = get(tx.connection, offer_id)
+    tx.connection.execute(offers.delete().filter_by(id=offer_id))
+    recount(tx)
+    tx.record("offer.removed", f"Removed the offer of {spell(offer)}.", actor)
+
+
+def _checked(tx: Transaction, offer_id: str, fields: NewOffer) -> dict[str, object]:
+    if not any(fnmatchcase(model, fields.provisioning_model) for model in _MODELS):
+        raise Invalid({"provisioning_model": f"matches none of {', '.join(_MODELS)}"})
+    values = fields.model_dump() | {"project": fields.project or tx.settings.project}
+    same = select(offers.c.id).filter_by(**{name: values[name] for name in PATTERNS})
+    if twin := tx.connection.scalar(same.where(offers.c.id != offer_id)):
+        raise Conflict(f"The offer {twin} already covers exactly this. Change that one.")
+    return values
+
+
+def _saved(tx: Transaction, actor: Actor, offer_id: str, verb: str) -> Offer:
+    recount(tx)
+    offer = get(tx.connection, offer_id)
+    limit = "any number of" if offer.max_chips is None else f"up to {offer.max_chips}"
+    price = "list price" if offer.price is None else f"${offer.price:g} a chip-hour"
+    message = f"{verb.capitalize()} the offer of {spell(offer)}: {limit} chips at {price}."
+    tx.record(f"offer.{verb}", message, actor)
+    return offer

@@ -1,0 +1,127 @@
+"""What Google offers, as it said within the last ten minutes."""
+
+from collections.abc import Sequence
+
+from apiflask import APIBlueprint
+
+from orchestrator import queries
+from orchestrator.cloud import catalogue
+from orchestrator.cloud.catalogue import (
+    ACCELERATOR_TYPES,
+    RESERVATIONS,
+    RUNTIME_VERSIONS,
+    TENSORFLOW_VERSIONS,
+    Item,
+)
+from orchestrator.people import admission
+from tpuyard.models.catalogue import (
+    AcceleratorTypeEntry,
+    CatalogueQuery,
+    ProjectQuery,
+    ReservationEntry,
+    ServiceIdentity,
+    VersionEntry,
+    ZoneEntry,
+)
+from tpuyard.models.people import Role
+from tpuyard.models.tpus import Page
+from web.access import allow
+from web.api.endpoint import endpoint
+from web.context import API, actor, reading, writing, yard
+
+blueprint = APIBlueprint("catalogue", __name__, url_prefix=API)
+
+
+@blueprint.get("/zones")
+@allow(Role.VIEWER)
+@endpoint()
+def list_zones(query: CatalogueQuery) -> Page[ZoneEntry]:
+    """List the zones that have TPUs"""
+    return _page(catalogue.zones(yard(), _project(query)), query)
+
+
+@blueprint.get("/zones/<zone>")
+@allow(Role.VIEWER)
+@endpoint()
+def get_zone(zone: str, query: ProjectQuery) -> ZoneEntry:
+    """Read a zone"""
+    return catalogue.zone(yard(), _project(query), zone)
+
+
+@blueprint.get("/zones/<zone>/accelerator-types")
+@allow(Role.VIEWER)
+@endpoint()
+def list_accelerator_types(zone: str, query: CatalogueQuery) -> Page[AcceleratorTypeEntry]:
+    """List a zone's accelerator types"""
+    return _page(catalogue.entries(yard(), ACCELERATOR_TYPES, _project(query), zone), query)
+
+
+@blueprint.get("/zones/<zone>/accelerator-types/<type>")
+@allow(Role.VIEWER)
+@endpoint()
+def get_accelerator_type(zone: str, type: str, query: ProjectQuery) -> AcceleratorTypeEntry:
+    """Read an accelerator type"""
+    return catalogue.entry(yard(), ACCELERATOR_TYPES, _project(query), zone, type)
+
+
+@blueprint.get("/zones/<zone>/runtime-versions")
+@allow(Role.VIEWER)
+@endpoint()
+def list_runtime_versions(zone: str, query: CatalogueQuery) -> Page[VersionEntry]:
+    """List a zone's runtime versions"""
+    return _page(catalogue.entries(yard(), RUNTIME_VERSIONS, _project(query), zone), query)
+
+
+@blueprint.get("/zones/<zone>/runtime-versions/<version>")
+@allow(Role.VIEWER)
+@endpoint()
+def get_runtime_version(zone: str, version: str, query: ProjectQuery) -> VersionEntry:
+    """Read a runtime version"""
+    return catalogue.entry(yard(), RUNTIME_VERSIONS, _project(query), zone, version)
+
+
+@blueprint.get("/zones/<zone>/tensorflow-versions")
+@allow(Role.VIEWER)
+@endpoint()
+def list_tensorflow_versions(zone: str, query: CatalogueQuery) -> Page[VersionEntry]:
+    """List a zone's TensorFlow versions, for v1 TPU Nodes"""
+    return _page(catalogue.entries(yard(), TENSORFLOW_VERSIONS, _project(query), zone), query)
+
+
+@blueprint.get("/zones/<zone>/tensorflow-versions/<version>")
+@allow(Role.VIEWER)
+@endpoint()
+def get_tensorflow_version(zone: str, version: str, query: ProjectQuery) -> VersionEntry:
+    """Read a TensorFlow version"""
+    return catalogue.entry(yard(), TENSORFLOW_VERSIONS, _project(query), zone, version)
+
+
+@blueprint.get("/zones/<zone>/reservations")
+@allow(Role.VIEWER)
+@endpoint()
+def list_reservations(zone: str, query: CatalogueQuery) -> Page[ReservationEntry]:
+    """List the project's reservations in a zone"""
+    return _page(catalogue.entries(yard(), RESERVATIONS, _project(query), zone), query)
+
+
+@blueprint.post("/service-identity")
+@allow(Role.ADMIN)
+@endpoint()
+def generate_service_identity(query: ProjectQuery) -> ServiceIdentity:
+    """Have Google make the project's TPU service agent, unless it has one"""
+    identity = catalogue.service_identity(yard(), _project(query))
+    with writing() as tx:
+        tx.record("identity.generated", f"Asked Google for the service agent {identity.email}.", actor())
+    return identity
+
+
+def _project(query: ProjectQuery) -> str:
+    project = query.project or yard().settings.project
+    with reading() as connection:
+        admission.check_project(connection, actor(), project, yard().settings)
+    return project
+
+
+def _page(entries: Sequence[Item], query: CatalogueQuery) -> Page[Item]:
+    later = [entry for entry in entries if entry.id > (query.cursor or "")]
+    return queries.page(later, query, lambda entry: entry.id)

@@ -1,0 +1,79 @@
+"""Offers and the installation's defaults."""
+
+from apiflask import APIBlueprint
+
+from orchestrator.people import defaults, offers
+from tpuyard.models.people import Defaults, NewOffer, Offer, Role
+from tpuyard.models.queries import PageQuery
+from tpuyard.models.tpus import Page
+from web.access import allow
+from web.api.endpoint import endpoint
+from web.context import API, actor, reading, writing
+
+blueprint = APIBlueprint("limits", __name__, tag="Offers and defaults", url_prefix=API)
+
+
+@blueprint.post("/offers")
+@allow(Role.ADMIN)
+@endpoint(201)
+def create_offer(body: NewOffer) -> Offer:
+    """Add an offer
+
+    Once there is one, members may ask only for what offers cover.
+    """
+    with writing() as tx:
+        return offers.create(tx, actor(), body)
+
+
+@blueprint.get("/offers")
+@allow(Role.VIEWER)
+@endpoint()
+def list_offers(query: PageQuery) -> Page[Offer]:
+    """List offers, newest first"""
+    with reading() as connection:
+        return offers.page(connection, query)
+
+
+@blueprint.get("/offers/<id>")
+@allow(Role.VIEWER)
+@endpoint()
+def get_offer(id: str) -> Offer:
+    """Read an offer"""
+    with reading() as connection:
+        return offers.get(connection, id)
+
+
+@blueprint.patch("/offers/<id>")
+@allow(Role.ADMIN)
+@endpoint()
+def change_offer(id: str, body: NewOffer) -> Offer:
+    """Change the given fields of an offer"""
+    with writing() as tx:
+        return offers.change(tx, actor(), id, body)
+
+
+@blueprint.delete("/offers/<id>")
+@allow(Role.ADMIN)
+@endpoint()
+def remove_offer(id: str) -> None:
+    """Remove an offer"""
+    with writing() as tx:
+        offers.remove(tx, actor(), id)
+
+
+@blueprint.get("/defaults")
+@allow(Role.MEMBER)
+@endpoint()
+def get_defaults() -> Defaults:
+    """Read the installation's defaults"""
+    with reading() as connection:
+        return defaults.get(connection)
+
+
+@blueprint.put("/defaults")
+@allow(Role.ADMIN)
+@endpoint()
+def replace_defaults(body: Defaults) -> Defaults:
+    """Replace the installation's defaults"""
+    with writing() as tx:
+        return defaults.replace(tx, actor(), body)
