@@ -1,15 +1,31 @@
 """Settings, from `TPUYARD_*` environment variables."""
 
+import re
+from contextlib import suppress
 from datetime import timedelta
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
 
 from tpuyard.models.fields import Project, Tidy, span
 from tpuyard.models.request import Url
+
+GOOGLE_ACCOUNTS = "accounts.google.com"
 
 Span = Annotated[
     timedelta,
@@ -19,15 +35,37 @@ Span = Annotated[
 Commas = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
 
 
+def _url(pattern: str, example: str) -> AfterValidator:
+    def check(url: str) -> str:
+        with suppress(ArgumentError, ValueError):
+            if re.fullmatch(pattern, url.strip()) and make_url(url.strip()):
+                return url.strip()
+        raise ValueError(f"must look like {example}")  # not repeated, since it may hold a password
+
+    return AfterValidator(check)
+
+
+DatabaseUrl = Annotated[
+    str, _url(r"postgres(ql)?(\+\w+)?://.+|sqlite:///[^:].*", "postgresql://user:password@host/database")
+]
+RedisUrl = Annotated[str, _url(r"rediss?://[^/]+(/\d*)?(\?.*)?", "redis://:password@host:6379/0")]
+Proxy = Annotated[str, Tidy, AfterValidator(lambda text: text if text == "*" else str(ip_address(text)))]
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="TPUYARD_", env_ignore_empty=True, validate_by_name=True)
 
     project: Project
     data_dir: Path = user_data_path("tpuyard")
-    database_url: str | None = None
-    redis_url: str | None = None
+    database_url: DatabaseUrl | None = None
+    redis_url: RedisUrl | None = None
     emulator_host: str | None = Field(None, validation_alias="TPU_EMULATOR_HOST")
     admin_token: SecretStr | None = None
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], Tidy] = "info"
+
+    public_url: Url | None = None
+    trusted_proxy: Proxy | None = None
+    proxy_hops: int = Field(1, gt=0)
 
     poll_interval: Span = timedelta(seconds=2)
     sweep_interval: Span = timedelta(minutes=5)
@@ -37,9 +75,33 @@ class Settings(BaseSettings):
 
     service_accounts: Annotated[list[Annotated[str, Tidy]], NoDecode, Commas] = []
 
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_issuer: Url = f"https://{GOOGLE_ACCOUNTS}"
+    oidc_domains: Annotated[list[Annotated[str, Tidy]], NoDecode, Commas] = []
+    oidc_role: Annotated[Literal["member", "viewer", "none"], Tidy] = "member"
+
+    google_keys_url: Url = "https://www.googleapis.com/oauth2/v1/certs"  # they verify `google` hooks
+
     notify_url: Url | None = None
     callback_secret: SecretStr | None = None
     callback_allow: Annotated[list[IPvAnyNetwork], NoDecode, Commas] = []
+
+    @field_validator("oidc_domains")
+    @classmethod
+    def _whole_sign_in(cls, domains: list[str], info: ValidationInfo) -> list[str]:
+        given = [domains, info.data.get("oidc_client_id"), info.data.get("oidc_client_secret")]
+        if any(given) and not all(given):
+            raise ValueError(
+                "OpenID Connect needs TPUYARD_OIDC_CLIENT_ID, _CLIENT_SECRET and _DOMAINS together"
+            )
+        return [domain.removeprefix("@") for domain in domains]
+
+    @property
+    def oidc_provider(self) -> str | None:
+        """Whom people sign in with, if OpenID Connect is set up."""
+        host = urlsplit(self.oidc_issuer).hostname
+        return self.oidc_client_id and ("Google" if host == GOOGLE_ACCOUNTS else host)
 
     @property
     def database(self) -> str:

@@ -27,6 +27,7 @@ from orchestrator.store.tables.records import (
 from orchestrator.store.tables.shared import zones
 from orchestrator.wakeups import Wakeup
 from orchestrator.yard import Yard
+from tpuyard.models.tpus import JobState
 
 _IDS = bindparam("ids", expanding=True)  # type: ignore[var-annotated]
 # Locks are taken in the order of their ids, so two batches cannot deadlock.
@@ -81,6 +82,13 @@ class Transaction:
         event = EventRecord(tpu_id=None, at=self.now, type=type, actor=str(actor), message=message)
         self.events.append(event)
         self.changes.save([event, *outbox.for_installation(self.yard, event)])
+
+    def ids_of(self, event: EventRecord) -> dict[str, str]:
+        """For the log: the event's TPU, and the job that was under way."""
+        if not (s := self._snapshots.get(event.tpu_id or "")):
+            return {}
+        job = next((job for job in s.jobs if job.state != JobState.CANCELLED), None)
+        return {"tpu_id": s.tpu.id} | ({"job_id": job.id} if job else {})
 
     def watch_zone(self, project: str, zone: str) -> None:
         insert_if_new(self.connection, zones, {"project": project, "zone": zone})
@@ -140,6 +148,6 @@ def transaction(yard: Yard) -> Iterator[Transaction]:
         yield tx
         tx.save()
     for event in tx.events:
-        log.info(event.type, tpu_id=event.tpu_id, actor=event.actor, message=event.message)
+        log.info(event.type, **tx.ids_of(event), actor=event.actor, message=event.message)
     for wakeup in tx.wakeups:
         yard.wake(wakeup)

@@ -2,8 +2,20 @@ import os
 
 import pytest
 
+from tests.support.databases import PostgresDatabases, SqliteDatabases
 from tests.support.lab import Lab
+from tests.support.servers import Postgres
 from tests.support.web import Api, make_app
+
+
+def pytest_addoption(parser):
+    help = "With postgresql, only the tests that have a database run."
+    parser.addoption("--database", choices=["sqlite", "postgresql"], default="sqlite", help=help)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("database") == "postgresql":
+        items[:] = [item for item in items if "databases" in item.fixturenames]
 
 
 @pytest.fixture(autouse=True)
@@ -14,9 +26,24 @@ def own_settings(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def databases(request, tmp_path_factory):
+    if request.config.getoption("database") == "postgresql":
+        return PostgresDatabases(request.getfixturevalue("postgres"))
+    return SqliteDatabases(tmp_path_factory.mktemp("databases"))
+
+
 @pytest.fixture
-def database_url(tmp_path):
-    return f"sqlite:///{tmp_path / 'tpuyard.db'}"
+def database_url(databases):
+    """A migrated database with nothing in it."""
+    with databases.migrated() as url:
+        yield url
 
 
 @pytest.fixture

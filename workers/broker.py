@@ -5,29 +5,34 @@ import time
 import structlog
 from celery import Celery
 from kombu import Queue
-from kombu.exceptions import OperationalError
 
 from orchestrator.settings import Settings
 from orchestrator.wakeups import Lane, Wakeup
 
 REST_SECONDS = 1  # after a failed send, so that a silent broker does not slow every request
 
+# With the defaults, a send to a silent Redis blocks for good.
+_REDIS = {"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0, "priority_steps": [0]}
+
 log = structlog.get_logger()
 
 
 def create_celery(settings: Settings) -> Celery:
-    redis = {"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0, "priority_steps": [0]}
-    in_process = {"polling_interval": 0.05}
-    app = Celery("tpuyard", broker=settings.redis_url or "memory://", set_as_current=False)
+    app = Celery("tpuyard", broker=settings.redis_url or "memory://localhost", set_as_current=False)
     app.conf.update(
-        broker_transport_options=redis if settings.redis_url else in_process,
+        broker_transport=None if settings.redis_url else "workers.inprocess:Transport",
+        broker_transport_options=_REDIS if settings.redis_url else {},
+        broker_channel_error_retry=True,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         task_queues=[Queue(lane.value, routing_key=lane.value) for lane in Lane],
         task_default_queue=Lane.WATCH.value,
         task_publish_retry=False,
         task_ignore_result=True,
+        result_expires=None,
         worker_prefetch_multiplier=1,
+        worker_enable_prefetch_count_reduction=False,
+        worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
     )
@@ -46,7 +51,7 @@ class Sender:
             return
         try:
             self._app.send_task(wakeup.task, wakeup.args, queue=wakeup.lane.value, ignore_result=True)
-        except OperationalError as error:
+        except Exception as error:  # Redis may be away, full or read-only
             self._resting_until = time.monotonic() + REST_SECONDS
             log.warning("broker.unreachable", error=str(error))
 

@@ -25,6 +25,10 @@ class PatientScheduler(Scheduler):
         except Exception as error:  # beat outlives any fault of the broker
             log.warning("broker.unreachable", error=str(error))
 
+    def adjust(self, n: float, drift: float = 0) -> float:
+        """Beat would wake 10 ms early and spin, which is a lot when it ticks this often."""
+        return n
+
     @property
     def producer(self) -> None:  # type: ignore[override]
         """Beat's own would block for as long as the broker is down."""

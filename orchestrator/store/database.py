@@ -13,6 +13,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 # A process that is paused inside a transaction must not hold its row locks for long.
 _POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=10s -c lock_timeout=20s -c jit=off"
+# A statement's parameters can hold secrets, and errors are logged.
+_ENGINE = {"pool_use_lifo": True, "hide_parameters": True}
 
 
 class Database:
@@ -21,7 +23,7 @@ class Database:
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self._turn: AbstractContextManager[None] = nullcontext()
         if self.is_sqlite:
-            self.engine = create_engine(address, pool_size=8, max_overflow=-1, pool_use_lifo=True)
+            self.engine = create_engine(address, pool_size=8, max_overflow=-1, **_ENGINE)
             event.listen(self.engine, "connect", _tune_sqlite)
             self._turn = _WriterTurn(Path(f"{address.database}-writer"))
         else:
@@ -29,8 +31,8 @@ class Database:
                 address.set(drivername="postgresql+psycopg"),
                 pool_size=10,
                 max_overflow=0,
-                pool_use_lifo=True,
-                connect_args={"connect_timeout": 5, "options": _POSTGRES_OPTIONS},
+                connect_args={"connect_timeout": 5, "tcp_user_timeout": 15_000, "options": _POSTGRES_OPTIONS},
+                **_ENGINE,
             )
 
     def read(self) -> Connection:

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
+
+.PHONY: demo test lint test-postgres test-install soak chaos bench
+
+demo: $(READY)
+	$(BIN)/tpuyard up --emulator --world emulator/demo.toml
+
+test: lint
+	$(PYTEST)
+
+lint: $(READY)-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Every test that has a database, on a real PostgreSQL.
+test-postgres: $(READY)-dev
+	$(PYTEST) --database postgresql
+
+# Installs a built wheel, and the last commit by its git URL, outside the checkout.
+test-install: $(READY)-dev
+	$(BIN)/pytest -q -m install tests/launcher/test_install.py
+
+soak: $(READY)-dev
+	$(BIN)/python -m tests.simulation.soak
+
+chaos: $(READY)-dev
+	$(BIN)/python -m tests.chaos
+
+bench: $(READY)-dev
+	set -e; for script in $$(grep -l __main__ benchmarks/*.py); do $(BIN)/python -m benchmarks.$$(basename $$script .py); done
+
+$(READY): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tpuyard needs Python 3.11 or newer: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(READY)-dev: $(READY)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@

@@ -1,0 +1,43 @@
+"""The parts that hold the database and Google's clients."""
+
+from celery import Celery
+
+from launcher.storage import database_faults, opened
+from launcher.supervisor import Part, every
+from orchestrator.cloud.clients import open_channel
+from orchestrator.settings import Settings
+from orchestrator.store import pulses
+from orchestrator.store.installation import migrate
+from orchestrator.yard import Yard, open_yard
+from workers.broker import Sender, create_celery
+from workers.scheduler import create_scheduler
+from workers.worker import create_worker, stop_worker
+
+
+def connect(settings: Settings, migrating: bool = False) -> tuple[Celery, Yard]:
+    channel = open_channel(settings)  # first, so that a start without credentials leaves no database
+    if migrating:
+        with opened(settings) as database:
+            migrate(database)
+    app = create_celery(settings)
+    with database_faults(settings):
+        return app, open_yard(settings, Sender(app), channel)
+
+
+def worker(app: Celery, yard: Yard) -> Part:
+    return Part("worker", create_worker(app, yard).start, stop_worker)
+
+
+def scheduler(app: Celery, settings: Settings) -> Part:
+    beat = create_scheduler(app, settings)
+    return Part("scheduler", beat.start, beat.stop)
+
+
+def pulse(yard: Yard) -> Part:
+    """While no web process beats, nobody can send a heartbeat, so none is missed."""
+
+    def beat() -> None:
+        with yard.database.write() as connection:
+            pulses.beat(connection, pulses.Part.WEB, yard.clock(), yard.settings)
+
+    return every(yard.settings.poll_interval, "pulse", beat)

@@ -1,0 +1,118 @@
+"""The service's processes. Each checks what is quick to check before it imports what is slow to import."""
+
+import sys
+from contextlib import ExitStack
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlencode
+
+from launcher.environment import keep_apart, listen, load_settings, lock_data_dir
+from launcher.logs import set_up_logs
+from launcher.supervisor import Part, supervise
+from orchestrator.refusals import CannotStart
+from orchestrator.settings import Settings
+
+ANY_PROJECT = "unused"  # for the commands that never call Google
+
+
+def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path | None) -> None:
+    settings = load_settings(data_dir, default_project="demo" if emulated else None)
+    built_in = emulated and not settings.emulator_host
+    if world and not built_in:
+        raise CannotStart(
+            "--world is for the built-in emulator: add --emulator, and unset TPU_EMULATOR_HOST."
+        )
+    if emulated:
+        keep_apart(settings)
+    set_up_logs(settings.log_level)
+    with lock_data_dir(settings.data_dir), listen(host, port) as listener, ExitStack() as started:
+        from launcher import emulation, first_token, http, parts
+
+        emulator = emulation.start_emulator(world, settings.data_dir / "emulator.db") if built_in else None
+        if emulator:
+            settings.emulator_host = started.enter_context(emulator).address
+        app, yard = parts.connect(settings, migrating=True)
+        url = http.local_url(listener)
+        token = first_token.admit_admin(yard, url)
+        running = [
+            http.web_part(yard, listener),
+            parts.pulse(yard),
+            parts.scheduler(app, settings),
+            parts.worker(app, yard),
+            *([emulation.emulator_part(emulator)] if emulator else []),
+        ]
+        cloud = "an emulator" if settings.emulator_host else "Google Cloud"
+        greeting = [
+            f"tpuyard is running on {cloud}, in project {settings.project}. Ctrl-C stops it.",
+            f"  Address   {settings.public_url or url}",
+            f"  Sign in   {_sign_in(settings, url, token)}",
+            f"  Data      {settings.data_dir}",
+            *([emulation.describe(emulator)] if emulator else []),
+        ]
+        supervise(running, _grace(settings), "\n".join(greeting))
+
+
+def migrate(data_dir: Path | None) -> None:
+    settings = load_settings(data_dir, ANY_PROJECT)
+    from launcher.storage import opened
+    from orchestrator.store import installation
+
+    with opened(settings) as database:
+        installation.migrate(database)
+
+
+def web(host: str, port: int) -> None:
+    settings = _settings_of_a_part()
+    with listen(host, port) as listener:
+        from launcher import first_token, http, parts
+        from orchestrator.people import tokens
+
+        _, yard = parts.connect(settings)
+        url = http.local_url(listener)
+        greeting = f"tpuyard is serving at {settings.public_url or url}"
+        if settings.admin_token:
+            tokens.ensure_admin(yard, settings.admin_token.get_secret_value())
+        elif first_token.admit_admin(yard, url):
+            greeting += f"\nThe admin's token is in {settings.data_dir / first_token.SERVER_FILE}"
+        supervise([http.web_part(yard, listener), parts.pulse(yard)], _grace(settings), greeting)
+
+
+def worker() -> None:
+    settings = _settings_of_a_part()
+    from launcher import parts
+
+    app, yard = parts.connect(settings)
+    supervise([parts.worker(app, yard)], _grace(settings))
+
+
+def scheduler() -> None:
+    settings = _settings_of_a_part()
+    from workers.broker import create_celery
+    from workers.scheduler import create_scheduler
+
+    beat = create_scheduler(create_celery(settings), settings)
+    supervise([Part("scheduler", beat.start, beat.stop)], _grace(settings))
+
+
+def _settings_of_a_part() -> Settings:
+    settings = load_settings()
+    if not settings.redis_url:
+        raise CannotStart(
+            "TPUYARD_REDIS_URL is not set, and separate parts need Redis: set it, or run `tpuyard up`."
+        )
+    set_up_logs(settings.log_level)
+    return settings
+
+
+def _grace(settings: Settings) -> timedelta:
+    """Long enough for a call that is under way to get its answer, and for that to be stored."""
+    return settings.call_timeout + timedelta(seconds=5)
+
+
+def _sign_in(settings: Settings, url: str, token: str | None) -> str:
+    page = f"{(settings.public_url or url).rstrip('/')}/sign-in"
+    if not token:
+        return f"{page} (`tpuyard admin-token` makes a new token)"
+    if settings.admin_token and not sys.stdout.isatty():  # its owner knows it, and a log need not
+        return f"{page} (with TPUYARD_ADMIN_TOKEN)"
+    return f"{page}?{urlencode({'token': token})}"

@@ -1,0 +1,33 @@
+"""Opening the database from the command line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.exc import DBAPIError
+
+from launcher.environment import make_data_dir
+from orchestrator.refusals import CannotStart
+from orchestrator.settings import Settings
+from orchestrator.store.database import Database
+
+
+@contextmanager
+def database_faults(settings: Settings) -> Iterator[None]:
+    if not settings.database_url:
+        make_data_dir(settings.data_dir)
+    try:
+        yield
+    except (DBAPIError, OSError) as error:
+        reason = " ".join(str(getattr(error, "orig", error)).partition("\n")[0].split())
+        where = "TPUYARD_DATABASE_URL and that database" if settings.database_url else settings.data_dir
+        raise CannotStart(f"The database cannot be used ({reason}): check {where}.") from None
+
+
+@contextmanager
+def opened(settings: Settings) -> Iterator[Database]:
+    with database_faults(settings):
+        database = Database(settings.database)
+        try:
+            yield database
+        finally:
+            database.engine.dispose()
