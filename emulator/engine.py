@@ -17,9 +17,6 @@ from emulator.rpcs import BY_PATH
 from emulator.state import State
 
 _ACROSS_ZONES = ("ListNodes", "ListQueuedResources", "ListOperations")
-_TELLS_UNREACHABLE = (
-    "ListNodes", "ListQueuedResources", "ListAcceleratorTypes", "ListRuntimeVersions", "ListTensorFlowVersions",
-)  # fmt: skip
 
 
 class Engine:
@@ -127,7 +124,8 @@ def _check_zone(state: State, name: Name, method: str) -> None:
     access = state.conditions(name.project, name.zone).access
     if access == "forbidden":
         raise known("zone_barred", zone=name.zone)
-    if access == "unreachable" and method not in _TELLS_UNREACHABLE:
+    tells_unreachable = method.startswith("List") and method not in ("ListOperations", "ListReservations")
+    if access == "unreachable" and not tells_unreachable:
         raise known("unavailable")
 
 

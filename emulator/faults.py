@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from emulator.errors import KNOWN, ApiError, Code, known
-from emulator.world import Pattern, Seconds
+from emulator.world import Seconds, ZonePattern
 
 Action = Literal["fail", "fail_operation", "fail_build", "drop_reply", "delay", "hang", "land_late"]
 NodeState = Literal[
@@ -24,7 +24,7 @@ class Fault(BaseModel):
 
     action: Action
     method: str = "*"
-    zone: Pattern = "*"
+    zone: ZonePattern = "*"
     times: int | None = Field(1, ge=1)
     skip: int = Field(0, ge=0)
     error: str | None = None

@@ -1,9 +1,14 @@
-"""Resources as plain values, for tests and benchmarks."""
+"""What tests and benchmarks can see, as plain values. Each method is also `GET /control/<method>`."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
+from pydantic import validate_call
+
 from emulator.catalogue import ACCELERATORS
+from emulator.engine import Engine
 from emulator.records import Node, Queued
+from emulator.state import Event, State
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,54 @@ class QueuedInfo(_Info):
     nodes: list[str]  # Their full names, whether or not they exist.
 
 
-def describe_node(node: Node) -> NodeInfo:
+class Inspection(Engine):
+    @validate_call
+    def calls(self) -> dict[str, int]:
+        """How many calls of each method have arrived, failed ones too. In Python, a missing one counts 0."""
+        with self._present() as state:
+            return state.calls.copy()
+
+    @validate_call
+    def nodes(self) -> list[NodeInfo]:
+        """Every node that exists, in order of name."""
+        with self._present() as state:
+            return [_describe_node(node) for node in state.nodes]
+
+    @validate_call
+    def queued_resources(self) -> list[QueuedInfo]:
+        """Every queued resource that exists, in order of name."""
+        with self._present() as state:
+            return [_describe_queued(each) for each in state.queued]
+
+    @validate_call
+    def history(self, start: int = 0) -> list[Event]:
+        """Calls and changes of state in order, from the `start`th on. Needs `World(history=True)`."""
+        with self._present() as state:
+            return _history(state)[start:]
+
+    @validate_call
+    def chip_hours(self) -> dict[str, float]:
+        """Chip-hours spent in READY so far, by node name. Needs `World(history=True)`."""
+        with self._present() as state:
+            hours = defaultdict[str, float](float)
+            ready: dict[str, Event] = {}
+            for event in _history(state):
+                if event.chips and (since := ready.pop(event.name, None)):
+                    hours[event.name] += since.chips * (event.time - since.time) / 3600
+                if event.what == "READY":
+                    ready[event.name] = event
+            for since in ready.values():
+                hours[since.name] += since.chips * (state.now - since.time) / 3600
+            return dict(hours)
+
+
+def _history(state: State) -> list[Event]:
+    if not state.world.history:
+        raise ValueError("This world keeps no history: set history = true")
+    return state.history
+
+
+def _describe_node(node: Node) -> NodeInfo:
     message = node.message
     return NodeInfo(
         node.name,
@@ -50,7 +102,7 @@ def describe_node(node: Node) -> NodeInfo:
     )
 
 
-def describe_queued(queued: Queued) -> QueuedInfo:
+def _describe_queued(queued: Queued) -> QueuedInfo:
     return QueuedInfo(
         queued.name,
         queued.name.rpartition("/")[2],

@@ -122,7 +122,7 @@ def update(state: State, call: Call) -> Message:
 def reimage(state: State, call: Call) -> Message:
     node = idle_node(state, call.name, "reimage", "READY")
     version = call.request.tensorflow_version
-    if node.version != "v1":
+    if node.message.api_version != protos.API_VERSIONS["v1"]:
         raise bad_request("ReimageNode is not supported on a TPU VM")
     if not version or (state.world.strict and version not in TENSORFLOW_VERSIONS):
         raise known("bad_field", field="TensorflowVersion", value=version[:100])

@@ -23,6 +23,7 @@ def new(
     message.name = str(name)
     message.id = state.random.getrandbits(38) << 24 | state.serial() % 2**24
     message.create_time.FromNanoseconds(protos.nanoseconds(state.now))
+    message.api_version = protos.API_VERSIONS[version]
     message.accelerator_type = accelerator.name
     message.accelerator_config.type_ = FAMILIES[accelerator.family].config_type
     message.accelerator_config.topology = message.accelerator_config.topology or accelerator.topology
@@ -32,9 +33,7 @@ def new(
         message.service_account.email = (
             f"{project_number(name.project)}-compute@developer.gserviceaccount.com"
         )
-    node = Node(
-        name=str(name), message=message, place=place, version=version, created_at=state.now, quota=quota
-    )
+    node = Node(name=str(name), message=message, place=place, created_at=state.now, quota=quota)
     state.add(node)
     enter(state, node, "CREATING")
     return node

@@ -9,7 +9,7 @@ from emulator.errors import ApiError
 from emulator.protos import Message
 from emulator.records import GONE, Node, Operation, Resource
 from emulator.state import State
-from emulator.views import page_of_records
+from emulator.views import in_version, page_of_records
 
 COMMON_METADATA = "google.cloud.common.OperationMetadata"
 
@@ -84,7 +84,7 @@ def render(state: State, operation: Operation) -> Message:
             reply.error.CopyFrom(operation.error.status())
         else:
             result = operation.node or operation.queued
-            reply.response.Pack(protos.convert(result, version) if result else Empty())
+            reply.response.Pack(in_version(result, version) if result else Empty())
     reply.metadata.Pack(metadata)
     if version in state.world.common_metadata:
         reply.metadata.type_url = f"type.googleapis.com/{COMMON_METADATA}"

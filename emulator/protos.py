@@ -10,6 +10,8 @@ from typing import Any, Literal, TypeAlias
 Message: TypeAlias = Any  # The classes are built at run time, so they have no static types.
 Version = Literal["v1", "v2", "v2alpha1"]
 
+API_VERSIONS = {"v1": 2, "v2alpha1": 3, "v2": 4}  # As values of `Node.api_version`.
+
 _OTHER_NAME = {
     "multislice_params": "multi_node_params",
     "multi_node_params": "multislice_params",

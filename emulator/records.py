@@ -57,7 +57,6 @@ class Resource(Record):
 @dataclass(kw_only=True, slots=True)
 class Node(Resource):
     message: NodeMessage
-    version: str  # Of the API that made it.
     queued: str = ""
     ready_at: float | None = None
     guest_attributes: dict[int, dict[str, str]] = field(default_factory=dict)

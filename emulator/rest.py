@@ -11,22 +11,19 @@ from typing import Any
 import grpc
 from flask import Flask, Response, jsonify, request
 from google.api_core.exceptions import exception_class_for_grpc_status
-from pydantic import ValidationError, validate_call
+from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from emulator import transcoding
 from emulator.call import Endpoint
 from emulator.cloud import Cloud
+from emulator.controls import Controls
 from emulator.errors import ApiError, known
+from emulator.inspection import Inspection
 from emulator.rpcs import ENDPOINTS
 from emulator.world import explain
 
-CONTROLS = (
-    "configure", "stock_out", "restock", "inject", "clear_faults", "hold", "release", "preempt", "set_state",
-    "set_health", "schedule_maintenance", "delete", "set_labels", "set_guest_attribute",
-)  # fmt: skip
-INSPECTIONS = ("calls", "nodes", "queued_resources", "history", "chip_hours")
 _LONGEST_WAIT = 3600  # HTTP does not tell us the caller's deadline.
 
 
@@ -62,9 +59,9 @@ def _app(cloud: Cloud, stopping: threading.Event) -> Flask:
         app.add_url_rule(
             route, f"{endpoint.version} {endpoint.rpc.method}", view, methods=[endpoint.rpc.verb]
         )
-    for verb, names in (("POST", CONTROLS), ("GET", INSPECTIONS)):
-        for name in names:
-            view = partial(_control, validate_call(getattr(cloud, name)))
+    for verb, methods in (("POST", vars(Controls)), ("GET", vars(Inspection))):
+        for name in (name for name in methods if not name.startswith("_")):
+            view = partial(_control, getattr(cloud, name))
             app.add_url_rule(f"/control/{name}", name, view, methods=[verb])
     app.register_error_handler(ApiError, _error)
     app.register_error_handler(HTTPException, _http_error)

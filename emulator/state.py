@@ -2,10 +2,11 @@
 
 import heapq
 from collections import Counter, defaultdict, deque
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
 from emulator import catalogue, names
 from emulator.records import Node, Operation, Place, Queued, Record, Resource, Script, Serial
@@ -14,7 +15,8 @@ from emulator.table import Table
 from emulator.world import Conditions, Rule, World
 
 
-class Event(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Event:
     """A call that arrived (`what` is its method), or a state that a resource entered (GONE is the last)."""
 
     time: float

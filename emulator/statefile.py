@@ -15,12 +15,15 @@ class StateFile:
         kinds = (Node, Queued, Operation, LateCall, Script, Serial)
         self._codecs: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in kinds}
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        self._db = sqlite3.connect(path, check_same_thread=False)
-        self._db.executescript(
-            # Without waiting for the disk, a commit to the log still outlives the process.
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
-            "CREATE TABLE IF NOT EXISTS records (name TEXT PRIMARY KEY, kind TEXT, json BLOB)"
-        )
+        try:
+            self._db = sqlite3.connect(path, check_same_thread=False)
+            self._db.executescript(
+                # Without waiting for the disk, a commit to the log still outlives the process.
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+                "CREATE TABLE IF NOT EXISTS records (name TEXT PRIMARY KEY, kind TEXT, json BLOB)"
+            )
+        except sqlite3.Error as error:
+            raise ValueError(f"{path} cannot be used as a state file: {error}") from None
 
     def read(self) -> Iterator[Record]:
         for kind, json in self._db.execute("SELECT kind, json FROM records ORDER BY name"):

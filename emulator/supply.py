@@ -53,7 +53,9 @@ def quota_for(state: State, place: Place, nodes: int = 1, queued: bool = False) 
 
 def reservations(state: State, project: str, zone: str) -> list[Reservation]:
     return [
-        each for each in state.world.reservations if fnmatchcase(project, each.project) and each.zone == zone
+        each
+        for each in state.world.reservations
+        if fnmatchcase(project, each.project) and fnmatchcase(zone, each.zone)
     ]
 
 

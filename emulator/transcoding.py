@@ -50,7 +50,7 @@ def _parse(fields: Any, message: Message) -> None:
 
 
 def _fitted(value: Any, descriptor: Any) -> Any:
-    """`value` without the newer fields that this message lacks. Any other unknown field stays an error."""
+    """`value` without the newer fields that this message lacks. Other unknown ones stay an error."""
     if isinstance(value, list):
         return [_fitted(item, descriptor) if isinstance(item, dict) else item for item in value]
     if not isinstance(value, dict) or descriptor is None or descriptor.GetOptions().map_entry:
@@ -70,7 +70,7 @@ def _camel(text: str) -> str:
 
 
 def take_provisioning_model(queued: dict[str, Any]) -> float | None:
-    """Put a queued resource's `provisioningModel` in the messages' terms. For flex-start, how long it runs."""
+    """`value` without the newer fields that this message lacks. Other unknown fields stay errors."""
     fields = {_camel(key): value for key, value in queued.items()}
     model, run = fields.get("provisioningModel"), fields.get("runDuration")
     if model == "STANDARD" and "spot" in queued:

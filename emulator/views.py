@@ -8,25 +8,27 @@ from emulator import protos
 from emulator.call import Call
 from emulator.errors import bad_request
 from emulator.protos import Message
-from emulator.records import Node, Resource
+from emulator.records import Resource
 from emulator.state import State
 from emulator.table import R, Table
 
 T = TypeVar("T")
-_API_VERSIONS = {"v1": 2, "v2alpha1": 3, "v2": 4}
 
 
 def view(resource: Resource, version: str) -> Message:
     """Converted once for each change, however often it is read."""
-    message = resource.views.get(version)
-    if message is None:
-        message = resource.views[version] = protos.convert(resource.message, version)
-        # Only v2 has a word for a node that v2 made.
-        if isinstance(resource, Node) and (resource.version != "v2" or version == "v2"):
-            message.api_version = _API_VERSIONS[resource.version]
-        if version == "v1":
-            message.network = resource.message.network_config.network
-            message.service_account = resource.message.service_account.email
+    if version not in resource.views:
+        resource.views[version] = in_version(resource.message, version)
+    return resource.views[version]
+
+
+def in_version(kept: Message, version: str) -> Message:
+    message = protos.convert(kept, version)
+    if isinstance(kept, protos.Node) and version != "v2" and kept.api_version == protos.API_VERSIONS["v2"]:
+        message.ClearField("api_version")  # The other versions have no word for it.
+    if version == "v1":
+        message.network = kept.network_config.network
+        message.service_account = kept.service_account.email
     return message
 
 

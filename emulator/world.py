@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from emulator.catalogue import ACCELERATORS
 from emulator.errors import Code
+from emulator.names import is_zone
 from emulator.protos import Version
 
 DEMO = Path(__file__).with_name("demo.toml")
@@ -33,12 +34,19 @@ def _some_type(pattern: str) -> str:
     return pattern
 
 
+def _some_zone(pattern: str) -> str:
+    if not (is_zone(pattern) or pattern == "-" or set(pattern) & set("*?[")):
+        raise ValueError("must be a zone, such as us-east5-b, or a pattern, such as us-east5-*")
+    return pattern
+
+
 # A number of seconds, or the range that it is drawn from.
 Span = Annotated[
     tuple[Seconds, Seconds],
     BeforeValidator(lambda span: span if isinstance(span, list | tuple) else (span, span)),
     AfterValidator(_ordered),
 ]
+ZonePattern = Annotated[Pattern, AfterValidator(_some_zone)]
 TypePattern = Annotated[Pattern, AfterValidator(_some_type)]
 
 
@@ -74,7 +82,7 @@ class Rule(Conditions):
     """Conditions for whatever its patterns match. Only the conditions that it states count."""
 
     project: Pattern = "*"
-    zone: Pattern = "*"
+    zone: ZonePattern = "*"
     type: TypePattern = "*"
     tier: Tier | Literal["*"] = "*"
 
@@ -90,7 +98,7 @@ class Rule(Conditions):
 class Reservation(Strict):
     name: str
     project: Pattern = "*"
-    zone: Pattern
+    zone: ZonePattern
     type: TypePattern
     chips: int = Field(ge=0)
 

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.emulated import Emulated
+
+
+@pytest.fixture
+def api():
+    return Emulated()
