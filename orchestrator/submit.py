@@ -15,6 +15,7 @@ from orchestrator.people import admission, coverage, defaults
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Conflict, Invalid, validated
 from orchestrator.store.database import insert_if_new
+from orchestrator.store.tables.columns import as_stored
 from orchestrator.store.tables.core import idempotency_keys, labels, tpus
 from orchestrator.store.tables.records import TpuRecord
 from orchestrator.transaction import Transaction
@@ -59,7 +60,7 @@ def store_tpu(
         name=request.name,
         owner=owner,
         project=request.project or tx.settings.project,
-        request=StoredRequest.model_construct(**vars(request)),
+        request=as_stored(StoredRequest, vars(request)),
         prices=prices,
         created_at=tx.now,
         chips_held=0,

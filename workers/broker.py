@@ -11,8 +11,15 @@ from orchestrator.wakeups import Lane, Wakeup
 
 REST_SECONDS = 1  # after a failed send, so that a silent broker does not slow every request
 
-# With the defaults, a send to a silent Redis blocks for good.
-_REDIS = {"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0, "priority_steps": [0]}
+_REDIS = {
+    # With the defaults, a send to a silent Redis blocks for good.
+    "socket_timeout": 2,
+    "socket_connect_timeout": 2,
+    "max_retries": 0,
+    # The tick repeats what a dead worker held, so Redis need not keep track of it.
+    "ack_emulation": False,
+    "priority_steps": [0],
+}
 
 log = structlog.get_logger()
 

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Executable, bindparam
 from sqlmodel import SQLModel
 
+from orchestrator.store.tables.columns import as_stored
 from orchestrator.store.tables.core import TABLES
 
 Record = TypeVar("Record", bound=SQLModel)
@@ -21,7 +22,7 @@ def fetch(
     """The records of a query that selects their whole table."""
     result = connection.execute(query, parameters)
     names = list(result.keys())
-    return [cast(Record, kind.model_construct(**dict(zip(names, row, strict=True)))) for row in result]
+    return [as_stored(kind, dict(zip(names, row, strict=True))) for row in result]
 
 
 class Changes:

@@ -1,10 +1,10 @@
 """Column types and conventions that all tables share."""
 
-import json
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
+from pydantic_core import from_json
 from sqlalchemy import Dialect, Index, Row, String, Table, Text, TypeDecorator, text
 from sqlmodel import Field, SQLModel
 
@@ -21,6 +21,16 @@ SQLModel.metadata.naming_convention = {
 
 
 AnyRow = Row[*tuple[Any, ...]]
+Model = TypeVar("Model", bound=BaseModel)
+
+_REQUEST_DEFAULTS = vars(StoredRequest.model_construct())  # for fields that are newer than a stored request
+
+
+def as_stored(kind: type[Model], values: dict[str, Any]) -> Model:
+    """A model with these values for all its fields, unchecked. `model_construct` takes ten times as long."""
+    model = kind.__new__(kind)
+    model.__setstate__({"__dict__": values, "__pydantic_fields_set__": set(values)})
+    return model
 
 
 class Json(TypeDecorator[Any]):
@@ -47,7 +57,7 @@ class RequestJson(Json):
     cache_ok = True
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return value and StoredRequest.model_construct(**json.loads(value))
+        return value and as_stored(StoredRequest, _REQUEST_DEFAULTS | from_json(value))
 
 
 class Choice(TypeDecorator[StrEnum]):
