@@ -57,7 +57,8 @@ def extend(tx: Transaction, actor: Actor, ref: str, by: str) -> Tpu:
 
 def heartbeat(tx: Transaction, actor: Actor, ref: str) -> Tpu:
     s = _lock_living(tx, actor, ref)
-    s.tpu.heartbeat_at = s.now
+    if s.tpu.heartbeat_at:  # the clock starts at ready, and an earlier heartbeat must not start it sooner
+        s.tpu.heartbeat_at = s.now
     return _saved(tx, s, actor)
 
 

@@ -99,10 +99,13 @@ class Gateway:
                 return listing.sighting(address)
         if len(address.node_names) > FEW_SLICES:
             self._list(self.clients.alpha.list_nodes, address.parent, "nodes", listing.nodes)
-            return listing.sighting(address)
-        client = self.clients.v1 if address.kind == Kind.V1_NODE else self.clients.alpha
-        for name in address.node_names:
-            self._get(client.get_node, address.node_path(name), listing.nodes)
+        else:
+            client = self.clients.v1 if address.kind == Kind.V1_NODE else self.clients.alpha
+            for name in address.node_names:
+                self._get(client.get_node, address.node_path(name), listing.nodes)
+        if address.kind == Kind.QUEUED and listing.nodes and not listing.queued:
+            # Either the nodes have outlived it, or its create landed between our calls.
+            self._get(self.clients.alpha.get_queued_resource, address.path, listing.queued)
         return listing.sighting(address)
 
     def list_zone(self, project: str, zone: str, with_queued: bool = True) -> Listing:
@@ -115,6 +118,16 @@ class Gateway:
             )
         listing.node_pages = self._list(alpha.list_nodes, parent, "nodes", listing.nodes)
         return listing
+
+    def zones(self, project: str) -> list[str]:
+        request, zones = {"name": f"projects/{project}", "page_size": PAGE_SIZE}, []
+        with sorted_errors():
+            while True:
+                page = self.clients.v2.list_locations(request, timeout=self.timeout)
+                zones += [last_part(location.name) for location in page.locations]
+                if not page.next_page_token:
+                    return zones
+                request["page_token"] = page.next_page_token
 
     def guest_attributes(self, address: Address, node_name: str, namespace: str = "") -> list[GuestAttribute]:
         request = {"name": address.node_path(node_name), "query_path": namespace and f"{namespace}/"}

@@ -12,7 +12,9 @@ def see(s: Snapshot, attempt: AttemptRecord, sighting: Sighting) -> None:
     resource = sighting.resource
     ours = resource if resource and is_ours(s, attempt, resource) else None
     if ours:
-        attempt.seen, attempt.uid = ours, attempt.uid or ours.uid
+        attempt.seen = ours
+        if attempt.phase != Phase.LIVE:
+            attempt.uid = ours.uid or attempt.uid
         _set_meter(s, attempt, ours.billed_nodes)
     if attempt.seen and sighting.digest != attempt.digest:
         attempt.retry_at = None  # it has changed, so what failed before may work now
@@ -27,7 +29,8 @@ def is_ours(s: Snapshot, attempt: AttemptRecord, resource: Resource) -> bool:
     if resource.uid is None:  # nodes that outlived their queued resource
         return labelled or bool(attempt.seen and set(resource.node_uids) <= set(attempt.seen.node_uids))
     if attempt.uid:
-        return resource.uid == attempt.uid
+        # An unanswered create can land after its repeat has come and gone, and make a twin.
+        return resource.uid == attempt.uid or (labelled and attempt.unanswered > 0)
     # Somebody may clear the labels before we first look. Our create's result still names the node.
     create = s.operation(attempt)
     return labelled or bool(create and create.made == resource.uid)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
@@ -51,17 +51,27 @@ Steps = Iterator[Step]
 
 @dataclass
 class Read(Call[Sighting]):
+    """Its answer may be as old as its start."""
+
+    began_at: datetime = field(init=False)
+    known: str | None = field(init=False)
+
+    def intend(self, s: Snapshot) -> None:
+        self.began_at, self.known = s.now, self.attempt.digest
+
     def send(self, gateway: Gateway) -> Sighting:
         return gateway.get(self.attempt.address)
 
     def answered(self, s: Snapshot, answer: Sighting) -> None:
+        if self.attempt.digest not in (self.known, answer.digest):
+            return  # the observer has seen something else meanwhile, perhaps later: the rules will ask again
         attempts.see(s, self.attempt, answer)
-        self.attempt.read_at, self.attempt.retry_at = s.now, None
+        self.attempt.read_at, self.attempt.retry_at = self.began_at, None
         s.fresh = self.attempt.id
 
     def failed(self, s: Snapshot, failure: Failure) -> None:
         super().failed(s, failure)
-        self.attempt.read_at = s.now
+        self.attempt.read_at = self.began_at
 
 
 @dataclass

@@ -18,6 +18,8 @@ def keep(s: Snapshot) -> Steps:
     if not attempt:
         return
     resource = attempt.resource
+    if resource and resource.uid != attempt.uid:
+        resource = None  # a twin, or the remains of a queued resource
     if resource and resource.condition not in (Condition.DEAD, Condition.LEAVING):
         return
     if s.fresh != attempt.id:  # a list can be stale, and this cannot be undone

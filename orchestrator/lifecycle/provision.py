@@ -55,9 +55,11 @@ def _win(s: Snapshot, winner: AttemptRecord) -> None:
 def _follow_resource(s: Snapshot, attempt: AttemptRecord, resource: Resource) -> Steps:
     create = s.operation(attempt)
     failure = resource.failure or _failure_of(s, attempt)
-    if resource.deleted_outside:
+    if resource.deleted_outside:  # so it also looks when a list has the nodes without their queued resource
         if create and not create.done:  # Google also deletes a node that it failed to build
             yield from when_allowed(s, ReadOperation(attempt, create))
+        elif s.fresh != attempt.id:
+            yield from when_allowed(s, Read(attempt))
         else:
             _vanished(s, attempt, failure)
     elif resource.state == "SUSPENDING":

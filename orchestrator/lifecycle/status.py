@@ -58,12 +58,11 @@ def widest_race(request: TpuRequest) -> int:
 
 def _deleting(s: Snapshot) -> Status:
     why, left = s.tpu.ending_message, s.open_attempts
+    message = f"{why} Waiting for Google to remove it."
     if unsure := next((attempt for attempt in left if attempt.unanswered and not attempt.seen), None):
         message = f"{why} Making sure that an unanswered create in {unsure.zone} does not land late."
-        return Status(State.DELETING, s.tpu.ending, message, unsure.last_answer, unsure.retry_at)
-    message = f"{why} Waiting for Google to remove it."
-    if failing := next((attempt for attempt in left if attempt.last_answer), None):
-        return Status(State.DELETING, s.tpu.ending, message, failing.last_answer, failing.retry_at)
+    if waiting := next((attempt for attempt in left if attempt.last_answer), unsure):
+        return Status(State.DELETING, s.tpu.ending, message, waiting.last_answer, waiting.retry_at)
     return Status(State.DELETING, s.tpu.ending, message)
 
 
@@ -86,15 +85,16 @@ def _running(s: Snapshot, live: AttemptRecord) -> Status:
 
 def _seeking(s: Snapshot) -> Status:
     tpu, wanted = s.tpu, s.in_phase(Phase.WANTED)
+    failing = next((attempt for attempt in wanted if attempt.last_answer), None)
+    answer, retry_at = (failing.last_answer, failing.retry_at) if failing else (tpu.last_answer, None)
     if building := [attempt.zone for attempt in wanted if is_building(attempt)]:
         message = f"Google is building it in {', '.join(building)}."
-        return Status(State.PROVISIONING, "building", message, tpu.last_answer)
+        return Status(State.PROVISIONING, "building", message, answer, retry_at)
     if queued := [attempt.zone for attempt in wanted if attempt.operation_id or attempt.seen]:
         message = f"Waiting for Google to find capacity in {', '.join(queued)}."
-        return Status(State.PENDING, "queued", message, tpu.last_answer)
+        return Status(State.PENDING, "queued", message, answer, retry_at)
     if wanted:
-        answer = wanted[0].last_answer or tpu.last_answer
-        return Status(State.PENDING, "asking", f"Asking {wanted[0].zone}.", answer, wanted[0].retry_at)
+        return Status(State.PENDING, "asking", f"Asking {(failing or wanted[0]).zone}.", answer, retry_at)
     if tpu.line_zones:
         message = f"Waiting for capacity in {', '.join(tpu.line_zones.split())}."
         return Status(State.PENDING, "no_capacity", message, tpu.last_answer, tpu.next_try_at)

@@ -6,7 +6,7 @@ from orchestrator.cloud.errors import FORGOTTEN, Cause, Failure
 from orchestrator.cloud.gateway import Gateway
 from orchestrator.cloud.values import Condition, Kind, Progress, Resource, last_part
 from orchestrator.lifecycle import attempts
-from orchestrator.lifecycle.calls import Call, Read, ReadOperation, Steps, track, when_allowed
+from orchestrator.lifecycle.calls import Call, Read, ReadOperation, Steps, has_looked, track, when_allowed
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.store.tables.records import AttemptRecord, Phase
 from tpuyard.models.tpus import JobState
@@ -89,8 +89,9 @@ def _confirm_gone(s: Snapshot, attempt: AttemptRecord) -> Steps:
         attempt.unanswered
         and not attempt.seen
         and attempt.sent_at
-        and not s.reached(landed_by := attempt.sent_at + s.settings.late_landing)
+        and not has_looked(attempt, landed_by := attempt.sent_at + s.settings.late_landing)
     ):
         attempt.retry_at = landed_by  # the zone's observer brings it forward if the create lands
+        yield from when_allowed(s, Read(attempt))
     else:
         attempts.close(s, attempt)

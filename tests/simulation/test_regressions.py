@@ -1,0 +1,129 @@
+"""Each fault that a seed or a close reading has found, as the shortest story that shows it."""
+
+from datetime import timedelta
+
+import pytest
+
+from emulator.world import World
+from orchestrator import commands
+from orchestrator.lifecycle.observe import observe
+from tests.support.lab import OTHER_ZONE, ZONE
+
+
+@pytest.fixture
+def lab(make_lab):
+    """An unanswered create is looked for during 300 s. A build takes 30 s."""
+    world = World(history=True, rules=[{"build_seconds": 30, "delete_seconds": 5}])
+    return make_lab(world=world, poll_interval="10s")
+
+
+def wait(lab, seconds):
+    lab.clock.now += timedelta(seconds=seconds)
+
+
+def after_next(monkeypatch, target, method, meanwhile):
+    """`meanwhile` happens once the next such call has had its answer, and before its caller goes on."""
+    real = getattr(target, method)
+
+    def slow(*args, **kwargs):
+        monkeypatch.setattr(target, method, real)
+        try:
+            return real(*args, **kwargs)
+        finally:
+            meanwhile()
+
+    monkeypatch.setattr(target, method, slow)
+
+
+def test_a_heartbeat_before_ready_does_not_start_the_clock(lab):
+    lab.ask(heartbeat_timeout="20s")
+    lab.work()
+    lab.do(commands.heartbeat, "bert")
+    lab.outage("1s")
+    lab.run_until(lambda: lab.events(type="tpu.ready"))
+    lab.run("10s")
+    assert lab.tpu().state == "ready"
+    assert lab.until("deleted").reason == "abandoned"
+
+
+def test_a_list_that_omits_a_queued_resource_is_not_a_deletion(lab, monkeypatch):
+    lab.cloud.hold(kind="queuedResources")
+    lab.ask(slices=2)
+    lab.until("provisioning")
+    whole = lab.yard.gateway.list_zone
+
+    def without_queued(*args):
+        listing = whole(*args)
+        listing.queued.clear()
+        return listing
+
+    with monkeypatch.context() as patch:
+        patch.setattr(lab.yard.gateway, "list_zone", without_queued)
+        lab.run("1m")
+    lab.cloud.release()
+    lab.until("ready")
+    assert len(lab.attempts()) == 1
+
+
+def test_a_queued_resource_that_lands_in_the_middle_of_a_get_is_kept(lab, monkeypatch):
+    lab.cloud.inject("land_late", "CreateQueuedResource", seconds=25)
+    lab.ask(queued=True)
+    lab.work()
+    monkeypatch.setattr("orchestrator.lifecycle.observe._observe", lambda *_: None)
+    after_next(monkeypatch, lab.yard.gateway.clients.alpha, "get_queued_resource", lambda: wait(lab, 30))
+    lab.run("20s")
+    monkeypatch.undo()
+    lab.until("ready")
+    assert len(lab.attempts()) == 1
+
+
+def test_a_get_that_began_inside_the_window_does_not_close_an_unanswered_create(lab, monkeypatch):
+    lab.cloud.inject("land_late", "CreateNode", seconds=290)
+    lab.ask()
+    lab.work()
+    lab.outage("280s")
+    lab.delete()
+    after_next(monkeypatch, lab.yard.gateway, "get", lambda: wait(lab, 25))
+    lab.until("deleted")
+    assert lab.cloud.calls()["DeleteNode"] == 1
+    assert lab.hardware() == []
+
+
+def test_a_slow_get_does_not_undo_what_the_observer_saw_since(lab, monkeypatch):
+    lab.cloud.inject("land_late", "CreateNode", seconds=15)
+    lab.ask()
+    lab.work()
+    lab.delete()
+
+    def it_lands_and_is_seen():
+        wait(lab, 20)
+        observe(lab.yard, "demo", ZONE)
+
+    after_next(monkeypatch, lab.yard.gateway, "get", it_lands_and_is_seen)
+    lab.until("deleted")
+    assert lab.cloud.calls()["DeleteNode"] == 1
+    assert lab.hardware() == []
+
+
+@pytest.mark.parametrize("deleted", ["through tpuyard", "outside"])
+def test_the_twin_of_a_repeated_create_is_removed_too(lab, deleted):
+    lab.cloud.inject("land_late", "CreateNode", seconds=200)
+    (node,) = lab.ready().nodes
+    if deleted == "outside":
+        lab.cloud.delete(node.name)
+    else:
+        lab.delete()
+        lab.work()
+    lab.outage("250s")
+    assert lab.hardware() == [node.name]
+    assert lab.until("deleted").reason == ("deleted_outside" if deleted == "outside" else "requested")
+    assert lab.hardware() == []
+
+
+def test_a_failing_zone_of_a_race_is_explained_while_the_other_waits(lab):
+    lab.cloud.stock_out()
+    lab.cloud.configure(zone=OTHER_ZONE, access="unreachable")
+    lab.ask(zones=[ZONE, OTHER_ZONE], race=2, queued=True)
+    lab.work()
+    assert "The service is currently unavailable." in lab.tpu().message
+    assert lab.tpu().next_try_at
