@@ -18,10 +18,10 @@ def enter(state: State, queued: Queued, new_state: str, initiator: str = "") -> 
         state.remove(queued)
         return
     status = queued.message.state
-    # SUSPENDED keeps the initiator of SUSPENDING.
-    initiator = initiator or (status.state_initiator if new_state == "SUSPENDED" else 0)
+    if new_state == "SUSPENDED":
+        initiator = protos.enum_name(status, "state_initiator")  # Whoever began SUSPENDING.
     status.Clear()
-    status.state, status.state_initiator = new_state, initiator
+    status.state, status.state_initiator = new_state, initiator or "STATE_INITIATOR_UNSPECIFIED"
     if new_state == "WAITING_FOR_RESOURCES":
         state.waiting.setdefault(queued.place, {})[queued.name] = queued
         state.capacity_changed = True

@@ -18,6 +18,7 @@ from emulator.rpcs import BY_PATH
 
 # Threads start only when all others are busy, so calls that hang leave enough for the rest.
 _MOST_THREADS = 10_000
+_GRACE_SECONDS = 0.2  # With none, gRPC makes each connected client log an error.
 
 
 @dataclass
@@ -56,7 +57,7 @@ def serve(cloud: Cloud, host: str = "127.0.0.1", port: int = 0, rest_port: int |
         except RuntimeError as error:
             raise OSError(f"Cannot listen on {url_host}:{port}") from error
         server.start()
-        parts.callback(lambda: server.stop(None).wait())
+        parts.callback(lambda: server.stop(_GRACE_SECONDS).wait())
         return Server(f"{url_host}:{port}", rest_url, parts.pop_all())
 
 

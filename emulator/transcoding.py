@@ -70,7 +70,7 @@ def _camel(text: str) -> str:
 
 
 def take_provisioning_model(queued: dict[str, Any]) -> float | None:
-    """`value` without the newer fields that this message lacks. Other unknown fields stay errors."""
+    """Restate a queued resource's `provisioningModel` as a tier. For flex-start, give how long it runs."""
     fields = {_camel(key): value for key, value in queued.items()}
     model, run = fields.get("provisioningModel"), fields.get("runDuration")
     if model == "STANDARD" and "spot" in queued:

@@ -1,8 +1,11 @@
+from contextlib import closing
+
 import pytest
 
 from emulator.server import serve
 from tests.support.emulated import ZONE, Emulated
 from tests.support.gcloud import gcloud_on
+from tests.support.lab import Lab
 
 INSTANT = dict.fromkeys(("build_seconds", "delete_seconds", "action_seconds", "queue_seconds"), 0)
 
@@ -53,3 +56,11 @@ def test_gcloud_manages_queued_resources(api, tpus):
     assert api.cloud.calls()["ResetQueuedResource"] == 1
     tpus("queued-resources delete many --force")
     assert api.states() == {"one": "ACTIVE", "only": "READY"}
+
+
+def test_a_node_that_tpuyard_made_shows_in_gcloud(tmp_path):
+    with closing(Lab(f"sqlite:///{tmp_path}/yard.db")) as lab, serve(lab.cloud) as server:
+        lab.ready(name="bert", zones=[ZONE])
+        (node,) = gcloud_on(server.rest_url, tmp_path)(f"compute tpus tpu-vm list --zone={ZONE}")
+    assert "/nodes/bert-" in node["name"]
+    assert node["state"] == "READY"

@@ -64,7 +64,7 @@ def drive_queued_resources(api, client, version, done):
     if version == "v2alpha1":
         api.cloud.schedule_maintenance("qn")
         assert done(client.perform_maintenance_queued_resource({"name": QUEUED})).name == QUEUED
-        assert api.states()["qn"] == "REPAIRING"
+        assert "maintenance event" in api.node("qn").health_description
     client.delete_queued_resource({"name": QUEUED, "force": True})
     api.wait(100)
     assert api.states() == {}
