@@ -4,6 +4,9 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import NamedTuple
 
+from orchestrator import alarms
+from orchestrator.cleanup import pruning, sweep
+from orchestrator.cost import ledger
 from orchestrator.settings import Settings
 from orchestrator.store.tables.shared import chores
 from orchestrator.yard import Yard
@@ -14,7 +17,12 @@ class Chore(NamedTuple):
     every: Callable[[Settings], timedelta]
 
 
-CHORES: dict[str, Chore] = {}
+CHORES: dict[str, Chore] = {
+    "sweep": Chore(sweep.sweep, lambda settings: settings.sweep_interval),
+    "alarms": Chore(alarms.announce, lambda settings: 30 * settings.poll_interval),
+    "roll_up": Chore(ledger.roll_up, lambda settings: settings.longest_retry),
+    "prune": Chore(pruning.prune, lambda settings: min(settings.retention / 10, timedelta(hours=1))),
+}
 
 
 def run_chore(yard: Yard, name: str) -> None:

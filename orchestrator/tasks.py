@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 
+from orchestrator.callbacks.send import retry_callbacks, send_callbacks
 from orchestrator.chores import run_chore
+from orchestrator.cleanup.runs import run_rule
+from orchestrator.cleanup.sweep import find_zones, sweep_zone
 from orchestrator.lifecycle.advance import advance
 from orchestrator.lifecycle.observe import observe
 from orchestrator.lifecycle.operations import close_operations
@@ -12,5 +15,10 @@ _ALL: list[Callable[..., None]] = [
     observe,
     close_operations,
     run_chore,
+    run_rule,
+    find_zones,
+    sweep_zone,
+    send_callbacks,
+    retry_callbacks,
 ]
 TASKS = {task.__name__: task for task in _ALL}

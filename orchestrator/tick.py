@@ -15,14 +15,15 @@ from orchestrator.lifecycle.operations import zone_of
 from orchestrator.placement import lines
 from orchestrator.store import pulses
 from orchestrator.store.database import insert_if_new
+from orchestrator.store.tables.cleanup import rules, swept_zones
 from orchestrator.store.tables.columns import AnyRow
-from orchestrator.store.tables.core import attempts, operations, tpus
+from orchestrator.store.tables.core import attempts, callbacks, operations, tpus
 from orchestrator.store.tables.shared import chores, zones
 from orchestrator.wakeups import Lane, Wakeup
 from orchestrator.yard import Yard
 
 QUEUE_TARGET = 500  # the tick fills a lane to here and no further
-OPERATIONS_PER_MESSAGE = 25
+OPERATIONS_PER_TICK = 100
 
 
 class Due:
@@ -47,6 +48,9 @@ class Due:
 
 _TPUS = {lane: Due(tpus, tpus.c.lane == lane) for lane in (Lane.URGENT, Lane.CREATES)}
 _OPERATIONS = Due(operations, also=["name"])
+_CALLBACKS = Due(callbacks, also=["receiver", "tries"])
+_RULES = Due(rules)
+_SWEPT_ZONES = Due(swept_zones)
 _CHORES = select(chores)
 
 _OPEN_HERE = exists().where(
@@ -83,14 +87,18 @@ def _due(yard: Yard, connection: Connection, now: datetime, backlog: Mapping[Lan
     for lane, due in _TPUS.items():
         for tpu in due.claim(connection, now, again, room[lane]):
             yield Wakeup("advance", lane, (tpu.id,))
+    unsent = _CALLBACKS.claim(connection, now, again, room[Lane.WATCH])
+    for receiver, tried in dict.fromkeys((row.receiver, row.tries > 0) for row in unsent):
+        yield Wakeup("retry_callbacks" if tried else "send_callbacks", Lane.WATCH, (receiver,))
+    for rule in _RULES.claim(connection, now, again, room[Lane.WATCH]):
+        yield Wakeup("run_rule", Lane.WATCH, (rule.id,))
+    for zone in _SWEPT_ZONES.claim(connection, now, now + yard.settings.sweep_interval, room[Lane.WATCH]):
+        yield Wakeup("sweep_zone", Lane.WATCH, (zone.id,))
 
-    unread = sorted(
-        (zone_of(row.name), row.id) for row in _OPERATIONS.claim(connection, now, again, room[Lane.CREATES])
-    )
-    for _, in_zone in groupby(unread, key=lambda pair: pair[0]):
-        ids = tuple(operation_id for _, operation_id in in_zone)
-        for start in range(0, len(ids), OPERATIONS_PER_MESSAGE):
-            yield Wakeup("close_operations", Lane.CREATES, ids[start : start + OPERATIONS_PER_MESSAGE])
+    # Reading operations for the record gives way to creates.
+    unread = _OPERATIONS.claim(connection, now, again, OPERATIONS_PER_TICK - backlog.get(Lane.CREATES, 0))
+    for _, in_zone in groupby(sorted(unread, key=lambda row: row.name), key=lambda row: zone_of(row.name)):
+        yield Wakeup("close_operations", Lane.CREATES, tuple(row.id for row in in_zone))
 
 
 def _due_chores(yard: Yard, connection: Connection, now: datetime) -> Iterator[Wakeup]:

@@ -8,7 +8,21 @@ from werkzeug.exceptions import BadRequest
 
 from orchestrator.yard import Yard
 from web import access, health, openapi, problems
-from web.api import actions, catalogue, jobs, limits, people, tpus
+from web import hooks as inbound
+from web.api import (
+    actions,
+    alarms,
+    capacity,
+    catalogue,
+    cleanup,
+    hooks,
+    jobs,
+    limits,
+    people,
+    spend,
+    strays,
+    tpus,
+)
 
 MAX_BODY = 1024 * 1024
 
@@ -17,6 +31,13 @@ BLUEPRINTS = [
     tpus.blueprint,
     actions.blueprint,
     jobs.blueprint,
+    hooks.blueprint,
+    inbound.blueprint,
+    cleanup.blueprint,
+    strays.blueprint,
+    capacity.blueprint,
+    alarms.blueprint,
+    spend.blueprint,
     catalogue.blueprint,
     people.blueprint,
     limits.blueprint,

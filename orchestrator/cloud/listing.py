@@ -47,14 +47,14 @@ class Listing:
 
     def digest(self, address: Address) -> str:
         """Changes whenever the resource does, and is cheap enough to take of a whole zone at each poll."""
-        found = self._nodes_of(address)
+        found = self.nodes_of(address)
         if address.kind == Kind.QUEUED and address.name in self.queued:
             found.append(self.queued[address.name])
         data = b"".join(message.SerializeToString(deterministic=True) for message in found)
         return blake2b(data, digest_size=8).hexdigest() if found else ABSENT
 
     def sighting(self, address: Address) -> Sighting:
-        nodes = self._nodes_of(address)
+        nodes = self.nodes_of(address)
         resource = None
         if address.kind == Kind.QUEUED and address.name in self.queued:
             resource = _queued_resource(self.queued[address.name], nodes, len(address.node_names))
@@ -75,7 +75,7 @@ class Listing:
         for name, node_names in groups.items():
             yield Address(self.project, self.zone, Kind.QUEUED, name, tuple(node_names))
 
-    def _nodes_of(self, address: Address) -> list[Message]:
+    def nodes_of(self, address: Address) -> list[Message]:
         nodes = [self.nodes[name] for name in address.node_names if name in self.nodes]
         if address.kind == Kind.QUEUED:
             return [node for node in nodes if last_part(node.queued_resource) == address.name]

@@ -1,5 +1,5 @@
 """Every table. Importing this package registers them all with SQLModel."""
 
-from orchestrator.store.tables import core, people, shared
+from orchestrator.store.tables import cleanup, core, hooks, people, shared, spend
 
-__all__ = ["core", "people", "shared"]
+__all__ = ["cleanup", "core", "hooks", "people", "shared", "spend"]

@@ -94,6 +94,7 @@ class AttemptRecord(SQLModel):
     phase: Phase = column(Choice(Phase), default=Phase.WANTED)
     outcome: str | None = None  # why we let go of it
     message: str | None = None
+    adopted: bool = False  # an admin took its resource over, so its labels prove nothing to the sweep
     created_at: datetime
     probe_until: datetime | None = None  # if it lasts until then, the zone has capacity again
     ready_at: datetime | None = None
@@ -196,8 +197,10 @@ class CallbackRecord(SQLModel):
     id: str = Field(primary_key=True)
     tpu_id: str | None = Field(foreign_key="tpus.id", ondelete="CASCADE", index=True)
     url: str
+    receiver: str  # the URL's host and port
     body: str
     created_at: datetime
+    send_at: datetime  # not before then: it is being sent, or waits for its retry
     due_at: datetime | None
     tries: int = 0
     error: str | None = None

@@ -1,0 +1,1 @@
+"""Cleanup rules, the sweep for strays, and pruning."""

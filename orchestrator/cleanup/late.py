@@ -1,0 +1,62 @@
+"""A create can land after we have given up on it. Its attempt is opened again, for the usual teardown."""
+
+from datetime import datetime
+
+from sqlalchemy import select
+
+from orchestrator.cleanup import ownership
+from orchestrator.cleanup.ownership import Found
+from orchestrator.cleanup.takeover import new_tpu
+from orchestrator.cloud.values import ATTEMPT_LABEL, INSTALLATION_LABEL
+from orchestrator.lifecycle.ending import Reason, end
+from orchestrator.people.actor import SERVICE
+from orchestrator.store.changes import fetch
+from orchestrator.store.installation import restored_at
+from orchestrator.store.tables.core import attempts
+from orchestrator.store.tables.records import AttemptRecord, Phase
+from orchestrator.transaction import Transaction
+from tpuyard.models.fields import NEVER
+
+_NO_PROOF = {"uid": None, "seen": None, "digest": None, "missing": False, "read_at": None}
+_NO_CALLS = {"operation_id": None, "unanswered": 0, "failures": 0, "last_answer": None, "retry_at": None}
+
+
+def remove(tx: Transaction, found: list[Found], listed_at: datetime) -> list[Found]:
+    """Starts to remove those that a closed attempt of ours made. Returns the others."""
+    if restored_at(tx.connection):
+        return found
+    makers = [(each, _maker(tx, each)) for each in found]
+    tx.lock_all([attempt.tpu_id for _, attempt in makers if attempt and attempt.tpu_id])
+    for each, attempt in makers:
+        # Read again under the TPU's lock. If it closed during the list, it is the list that is behind.
+        if attempt and (attempt := _maker(tx, each)) and attempt.closed_at and attempt.closed_at < listed_at:
+            _reopen(tx, attempt, each)
+    return [each for each, attempt in makers if not attempt]
+
+
+def _maker(tx: Transaction, found: Found) -> AttemptRecord | None:
+    """The closed attempt whose name and labels it has, unless we have given that resource away."""
+    address, labels = found.address, found.resource.labels
+    if labels.get(INSTALLATION_LABEL) != tx.yard.installation.id:
+        return None
+    query = select(attempts).filter_by(id=labels.get(ATTEMPT_LABEL, ""), phase=Phase.CLOSED, adopted=False)
+    for attempt in fetch(tx.connection, AttemptRecord, query):
+        same = attempt.address.parent == address.parent and ownership.key(attempt) == ownership.key(address)
+        if same and attempt.outcome != Reason.RELEASED:
+            return attempt
+    return None
+
+
+def _reopen(tx: Transaction, attempt: AttemptRecord, found: Found) -> None:
+    message = f"{attempt.name} turned up in {attempt.zone} after we had given up on it, and is being removed."
+    tx.changes.remember([attempt])
+    s = tx.lock(attempt.tpu_id) if attempt.tpu_id else None
+    if not s:  # its TPU has been pruned
+        s = new_tpu(tx, found, {}, SERVICE.name, NEVER)
+        end(s, Reason.REQUESTED, message)
+        attempt.tpu_id, attempt.job_id = s.tpu.id, s.jobs[0].id
+    attempt.sqlmodel_update(_NO_PROOF | _NO_CALLS)
+    attempt.phase, attempt.removing_since, attempt.closed_at = Phase.REMOVING, s.now, None
+    s.attempts.append(attempt)
+    s.record("attempt.landed_late", message)
+    s.needs_worker = True

@@ -1,0 +1,136 @@
+"""Running a rule: once for each due time, a batch of TPUs to a transaction.
+
+On time, the schedule is the announcement. A run that our downtime made late would come at a
+moment that nobody expects, so it warns the owners first.
+"""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from sqlalchemy import select
+
+from orchestrator.cleanup import matching, rules, schedule
+from orchestrator.lifecycle.ending import Reason, end
+from orchestrator.lifecycle.expiry import LONGEST_WARNING
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.people.actor import Actor
+from orchestrator.refusals import Conflict, NotFound
+from orchestrator.store.installation import restored_at
+from orchestrator.store.tables.cleanup import RuleRow
+from orchestrator.store.tables.core import events, tpus
+from orchestrator.transaction import Transaction, transaction
+from orchestrator.yard import Yard
+from tpuyard.models.cleanup import CleanupRun, Skipped
+from tpuyard.models.fields import spell
+
+BATCH = 50
+SKIPPED_SHOWN = 20
+
+
+def run_rule(yard: Yard, name: str) -> None:
+    """Does what is due of a rule. Harmless to run at any time, any number of times."""
+    with suppress(NotFound):
+        _work(yard, name)
+
+
+def run_now(yard: Yard, actor: Actor, name: str) -> CleanupRun:
+    """Should this process die half-way, the tick has a worker finish the run."""
+    actor.require_admin()
+    with transaction(yard) as tx:
+        rule = rules.lock(tx, name)
+        if restored_at(tx.connection):
+            raise Conflict("Cleanup rules do nothing after a restore, until an admin runs `tpuyard resume`.")
+        _start(rule, tx.now, tx.now)
+        rule.due_at = tx.now + tx.settings.poll_interval
+        tx.record("cleanup_rule.started", f"Asked to run cleanup rule {rule.id} now.", actor)
+    run = _work(yard, rule.id)
+    assert run
+    return run
+
+
+def _work(yard: Yard, name: str) -> CleanupRun | None:
+    while True:
+        with transaction(yard) as tx:
+            rule = rules.lock(tx, name)
+            if restored_at(tx.connection):
+                return rule.run
+            _step(tx, rule)
+            soonest = min(rule.go_on_at or rule.next_run_at, rule.next_run_at)
+            if not rule.go_on_at or soonest > tx.now:
+                rule.due_at = soonest
+                return rule.run
+            rule.due_at = tx.now + tx.settings.poll_interval
+
+
+def _start(rule: RuleRow, due_at: datetime, now: datetime) -> None:
+    """A new run covers whatever an unfinished one had left."""
+    rule.run = CleanupRun(due_at=due_at, starts_at=due_at)
+    rule.go_on_at, rule.warning, rule.cursor = due_at, False, ""
+    rule.next_run_at = schedule.next_time(rule.cron, rule.timezone, now)
+
+
+def _step(tx: Transaction, rule: RuleRow) -> None:
+    if rule.next_run_at <= tx.now and not (rule.go_on_at and rule.cursor):
+        _start(rule, schedule.last_time(rule.cron, rule.timezone, rule.next_run_at, tx.now), tx.now)
+    if not rule.run or not rule.go_on_at or rule.go_on_at > tx.now:
+        return
+    run = rule.run = rule.run.model_copy(deep=True)
+    if tx.now - rule.go_on_at > tx.settings.downtime:
+        lead = min(LONGEST_WARNING, (tx.now - run.due_at) / 4)
+        run.starts_at, run.skipped, run.first_skipped = min(tx.now + lead, rule.next_run_at), 0, []
+        rule.warning, rule.cursor = True, ""
+
+    query = matching.candidates(rule.match, run.due_at).with_only_columns(tpus.c.id)
+    ids = tx.connection.scalars(query.where(tpus.c.id > rule.cursor).order_by(tpus.c.id).limit(BATCH)).all()
+    for s in tx.lock_all(ids):
+        if matching.concerns(rule.action, rule.match, s.tpu):
+            _handle(tx, rule, run, s)
+
+    rule.go_on_at, rule.cursor = tx.now, ids[-1] if len(ids) == BATCH else ""
+    if rule.cursor:
+        return
+    if rule.warning:
+        rule.warning, rule.go_on_at = False, max(run.starts_at, tx.now)
+        return
+    run.finished_at, rule.go_on_at = tx.now, None
+    if run.touched:
+        summary = f"Cleanup rule {rule.id} ran: {run.touched} to {rule.action}, {run.skipped} skipped."
+        tx.record("cleanup_rule.ran", summary, _actor(rule))
+
+
+def _handle(tx: Transaction, rule: RuleRow, run: CleanupRun, s: Snapshot) -> None:
+    obstacle = matching.obstacle(rule.action, s.live)
+    if rule.warning:
+        if not obstacle:
+            s.record("tpu.expiring", _warning(rule, run, s.now), _actor(rule))
+    elif obstacle:
+        run.skipped += 1
+        if len(run.first_skipped) < SKIPPED_SHOWN:
+            run.first_skipped.append(Skipped(id=s.tpu.id, name=s.tpu.name, reason=obstacle))
+        _say_once(tx, s, f"Cleanup rule {rule.id} could not stop it. {obstacle}", _actor(rule))
+    else:
+        run.touched += 1
+        s.needs_worker = True
+        if rule.action == "delete":
+            end(s, Reason.CLEANUP_RULE, f"Deleted by cleanup rule {rule.id}.", _actor(rule))
+        else:
+            s.add_job("stop")
+            s.record("job.requested", "Asked to stop.", _actor(rule))
+
+
+def _warning(rule: RuleRow, run: CleanupRun, now: datetime) -> str:
+    return (
+        f"Cleanup rule {rule.id} was due {spell(now - run.due_at)} ago, while tpuyard was down. "
+        f"It will {rule.action} this TPU in {spell(max(run.starts_at - now, timedelta(0)))}, "
+        "unless the TPU is made protected."
+    )
+
+
+def _say_once(tx: Transaction, s: Snapshot, message: str, actor: str) -> None:
+    """A rule that runs every minute must not fill the TPU's timeline."""
+    if not tx.connection.scalar(select(events.c.id).filter_by(tpu_id=s.tpu.id, message=message).limit(1)):
+        s.record("cleanup_rule.skipped", message, actor)
+
+
+def _actor(rule: RuleRow) -> str:
+    return f"cleanup rule {rule.id}"

@@ -1,0 +1,30 @@
+"""Estimated spend."""
+
+from apiflask import APIBlueprint
+from flask import Response
+
+from orchestrator.cost import spend
+from tpuyard.models.people import Role
+from tpuyard.models.spend import Spend, SpendQuery
+from web.access import allow
+from web.api.endpoint import endpoint
+from web.context import API, yard
+
+blueprint = APIBlueprint("spend", __name__, tag="Spend", url_prefix=API)
+
+
+@blueprint.get("/spend")
+@allow(Role.VIEWER)
+@endpoint()
+def get_spend(query: SpendQuery) -> Spend:
+    """Estimate spend by owner, label or day"""
+    return spend.spend(yard(), query)
+
+
+@blueprint.get("/spend.csv")
+@allow(Role.VIEWER)
+@endpoint()
+def export_spend(query: SpendQuery) -> Response:
+    """Export the same estimate as CSV"""
+    headers = {"Content-Disposition": f"attachment; filename=estimated-spend-by-{query.by}.csv"}
+    return Response(spend.as_csv(yard(), query), mimetype="text/csv", headers=headers)
