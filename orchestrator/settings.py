@@ -52,6 +52,12 @@ RedisUrl = Annotated[str, _url(r"rediss?://[^/]+(/\d*)?(\?.*)?", "redis://:passw
 Proxy = Annotated[str, Tidy, AfterValidator(lambda text: text if text == "*" else str(ip_address(text)))]
 
 
+def _signing_key(text: str) -> str:
+    if not re.fullmatch(r"whsec_([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2,3}={0,2})?", text.strip()):
+        raise ValueError("must be whsec_ followed by base64, such as that of `openssl rand -base64 32`")
+    return text.strip()
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="TPUYARD_", env_ignore_empty=True, validate_by_name=True)
 
@@ -84,7 +90,7 @@ class Settings(BaseSettings):
     google_keys_url: Url = "https://www.googleapis.com/oauth2/v1/certs"  # they verify `google` hooks
 
     notify_url: Url | None = None
-    callback_secret: SecretStr | None = None
+    callback_secret: Annotated[SecretStr, BeforeValidator(_signing_key)] | None = None
     callback_allow: Annotated[list[IPvAnyNetwork], NoDecode, Commas] = []
 
     @field_validator("oidc_domains")

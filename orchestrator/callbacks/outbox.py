@@ -1,9 +1,11 @@
 """Callbacks are stored with the event that causes them, so that none is lost and none comes early."""
 
 import json
+import re
 from collections.abc import Iterator
 from random import Random
 from typing import Any
+from urllib.parse import urlsplit
 
 from orchestrator import present
 from orchestrator.clock import new_id
@@ -13,6 +15,8 @@ from orchestrator.yard import Yard
 
 TPU_EVENTS = {"tpu.ready", "tpu.preempted", "tpu.expiring", "tpu.deleted", "tpu.failed"}
 INSTALLATION_EVENTS = ("alarm.", "strays.digest")
+
+_BRACKETS = str.maketrans("<>[]", "()()")
 
 
 def for_tpu(s: Snapshot, event: EventRecord) -> Iterator[CallbackRecord]:
@@ -30,12 +34,20 @@ def for_installation(yard: Yard, event: EventRecord) -> Iterator[CallbackRecord]
 
 def _callback(url: str, event: EventRecord, text: str, data: Any, random: Random) -> CallbackRecord:
     timestamp = event.at.isoformat().replace("+00:00", "Z")
-    body = {"type": event.type, "timestamp": timestamp, "text": " ".join(text.split()), "data": data}
+    body = {"type": event.type, "timestamp": timestamp, "text": _plain(text), "data": data}
     return CallbackRecord(
         id=new_id("msg", event.at, random),
         tpu_id=event.tpu_id,
         url=url,
+        receiver=urlsplit(url).netloc.rpartition("@")[2],
         body=json.dumps(body),
         created_at=event.at,
+        send_at=event.at,
         due_at=event.at,
     )
+
+
+def _plain(text: str) -> str:
+    """One line that no chat channel turns into a mention or a link: parts of it are users' words."""
+    line = " ".join(text.split()).translate(_BRACKETS)
+    return re.sub(r"(?<!\w)@|:(?=//)", "\\g<0>\N{ZERO WIDTH SPACE}", line)

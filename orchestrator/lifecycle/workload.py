@@ -30,8 +30,7 @@ class ReadReports(Call[list[GuestAttribute]]):
 
     def failed(self, s: Snapshot, failure: Failure) -> None:
         last = s.tpu.reports.get(self.node_name)
-        hosts = last.hosts if last else {}
-        self._store(s, {worker: replace(host, idle_seconds=None) for worker, host in hosts.items()})
+        self._store(s, _without_idleness(last.hosts if last else {}))
 
     def _store(self, s: Snapshot, hosts: dict[int, HostReport]) -> None:
         if self.attempt.phase == Phase.LIVE:
@@ -61,20 +60,29 @@ def watch(s: Snapshot) -> Steps:
         s.record("command.failed", f"{_failure_message(s)} The TPU stays for {request.keep_on_failure}.")
     elif request.idle_timeout and hosts and all(_is_idle(s, host, request.idle_timeout) for host in hosts):
         end(s, Reason.IDLE, f"Nobody used it for {request.idle_timeout}.")
-    for name in attempt.node_names:
-        last = s.tpu.reports.get(name)
-        if s.reached((last.read_at if last else attempt.ready_at or s.now) + s.settings.report_interval):
+    read_at = dict.fromkeys(attempt.node_names, attempt.ready_at or s.now)
+    read_at |= {name: report.read_at for name, report in s.tpu.reports.items()}
+    # Oldest first, or the last slices of many would never have their turn.
+    for name in sorted(attempt.node_names, key=read_at.__getitem__):
+        if s.reached(read_at[name] + s.settings.report_interval):
             yield ReadReports(attempt, name)
 
 
 def _hosts(s: Snapshot, resource: Resource) -> list[HostReport]:
-    """One report for every host, and an empty one where there is none, or none that is recent."""
+    """One report for every host, and an empty one where there is none."""
     hosts = []
     for node in resource.nodes:
         report = s.tpu.reports.get(last_part(node.name))
-        found = report.hosts if report and s.now - report.read_at <= 2 * s.settings.report_interval else {}
+        found = report.hosts if report else {}
+        if report and s.now - report.read_at > 2 * s.settings.report_interval:
+            found = _without_idleness(found)
         hosts += [found.get(worker, HostReport()) for worker in range(max(1, len(node.endpoints)))]
     return hosts
+
+
+def _without_idleness(hosts: dict[int, HostReport]) -> dict[int, HostReport]:
+    """What still holds of old reports: an exit status is final, but somebody may have logged in since."""
+    return {worker: replace(host, idle_seconds=None) for worker, host in hosts.items()}
 
 
 def _is_idle(s: Snapshot, host: HostReport, timeout: str) -> bool:

@@ -1,0 +1,29 @@
+"""Where a callback may go. Any member can name a receiver, so it must not be a way into our network."""
+
+from collections.abc import Sequence
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
+
+_GLOBAL_V6 = IPv6Network("2000::/3")
+_NAT64 = IPv6Network("64:ff9b::/96")
+
+
+def objection(address: str, scheme: str, allowed: Sequence[IPv4Network | IPv6Network]) -> str | None:
+    """Why we must not connect to this address. It does not quote it: members read these words."""
+    ip = _unwrapped(ip_address(address))
+    if any(ip in network for network in allowed):
+        return None
+    if not _is_public(ip):
+        return "its address is not public, nor in TPUYARD_CALLBACK_ALLOW"
+    return None if scheme == "https" else "it needs https, or an address in TPUYARD_CALLBACK_ALLOW"
+
+
+def _unwrapped(ip: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+    if isinstance(ip, IPv4Address):
+        return ip
+    return IPv4Address(ip.packed[-4:]) if ip in _NAT64 else ip.ipv4_mapped or ip
+
+
+def _is_public(ip: IPv4Address | IPv6Address) -> bool:
+    if isinstance(ip, IPv6Address) and (ip not in _GLOBAL_V6 or ip.sixtofour or ip.teredo):
+        return False
+    return ip.is_global and not ip.is_multicast

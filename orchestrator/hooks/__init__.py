@@ -1,0 +1,1 @@
+"""Webhooks in: from a sender's delivery to one TPU per run."""

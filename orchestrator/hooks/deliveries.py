@@ -1,0 +1,62 @@
+"""The record of deliveries. Bodies and headers stay out of it: nobody can tell which parts are secret."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, func, select
+
+from orchestrator import queries
+from orchestrator.clock import id_floor, new_id
+from orchestrator.hooks import saved
+from orchestrator.hooks.message import Message, printable
+from orchestrator.hooks.senders import SENDERS
+from orchestrator.hooks.verifiers import Unverified
+from orchestrator.store.tables.hooks import HookRecord, deliveries
+from orchestrator.transaction import Transaction, transaction
+from orchestrator.yard import Yard
+from tpuyard.models.hooks import Delivery, DeliveryQuery, HookAnswer, Outcome
+from tpuyard.models.tpus import Page
+
+UNVERIFIED_PER_HOUR = 60
+
+_INSERT = deliveries.insert().inline()
+
+
+def record(tx: Transaction, hook: HookRecord, headers: Mapping[str, str], answer: HookAnswer) -> None:
+    sender_ids = (headers.get(header) for header in SENDERS[hook.sender].id_headers)
+    row = {
+        "id": new_id("dlv", tx.now, tx.yard.random),
+        "hook": hook.name,
+        "at": tx.now,
+        "outcome": answer.outcome,
+        "reason": answer.reason,
+        "key": answer.key,
+        "tpu_id": answer.tpu.id if answer.tpu else None,
+        "sender_id": next((printable(text[:200]) for text in sender_ids if text), None),
+    }
+    tx.connection.execute(_INSERT, row)
+
+
+def record_unverified(yard: Yard, hook: HookRecord, message: Message, refusal: Unverified) -> None:
+    """Enough to show a wrong secret, but too few for a stranger to fill the database."""
+    count = select(func.count()).where(deliveries.c.id >= id_floor("dlv", yard.clock() - timedelta(hours=1)))
+    count = count.where(deliveries.c.hook == hook.name, deliveries.c.outcome == Outcome.UNVERIFIED)
+    with yard.database.read() as connection:
+        recent = connection.execute(count).scalar_one()
+    if recent < UNVERIFIED_PER_HOUR:
+        with transaction(yard) as tx:
+            record(tx, hook, message.headers, HookAnswer(outcome=Outcome.UNVERIFIED, reason=str(refusal)))
+
+
+def of_hook(connection: Connection, name: str, wanted: DeliveryQuery) -> Page[Delivery]:
+    """Newest first."""
+    query = select(deliveries).filter_by(hook=saved.record(connection, name).name)
+    if wanted.outcome:
+        query = query.filter_by(outcome=wanted.outcome)
+    rows = connection.execute(queries.newest_first(query, deliveries.c.id, wanted))
+    return queries.page([Delivery(**row._asdict()) for row in rows], wanted, lambda delivery: delivery.id)
+
+
+def prune(connection: Connection, before: datetime, most: int) -> int:
+    old = select(deliveries.c.id).where(deliveries.c.id < id_floor("dlv", before)).limit(most)
+    return connection.execute(deliveries.delete().where(deliveries.c.id.in_(old))).rowcount

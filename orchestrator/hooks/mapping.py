@@ -1,0 +1,74 @@
+"""From a payload to a run's key and its request."""
+
+import base64
+import hashlib
+import json
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrator.hooks.expressions import Misfit, evaluate
+from orchestrator.hooks.message import Payload, printable
+from orchestrator.refusals import Invalid
+from orchestrator.store.tables.hooks import HookRecord
+
+MAX_KEY_PART = 1000
+
+
+@dataclass(frozen=True)
+class Run:
+    hook: str
+    parts: tuple[str, ...]
+
+    @property
+    def key(self) -> str:
+        """For people to read. Unlike the digest, it does not tell every two runs apart."""
+        return printable("/".join(self.parts))
+
+    @property
+    def digest(self) -> str:
+        digest = hashlib.sha256(json.dumps([self.hook, *self.parts]).encode()).digest()
+        return base64.b32encode(digest).decode().lower().rstrip("=")
+
+    @property
+    def tpu_name(self) -> str:
+        readable = re.sub("[^a-z0-9]+", "-", f"{self.hook}-{self.key}".lower())
+        return f"{readable[:27].rstrip('-')}-{self.digest[:12]}"
+
+
+def run_of(hook: HookRecord, payload: Payload) -> Run:
+    expressions = [hook.key] if isinstance(hook.key, str) else hook.key
+    return Run(hook.name, tuple(_key_part(expression, payload) for expression in expressions))
+
+
+def request_of(hook: HookRecord, run: Run, payload: Payload) -> dict[str, Any]:
+    request = hook.template | {"name": run.tpu_name}
+    for path, expression in hook.fields.items():
+        if (value := _value(path, expression, payload)) is not None:
+            name, _, entry = path.partition(".")
+            request[name] = request.get(name, {}) | {entry: value} if entry else value
+    return request
+
+
+def _key_part(expression: str, payload: Payload) -> str:
+    """7, 7.0 and "7" name the same run, since templates and forms turn one into the other."""
+    match _value("key", expression, payload):
+        case None:
+            problem = "is missing from the payload"
+        case str(text) if 0 < len(text.strip()) <= MAX_KEY_PART:
+            return text.strip()
+        case int(number) if not isinstance(number, bool) and len(str(number)) <= MAX_KEY_PART:
+            return str(number)
+        case float(fraction) if math.isfinite(fraction):
+            return str(fraction).removesuffix(".0")
+        case _:
+            problem = f"must be a number, or text of 1 to {MAX_KEY_PART} characters"
+    raise Invalid({"key": f"{expression} {problem}"})
+
+
+def _value(field: str, expression: str, payload: Payload) -> Any:
+    try:
+        return evaluate(expression, payload)
+    except Misfit as misfit:
+        raise Invalid({field: str(misfit)}) from None

@@ -1,0 +1,74 @@
+"""One TPU per run, whatever the order and number of its deliveries. The run's row is the lock."""
+
+from typing import Any
+
+from sqlalchemy import bindparam, select
+
+from orchestrator import commands, present
+from orchestrator.hooks.mapping import Run, request_of
+from orchestrator.hooks.message import Payload
+from orchestrator.people.actor import Actor
+from orchestrator.people.users import actor_named
+from orchestrator.refusals import Forbidden
+from orchestrator.store.database import insert_if_new
+from orchestrator.store.tables.columns import AnyRow
+from orchestrator.store.tables.hooks import HookRecord, runs
+from orchestrator.submit import submit
+from orchestrator.transaction import Transaction
+from tpuyard.models.hooks import HookAnswer, Outcome
+from tpuyard.models.people import Role
+
+_THIS_RUN = (runs.c.hook == bindparam("of"), runs.c.digest == bindparam("named"))
+_LOCK = select(runs).where(*_THIS_RUN).with_for_update()
+_UPDATE = runs.update().where(*_THIS_RUN)
+
+
+def start(tx: Transaction, hook: HookRecord, run: Run, payload: Payload) -> HookAnswer:
+    known = _lock(tx, run)
+    if known.tpu_id:
+        return _answer(tx, run, Outcome.DUPLICATE, "This run has had its TPU.", known.tpu_id)
+    if known.over:
+        return _answer(tx, run, Outcome.IGNORED, "The end of this run came before its start.")
+    if not hook.enabled:
+        return _answer(tx, run, Outcome.IGNORED, "The hook is not enabled.")
+    # After a refusal the run has no TPU, so the sender may try it again.
+    tpu = submit(tx, _owner(tx, hook), request_of(hook, run, payload)).tpu
+    _update(tx, run, tpu_id=tpu.id)
+    return _answer(tx, run, Outcome.PROVISIONED, "The run has started.", tpu.id)
+
+
+def finish(tx: Transaction, hook: HookRecord, run: Run) -> HookAnswer:
+    known = _lock(tx, run)
+    if known.over:
+        return _answer(tx, run, Outcome.DUPLICATE, "This run had already ended.", known.tpu_id)
+    _update(tx, run, over=True)
+    if not (known.tpu_id and tx.lock(known.tpu_id)):
+        return _answer(tx, run, Outcome.TORN_DOWN, "The run has ended without a TPU, and will get none.")
+    # It made this TPU, so it may end it, whatever has become of its user since.
+    commands.delete(tx, Actor(hook.user, Role.ADMIN, via=f"hook:{hook.name}"), known.tpu_id)
+    return _answer(tx, run, Outcome.TORN_DOWN, "The run has ended.", known.tpu_id)
+
+
+def _lock(tx: Transaction, run: Run) -> AnyRow:
+    insert_if_new(tx.connection, runs, {"hook": run.hook, "digest": run.digest, "over": False})
+    return tx.connection.execute(_LOCK, {"of": run.hook, "named": run.digest}).one()
+
+
+def _update(tx: Transaction, run: Run, **values: Any) -> None:
+    tx.connection.execute(_UPDATE, {"of": run.hook, "named": run.digest, **values})
+
+
+def _owner(tx: Transaction, hook: HookRecord) -> Actor:
+    user = actor_named(tx.connection, hook.user)
+    if not user:
+        raise Forbidden(f"The hook's user, {hook.user}, has been removed. Give the hook another.")
+    return Actor(user.name, user.role, via=f"hook:{hook.name}")
+
+
+def _answer(
+    tx: Transaction, run: Run, outcome: Outcome, reason: str, tpu_id: str | None = None
+) -> HookAnswer:
+    """Senders keep answers in their logs, so the TPU is shown without its secrets."""
+    s = tx.lock(tpu_id) if tpu_id else None
+    tpu = present.tpu(s.tpu, s.open_attempts, tx.now, viewer=None) if s else None
+    return HookAnswer(outcome=outcome, reason=reason, key=run.key, tpu=tpu)

@@ -1,0 +1,113 @@
+"""Making, reading, changing and removing hooks."""
+
+import base64
+import re
+import secrets
+from datetime import datetime
+
+from sqlalchemy import Connection, bindparam, select
+
+from orchestrator import queries
+from orchestrator.hooks import checks
+from orchestrator.hooks.senders import SENDERS
+from orchestrator.people.actor import Actor
+from orchestrator.refusals import Conflict, NotFound
+from orchestrator.store.changes import fetch
+from orchestrator.store.database import insert_if_new
+from orchestrator.store.tables.hooks import HookRecord, hooks
+from orchestrator.transaction import Transaction
+from tpuyard.models.fields import span
+from tpuyard.models.hooks import Hook, HookChange, NewHook, Rotation, Sender
+from tpuyard.models.queries import PageQuery
+from tpuyard.models.tpus import Page
+
+_BY_NAME = select(hooks).where(hooks.c.name == bindparam("name"))
+_LOCK_BY_NAME = _BY_NAME.with_for_update()
+
+
+def record(connection: Connection, name: str, lock: bool = False) -> HookRecord:
+    name, query = name.strip().lower(), _LOCK_BY_NAME if lock else _BY_NAME
+    if re.fullmatch("[a-z0-9-]+", name) and (found := fetch(connection, HookRecord, query, {"name": name})):
+        return found[0]
+    raise NotFound(f"There is no hook {name[:80]!r}.")
+
+
+def one(connection: Connection, name: str, now: datetime) -> Hook:
+    return _present(record(connection, name), now)
+
+
+def listed(connection: Connection, wanted: PageQuery, now: datetime) -> Page[Hook]:
+    """By name."""
+    query = select(hooks).where(hooks.c.name > (wanted.cursor or "")).order_by(hooks.c.name)
+    records = fetch(connection, HookRecord, query.limit(wanted.limit + 1))
+    return queries.page([_present(hook, now) for hook in records], wanted, lambda hook: hook.name)
+
+
+def create(tx: Transaction, actor: Actor, new: NewHook) -> Hook:
+    actor.require_admin()
+    hook = HookRecord(**_settled(tx, actor, new), created_at=tx.now)
+    checks.check_user(tx, hook.user)
+    if new.secret or new.sender != Sender.GOOGLE:
+        _set_secret(tx, hook, Rotation(secret=new.secret))
+    if not insert_if_new(tx.connection, hooks, vars(hook)):
+        raise Conflict(f"There is already a hook named {new.name}.")
+    tx.record("hook.created", f"Made the hook {hook.name}.", actor)
+    return _present(hook, tx.now, hook.secret)
+
+
+def change(tx: Transaction, actor: Actor, name: str, fields: HookChange) -> Hook:
+    actor.require_admin()
+    hook, given = record(tx.connection, name, lock=True), fields.model_dump(exclude_unset=True)
+    kept = hook.model_dump(include=NewHook.model_fields.keys() - {"secret"})
+    hook = hook.model_copy(update=_settled(tx, actor, NewHook.model_construct(**kept | given)))
+    if "user" in given:
+        checks.check_user(tx, hook.user)
+    if fields.secret:
+        _set_secret(tx, hook, Rotation(secret=fields.secret))
+    _save(tx, actor, hook, ", ".join(given) or "nothing")
+    return _present(hook, tx.now, fields.secret)
+
+
+def rotate(tx: Transaction, actor: Actor, name: str, rotation: Rotation) -> Hook:
+    actor.require_admin()
+    hook = record(tx.connection, name, lock=True)
+    _set_secret(tx, hook, rotation)
+    _save(tx, actor, hook, "secret")
+    return _present(hook, tx.now, hook.secret)
+
+
+def remove(tx: Transaction, actor: Actor, name: str) -> None:
+    """Its TPUs, runs and deliveries stay, so a new hook of this name carries on where it left off."""
+    actor.require_admin()
+    hook = record(tx.connection, name, lock=True)
+    tx.connection.execute(hooks.delete().filter_by(name=hook.name))
+    tx.record("hook.removed", f"Removed the hook {hook.name}.", actor)
+
+
+def _settled(tx: Transaction, actor: Actor, new: NewHook) -> dict[str, object]:
+    """Its checked fields. Defaults are stored, so that an upgrade never changes what a hook does."""
+    defaults = SENDERS[new.sender].defaults | {"user": actor.name}
+    new = new.model_copy(update={name: value for name, value in defaults.items() if not getattr(new, name)})
+    checks.check(tx, new)
+    return new.model_dump(exclude={"secret"})
+
+
+def _set_secret(tx: Transaction, hook: HookRecord, rotation: Rotation) -> None:
+    checks.check_secret(hook.sender, rotation.secret)
+    secret = rotation.secret or "whsec_" + base64.b64encode(secrets.token_bytes(33)).decode()
+    if secret != hook.secret:  # a repeated call must not push the old one out
+        hook.secret, hook.old_secret = secret, hook.secret
+        hook.old_secret_until = tx.now + span(rotation.overlap) if hook.old_secret else None
+    elif hook.old_secret_until:
+        hook.old_secret_until = min(hook.old_secret_until, tx.now + span(rotation.overlap))
+
+
+def _save(tx: Transaction, actor: Actor, hook: HookRecord, what: str) -> None:
+    tx.connection.execute(hooks.update().filter_by(name=hook.name), vars(hook))
+    tx.record("hook.changed", f"Changed {what} of the hook {hook.name}.", actor)
+
+
+def _present(hook: HookRecord, now: datetime, secret: str | None = None) -> Hook:
+    until = hook.old_secret_until
+    shown = {"secret": secret, "old_secret_until": until if until and until > now else None}
+    return Hook.model_validate(vars(hook) | shown)

@@ -1,0 +1,80 @@
+"""What each known sender sends."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from orchestrator.hooks.message import Message, Payload, plain, pubsub
+from orchestrator.hooks.verifiers import BodySignature, GoogleToken, TimedSignature, Token, Verifier
+from orchestrator.store.tables.hooks import HookRecord
+from orchestrator.yard import Yard
+from tpuyard.models.hooks import Sender
+
+
+@dataclass(frozen=True)
+class Dialect:
+    verifiers: tuple[Verifier, ...]
+    id_headers: tuple[str, ...] = ()
+    read: Callable[[Message], Payload] = plain
+    defaults: dict[str, str | list[str]] = field(default_factory=dict)
+    requires: tuple[str, ...] = ()
+    """The hook's fields that it needs, beside a key and a condition."""
+    hears_errors: bool = False
+    """The others repeat a delivery that got an error for days, or switch the hook off."""
+
+    def verify(self, yard: Yard, hook: HookRecord, message: Message) -> None:
+        """Where a sender has two proofs, both show that it knows the secret, so either will do."""
+        offered = (verifier for verifier in self.verifiers if message.header(verifier.header))
+        next(offered, self.verifiers[0])(yard, hook, message)
+
+
+SENDERS = {
+    Sender.TOKEN: Dialect((Token(),), id_headers=("idempotency-key", "ce-id"), hears_errors=True),
+    Sender.STANDARD: Dialect((TimedSignature(),), id_headers=("webhook-id",)),
+    Sender.GITHUB: Dialect(
+        (BodySignature("x-hub-signature-256"),),
+        id_headers=("x-github-delivery",),
+        requires=("filter",),
+        defaults={
+            "key": ["workflow_run.id", "workflow_run.run_attempt"],
+            # A re-run sends no `requested`. A fork's head repository is another, or null once it is gone.
+            "provision_when": "workflow_run && contains(['requested', 'in_progress'], action)"
+            " && (workflow_run.head_repository.id == repository.id"
+            " || !contains(keys(workflow_run), 'head_repository'))",
+            "teardown_when": "workflow_run && action == 'completed'",
+        },
+    ),
+    Sender.GITLAB: Dialect(
+        (Token("x-gitlab-token"), TimedSignature()),
+        id_headers=("idempotency-key", "webhook-id"),
+        requires=("filter",),
+        defaults={
+            "key": "object_attributes.id",
+            "provision_when": "object_kind == 'pipeline'"
+            " && contains(['pending', 'running'], object_attributes.status)",
+            "teardown_when": "object_kind == 'pipeline'"
+            " && contains(['success', 'failed', 'canceled', 'skipped'], object_attributes.status)",
+        },
+    ),
+    Sender.MLFLOW: Dialect(
+        (TimedSignature("x-mlflow-signature", "x-mlflow-delivery-id", "x-mlflow-timestamp", False),),
+        id_headers=("x-mlflow-delivery-id",),
+        defaults={
+            "key": ["data.name", "data.version"],
+            "provision_when": "entity == 'model_version' && action == 'created'",
+        },
+    ),
+    Sender.WANDB: Dialect((Token(), BodySignature("x-wandb-signature"))),
+    Sender.HUGGINGFACE: Dialect((Token("x-webhook-secret"),)),
+    Sender.GOOGLE: Dialect(
+        (GoogleToken(),),
+        id_headers=("x-goog-pubsub-message-id", "x-cloudscheduler-scheduletime"),
+        read=pubsub,
+        requires=("service_account", "audience"),
+        defaults={  # Vertex AI's pipeline events
+            "key": "resource.labels.pipeline_job_id",
+            "provision_when": "jsonPayload.state == 'PIPELINE_STATE_RUNNING'",
+            "teardown_when": "contains(['PIPELINE_STATE_SUCCEEDED', 'PIPELINE_STATE_FAILED',"
+            " 'PIPELINE_STATE_CANCELLED'], jsonPayload.state)",
+        },
+    ),
+}

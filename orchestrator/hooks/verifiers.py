@@ -1,0 +1,144 @@
+"""The four ways in which a sender proves itself. Each raises `Unverified`, or returns."""
+
+import base64
+import hmac
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+
+import requests
+from cachecontrol import CacheControl
+from google.auth import exceptions, jwt
+from google.auth.transport.requests import Request
+from google.oauth2 import id_token
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from orchestrator.hooks.message import Message
+from orchestrator.refusals import Refusal
+from orchestrator.store.tables.hooks import HookRecord
+from orchestrator.yard import Yard
+
+GOOGLE_ISSUERS = ("accounts.google.com", "https://accounts.google.com")
+
+
+class Unverified(Refusal):
+    status = 401
+
+
+@dataclass(frozen=True)
+class Token:
+    """The secret itself, in a header."""
+
+    header: str = "authorization"
+
+    def __call__(self, yard: Yard, hook: HookRecord, message: Message) -> None:
+        given = _bearer(message) if self.header == "authorization" else _required(message, self.header)
+        _compare(self.header, given, _secrets(yard, hook))
+
+
+@dataclass(frozen=True)
+class BodySignature:
+    """An HMAC of the body, in hex or base64."""
+
+    header: str
+
+    def __call__(self, yard: Yard, hook: HookRecord, message: Message) -> None:
+        given = _required(message, self.header).removeprefix("sha256=")
+        digests = [hmac.digest(secret, message.body, "sha256") for secret in _secrets(yard, hook)]
+        spellings = [spell(digest) for digest in digests for spell in (base64.b64encode, _hex)]
+        _compare(self.header, given, spellings)
+
+
+@dataclass(frozen=True)
+class TimedSignature:
+    """An HMAC of an id, a recent time and the body, as in Standard Webhooks."""
+
+    header: str = "webhook-signature"
+    id_header: str = "webhook-id"
+    time_header: str = "webhook-timestamp"
+    base64_secret: bool = True
+
+    def __call__(self, yard: Yard, hook: HookRecord, message: Message) -> None:
+        headers = {
+            "webhook-signature": _required(message, self.header),
+            "webhook-id": _required(message, self.id_header),
+            "webhook-timestamp": _required(message, self.time_header),
+        }
+        cause = "the secret is not a signing key"
+        for secret in _secrets(yard, hook):
+            if self.base64_secret and not is_signing_key(secret.decode()):
+                continue
+            try:
+                signer = Webhook(secret.decode() if self.base64_secret else secret)
+                signer.verify(message.body, headers, json_parse=False)
+                return
+            except WebhookVerificationError as error:
+                cause = str(error).lower()
+        raise Unverified(f"The {self.header} header is not valid: {cause}.")
+
+
+@dataclass(frozen=True)
+class GoogleToken:
+    """An ID token that Google signed for one service account. Any account can get one for our audience."""
+
+    header: str = "authorization"
+
+    def __call__(self, yard: Yard, hook: HookRecord, message: Message) -> None:
+        token = _bearer(message)
+        try:
+            # The claims come first, so that not just anybody can make us fetch Google's keys.
+            claims = jwt.decode(token, verify=False)
+            if claims.get("email") != hook.service_account or claims.get("email_verified") is not True:
+                raise Unverified("The token is not of the hook's service_account.")
+            if claims.get("aud") != hook.audience or claims.get("iss") not in GOOGLE_ISSUERS:
+                raise Unverified("The token is not one of Google's for the hook's audience.")
+            keys = yard.settings.google_keys_url
+            id_token.verify_token(token, _cached_fetch(), hook.audience, keys, clock_skew_in_seconds=60)
+        except exceptions.TransportError:
+            raise Unverified("Google's public keys could not be fetched.") from None
+        except (exceptions.GoogleAuthError, RecursionError, TypeError, ValueError):
+            raise Unverified("The token is malformed, has expired or was not signed by Google.") from None
+
+
+Verifier = Token | BodySignature | TimedSignature | GoogleToken
+
+
+def is_signing_key(secret: str) -> bool:
+    text = secret.removeprefix("whsec_")
+    try:
+        return bool(base64.b64decode(text + "=" * (-len(text) % 4), validate=True))
+    except ValueError:
+        return False
+
+
+def _secrets(yard: Yard, hook: HookRecord) -> list[bytes]:
+    overlapping = hook.old_secret_until and yard.clock() < hook.old_secret_until
+    return [secret.encode() for secret in (hook.secret, hook.old_secret if overlapping else None) if secret]
+
+
+def _required(message: Message, header: str) -> str:
+    if not message.header(header):
+        raise Unverified(f"The {header} header is missing.")
+    return message.header(header)
+
+
+def _bearer(message: Message) -> str:
+    scheme, _, token = _required(message, "authorization").partition(" ")
+    if scheme.lower() != "bearer":
+        raise Unverified("The authorization header must begin with Bearer.")
+    return token.strip()
+
+
+def _compare(header: str, given: str, expected: list[bytes]) -> None:
+    # HTTP servers hand a header's bytes over as Latin-1.
+    if not any(hmac.compare_digest(given.encode("latin-1", "replace"), each) for each in expected):
+        raise Unverified(f"The {header} header does not match the hook's secret.")
+
+
+def _hex(digest: bytes) -> bytes:
+    return digest.hex().encode()
+
+
+@cache
+def _cached_fetch() -> Callable[..., object]:
+    return partial(Request(CacheControl(requests.Session())), timeout=5)
