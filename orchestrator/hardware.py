@@ -30,6 +30,11 @@ def chips(accelerator_type: str) -> int:
     return max(1, cores // FAMILIES.get(family(accelerator_type), _UNHEARD_OF).cores_per_chip)
 
 
+def by_size(accelerator_type: str) -> tuple[str, int]:
+    """A key for sorting."""
+    return family(accelerator_type), chips(accelerator_type)
+
+
 def default_runtime(accelerator_type: str) -> str:
     return FAMILIES.get(family(accelerator_type), _UNHEARD_OF).runtime
 

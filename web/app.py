@@ -7,7 +7,7 @@ from flask import request
 from werkzeug.exceptions import BadRequest
 
 from orchestrator.yard import Yard
-from web import access, health, openapi, problems
+from web import access, health, metrics, openapi, problems
 from web import hooks as inbound
 from web.api import (
     actions,
@@ -23,11 +23,13 @@ from web.api import (
     strays,
     tpus,
 )
+from web.pages import console
 
 MAX_BODY = 1024 * 1024
 
 BLUEPRINTS = [
     health.blueprint,
+    metrics.blueprint,
     tpus.blueprint,
     actions.blueprint,
     jobs.blueprint,
@@ -49,16 +51,20 @@ def create_app(yard: Yard) -> APIFlask:
     app = APIFlask("web", title="tpuyard", version=version("tpuyard"), docs_path=None, json_errors=False)
     app.config.update(SECRET_KEY=yard.installation.signing_key, MAX_CONTENT_LENGTH=MAX_BODY)
     app.extensions["yard"] = yard
-    app.before_request(_refuse_nul)
+    app.before_request(_check_address)
     app.before_request(access.guard)
     problems.install(app)
     openapi.install(app)
     for blueprint in BLUEPRINTS:
         app.register_blueprint(blueprint)
+    console.install(app)
     return app
 
 
-def _refuse_nul() -> None:
-    """PostgreSQL cannot even compare text that holds one."""
-    if "\x00" in request.path:
+def _check_address() -> None:
+    if "\x00" in request.path:  # PostgreSQL cannot even compare such text
         raise BadRequest("The path contains a NUL character.")
+    try:
+        request.query_string.decode()
+    except UnicodeDecodeError:
+        raise BadRequest("The query is not valid UTF-8.") from None

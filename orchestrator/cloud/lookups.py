@@ -51,13 +51,23 @@ class Lookups:
         self._kept: dict[Hashable, _Kept] = {}
         self._waiting = Slots()
 
-    def ask(self, key: Hashable, call: Callable[[], Value], now: datetime, keep: timedelta | None) -> Value:
-        """What `call` returns. A kept answer that has grown old still serves while Google is unavailable."""
+    def ask(
+        self,
+        key: Hashable,
+        call: Callable[[], Value],
+        now: datetime,
+        keep: timedelta | None,
+        patient: bool = True,
+    ) -> Value:
+        """What `call` returns. A kept answer that has grown old still serves while Google is unavailable.
+
+        A caller who is not `patient` stops waiting once Google counts as slow.
+        """
         kept = self._kept.get(key)
         if kept and now < kept.until:
             return cast(Value, kept.value)
         try:
-            return cast(Value, self._await(key, call, now + keep if keep else None, patient=not kept))
+            return cast(Value, self._await(key, call, now + keep if keep else None, patient and not kept))
         except Unavailable:
             if not kept:
                 raise
@@ -87,7 +97,7 @@ class Lookups:
         except Exception as error:
             self._end(key, None).set_exception(error)
         else:
-            self._end(key, until and _Kept(value, until)).set_result(value)
+            self._end(key, _Kept(value, until) if until else None).set_result(value)
 
     def _end(self, key: Hashable, kept: _Kept | None) -> Future[Any]:
         with self._lock:

@@ -1,0 +1,43 @@
+"""The map of what each zone last answered."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from flask import Blueprint, render_template
+
+from orchestrator import hardware
+from orchestrator.placement.overview import overview
+from tpuyard.models.capacity import Capacity, CapacityQuery
+from tpuyard.models.people import Role
+from web.access import allow
+from web.context import now, reading, yard
+from web.pages.forms import Filters
+
+blueprint = Blueprint("capacity", __name__)
+
+
+class Grid(NamedTuple):
+    zones: list[str]
+    types: list[str]
+    cells: dict[tuple[str, str], Capacity]
+
+
+@blueprint.get("/capacity")
+@allow(Role.VIEWER)
+def index() -> str:
+    with reading() as connection:
+        page = overview(connection, Filters().query(CapacityQuery, limit=500), now(), yard().settings)
+    groups = defaultdict(list)
+    for seen in page.items:
+        groups[seen.project, seen.provisioning_model].append(seen)
+    return render_template(
+        "capacity.html", page=page, grids={key: _grid(groups[key]) for key in sorted(groups)}
+    )
+
+
+def _grid(answers: list[Capacity]) -> Grid:
+    return Grid(
+        sorted({seen.zone for seen in answers}),
+        sorted({seen.accelerator_type for seen in answers}, key=hardware.by_size),
+        {(seen.zone, seen.accelerator_type): seen for seen in answers},
+    )

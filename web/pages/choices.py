@@ -1,0 +1,114 @@
+"""What the request form can suggest: types, and the zones that have them, with prices and recent capacity."""
+
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from typing import NamedTuple
+
+from flask import current_app
+from sqlalchemy import Connection
+
+from orchestrator import hardware
+from orchestrator.cloud import catalogue
+from orchestrator.cloud.lookups import Lookups
+from orchestrator.people import admission, coverage
+from orchestrator.placement.overview import overview
+from orchestrator.refusals import Refusal, Unavailable
+from orchestrator.yard import Yard
+from tpuyard.models.capacity import Capacity, CapacityQuery
+from tpuyard.models.request import TpuRequest
+from web.context import actor, now, reading, yard
+
+COMMON_TYPES = ("v6e-8", "v6e-4", "v6e-1", "v5litepod-8", "v5litepod-4", "v5p-8", "v4-8", "v3-8", "v2-8")
+KEEP = timedelta(minutes=5)
+
+
+class ZoneChoice(NamedTuple):
+    name: str
+    price: float | None
+    capacity: Capacity | None
+
+
+class Choices:
+    """Only suggestions: the form takes any type and zone, so it works when Google does not."""
+
+    def __init__(self, project: str, provisioning_model: str) -> None:
+        self.project, self.model = project, provisioning_model
+        self.listed: dict[str, list[str]] = {}
+        self.why_no_zones = "No zone that you may use lists this type. You can still name zones below."
+        try:
+            with reading() as connection:
+                self.offers = coverage.everything(connection)
+                admission.check_project(connection, actor(), project, yard().settings)
+            # Apart from the yard's own lookups, to which a walk over every zone would look like an outage.
+            surveys: Lookups = current_app.extensions.setdefault("surveys", Lookups())
+            self.listed = surveys.ask(project, partial(_survey, yard(), project), now(), KEEP, patient=False)
+        except Unavailable:
+            self.why_no_zones = "Google has not listed its zones yet. You can name them below."
+        except Refusal as refusal:
+            self.why_no_zones = str(refusal)
+
+    @property
+    def types(self) -> list[str]:
+        return sorted(self.listed, key=hardware.by_size)
+
+    @property
+    def common_types(self) -> list[str]:
+        usable = [type for type in COMMON_TYPES if self._zones_of(type) or not self.listed]
+        return usable or [type for type in self.types if self._zones_of(type)][: len(COMMON_TYPES)]
+
+    def prices(self, type: str, zones: list[str]) -> dict[str, float | None]:
+        request = self._request(type, zones)
+        return coverage.prices(coverage.deciding(self.offers, request), request)
+
+    def zones(self, connection: Connection, type: str) -> list[ZoneChoice]:
+        """Those that have not just run out come first, and among them the cheapest."""
+        wanted = CapacityQuery.model_construct(
+            project=self.project, accelerator_type=type, provisioning_model=self.model, limit=500
+        )
+        if not (zones := self._zones_of(type)):
+            return []
+        seen = {each.zone: each for each in overview(connection, wanted, now(), yard().settings).items}
+        found = [ZoneChoice(zone, price, seen.get(zone)) for zone, price in self.prices(type, zones).items()]
+        return sorted(found, key=_promise)
+
+    def _zones_of(self, type: str) -> list[str]:
+        zones = self.listed.get(type, [])
+        if not self.offers or actor().is_admin:
+            return zones
+        return list(coverage.deciding(self.offers, self._request(type, zones)))
+
+    def _request(self, type: str, zones: list[str]) -> TpuRequest:
+        return TpuRequest.model_construct(
+            name="",
+            ttl="",
+            project=self.project,
+            accelerator_type=type,
+            zones=zones,
+            provisioning_model=self.model,
+        )
+
+
+def suggested(zones: list[ZoneChoice]) -> list[str]:
+    """The best, and two to fall back on that are on its continent and cost no more."""
+    if not zones:
+        return []
+    continent = zones[0].name.partition("-")[0]
+    alike = [zone for zone in zones if zone.name.startswith(f"{continent}-") and zone.price == zones[0].price]
+    return [zone.name for zone in alike[:3]]
+
+
+def _promise(zone: ZoneChoice) -> tuple[object, ...]:
+    avoided = bool(zone.capacity and zone.capacity.avoided)
+    had_capacity = bool(zone.capacity and zone.capacity.status == "available")
+    return avoided, zone.price is None, zone.price, not had_capacity, zone.name
+
+
+def _survey(yard: Yard, project: str) -> dict[str, list[str]]:
+    """The zones of each type."""
+    listed: dict[str, list[str]] = {}
+    for zone in catalogue.zones(yard, project):
+        with suppress(Refusal):  # Google also lists zones that are closed to the project
+            for type in catalogue.entries(yard, catalogue.ACCELERATOR_TYPES, project, zone.id):
+                listed.setdefault(type.id, []).append(zone.id)
+    return listed

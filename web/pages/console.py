@@ -1,0 +1,120 @@
+"""Puts the pages into the application, with what protects them."""
+
+from typing import Any
+
+from apiflask import APIBlueprint
+from flask import Flask, Response, g, render_template, request
+from flask.sessions import SecureCookieSessionInterface
+from flask_bootstrap import Bootstrap5
+from flask_wtf.csrf import CSRFError, CSRFProtect
+
+from orchestrator.people import sessions
+from tpuyard.models.tpus import Problem
+from web import problems
+from web.access import signed_in
+from web.context import for_programs, now, yard
+from web.pages import (
+    audit,
+    capacity,
+    defaults,
+    fleet,
+    hooks,
+    offers,
+    oidc,
+    reference,
+    rules,
+    sign_in,
+    spend,
+    strays,
+    tokens,
+    users,
+    wording,
+)
+from web.pages.navigation import here
+
+SECTIONS = [
+    audit,
+    capacity,
+    defaults,
+    fleet,
+    hooks,
+    offers,
+    oidc,
+    reference,
+    rules,
+    spend,
+    strays,
+    tokens,
+    users,
+]
+
+HEADERS = {
+    # Bootstrap draws ticks and arrows with data: images.
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' data:; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+csrf = CSRFProtect()
+pages = APIBlueprint("pages", __name__, enable_openapi=False)
+pages.add_url_rule("/sign-in", view_func=sign_in.sign_in, methods=["GET", "POST"])
+pages.add_url_rule("/sign-out", view_func=sign_in.sign_out, methods=["POST"])
+for section in SECTIONS:
+    pages.register_blueprint(section.blueprint)
+
+
+class Cookies(SecureCookieSessionInterface):
+    def get_cookie_secure(self, app: Flask) -> bool:
+        return request.is_secure
+
+
+def install(app: Flask) -> None:
+    app.config.update(
+        BOOTSTRAP_SERVE_LOCAL=True,
+        PERMANENT_SESSION_LIFETIME=sessions.LIFETIME,
+        SESSION_COOKIE_NAME="tpuyard",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_REFRESH_EACH_REQUEST=False,  # a late refresh would overwrite a newer cookie
+        WTF_CSRF_CHECK_DEFAULT=False,  # the API and hooks take no cookies
+        WTF_CSRF_SSL_STRICT=False,  # behind a proxy, our host need not be the referrer's
+        WTF_CSRF_TIME_LIMIT=None,  # a form that stood open overnight still works
+    )
+    app.session_interface = Cookies()
+    Bootstrap5(app)
+    csrf.init_app(app)
+    oidc.install(app)
+    app.jinja_env.filters.update(wording.FILTERS)
+    app.jinja_env.globals.update(here=here)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.context_processor(_context)
+    app.after_request(_protect)
+    problems.show_pages_with(app, _error_page)
+    app.register_blueprint(pages)
+
+
+@pages.before_request
+def _refuse_forgery() -> None:
+    try:
+        csrf.protect()
+    except CSRFError:
+        raise CSRFError("This form is out of date, so nothing was done. Reload it and try again.") from None
+
+
+def _context() -> dict[str, Any]:
+    return {"me": g.get("actor"), "now": now(), "emulated": yard().installation.emulated}
+
+
+def _protect(response: Response) -> Response:
+    if not for_programs():
+        response.headers.update(HEADERS)
+        response.headers.setdefault("Cache-Control", "no-store")
+    return response
+
+
+def _error_page(problem: Problem) -> str:
+    if problem.status == 404 and "actor" not in g:
+        g.actor = signed_in()  # no route, so no guard has looked
+    return render_template("error.html", **problem.model_dump())

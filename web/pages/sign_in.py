@@ -1,0 +1,54 @@
+"""Signing in with a token, and signing out."""
+
+from flask import flash, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+
+from orchestrator.people import sessions
+from orchestrator.refusals import Invalid
+from web.access import SESSION_KEY, public, signed_in
+from web.context import writing, yard
+from web.pages.forms import Form
+from web.pages.navigation import done, next_page
+
+UNKNOWN_TOKEN = "This token is unknown, has expired or was revoked."
+
+
+@public
+def sign_in() -> ResponseReturnValue:
+    form, onward = Form(), next_page(url_for("pages.fleet.index"))
+    if form.sent or "token" in request.args:
+        with writing() as tx:
+            secret = sessions.start_with_token(tx, request.values.get("token", ""))
+        if secret:
+            return welcome(secret, onward)
+        if not form.sent:  # even a mistyped token leaves the address bar
+            return turn_away(UNKNOWN_TOKEN, onward)
+        form.refuse(Invalid({"token": UNKNOWN_TOKEN}))
+    elif signed_in():
+        return redirect(onward)
+    return form.render("sign_in.html", next=onward, provider=yard().settings.oidc_provider)
+
+
+@public
+def sign_out() -> ResponseReturnValue:
+    _forget()
+    return done("You are signed out.", url_for("pages.sign_in"))
+
+
+def welcome(secret: str, onward: str) -> ResponseReturnValue:
+    _forget()
+    session[SESSION_KEY], session.permanent = secret, True
+    return redirect(onward, 303)
+
+
+def turn_away(reason: str, onward: str | None) -> ResponseReturnValue:
+    flash(reason, "bad")
+    return redirect(url_for("pages.sign_in", next=onward), 303)
+
+
+def _forget() -> None:
+    """Ends the session in the database too, so that a copy of the cookie is worthless."""
+    if secret := session.get(SESSION_KEY):
+        with writing() as tx:
+            sessions.end(tx, secret)
+    session.clear()

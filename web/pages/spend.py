@@ -1,0 +1,68 @@
+"""Estimated spend, as a chart and as CSV."""
+
+from math import ceil, floor, log10
+from typing import NamedTuple
+
+from flask import Blueprint, Response
+from flask.typing import ResponseReturnValue
+
+from orchestrator.cost import spend
+from tpuyard.models.people import Role
+from tpuyard.models.spend import Spend, SpendQuery, SpendRow
+from web.access import allow
+from web.context import yard
+from web.pages.forms import Filters
+
+blueprint = Blueprint("spend", __name__)
+
+
+class Column(NamedTuple):
+    """`left` and `width` are percent of the chart's width, and `share` is a part of its height."""
+
+    left: float
+    width: float
+    share: float
+    row: SpendRow
+
+
+class Chart(NamedTuple):
+    top: float
+    columns: list[Column]
+
+
+@blueprint.get("/spend")
+@allow(Role.VIEWER)
+def index() -> ResponseReturnValue:
+    form = Filters()
+    with form.keeping_refusals():
+        report = spend.spend(yard(), _query(form, by_day=False))
+        days = spend.spend(yard(), _query(form, by_day=True))
+        return form.render("spend.html", report=report, chart=_chart(days))
+    return form.render("spend.html")
+
+
+@blueprint.get("/spend.csv")
+@allow(Role.VIEWER)
+def export() -> Response:
+    form = Filters()
+    query = _query(form, by_day=form["by"] == "day")
+    headers = {"Content-Disposition": f"attachment; filename=estimated-spend-by-{query.by}.csv"}
+    return Response(spend.as_csv(yard(), query), mimetype="text/csv", headers=headers)
+
+
+def _query(form: Filters, by_day: bool) -> SpendQuery:
+    if by_day:
+        return form.query(SpendQuery, by="day", label=None)
+    return form.query(SpendQuery, by="label" if form["label"].strip() else "owner")
+
+
+def _chart(days: Spend) -> Chart:
+    most = max(1.0, *(row.known_cost for row in days.items))
+    step = 10 ** floor(log10(most))
+    top, slot = ceil(most / step) * step, 100 / len(days.items)
+    columns = [
+        Column(round(slot * (index + 0.15), 3), round(slot * 0.7, 3), round(row.known_cost / top, 3), row)
+        for index, row in enumerate(days.items)
+        if row.known_cost
+    ]
+    return Chart(top, columns)

@@ -1,0 +1,56 @@
+"""A member's own tokens; for an admin, everybody's."""
+
+from flask import Blueprint, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from orchestrator.people import tokens
+from orchestrator.refusals import validated
+from tpuyard.models.people import NewToken, Role, TokenQuery
+from web.access import allow
+from web.context import actor, reading
+from web.pages.forms import Filters, Form
+from web.pages.navigation import Question, confirm, do, public_address
+
+blueprint = Blueprint("tokens", __name__, url_prefix="/tokens")
+
+
+@blueprint.get("")
+@allow(Role.MEMBER)
+def index() -> str:
+    with reading() as connection:
+        return render_template(
+            "tokens.html", page=tokens.page(connection, actor(), Filters().query(TokenQuery))
+        )
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@allow(Role.MEMBER)
+def new() -> ResponseReturnValue:
+    form = Form(initial={"user": request.args.get("user"), "ttl": "90d"})
+    if form.sent:
+        with form.keeping_refusals():
+            issued = do(tokens.issue, validated(NewToken, form.fields()))
+            return render_template(
+                "secret.html",
+                title=f"The new token of {issued.user}",
+                secret=issued.token,
+                use=f"Sign in with it, or set it as TPUYARD_TOKEN beside TPUYARD_URL={public_address()}",
+                back=url_for(".index"),
+            )
+    return form.render("token.html")
+
+
+@blueprint.route("/<token_id>/revoke", methods=["GET", "POST"])
+@allow(Role.MEMBER)
+def revoke(token_id: str) -> ResponseReturnValue:
+    with reading() as connection:
+        token = tokens.get(connection, actor(), token_id)
+    consequence = (
+        f"Whatever acts as {token.user} with it stops at once, and browsers that used it are signed out."
+    )
+    return confirm(
+        Question("Revoke", token.name, consequence),
+        url_for(".index"),
+        lambda _: do(tokens.revoke, token_id),
+        f"Revoked {token.name}.",
+    )

@@ -1,0 +1,67 @@
+"""Users, their roles and their limits."""
+
+from flask import Blueprint, render_template, url_for
+from flask.typing import ResponseReturnValue
+
+from orchestrator.people import users
+from orchestrator.refusals import validated
+from tpuyard.models.people import NewUser, Role, User, UserChange
+from tpuyard.models.queries import PageQuery
+from web.access import allow
+from web.context import reading, yard
+from web.pages.forms import Filters, Form
+from web.pages.navigation import Question, confirm, do, done
+
+blueprint = Blueprint("users", __name__, url_prefix="/users")
+
+
+@blueprint.get("")
+@allow(Role.ADMIN)
+def index() -> str:
+    with reading() as connection:
+        return render_template("users.html", page=users.page(connection, Filters().query(PageQuery)))
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@allow(Role.ADMIN)
+def new() -> ResponseReturnValue:
+    form = Form()
+    if form.sent:
+        with form.keeping_refusals(unique="name"):
+            user = do(users.create, validated(NewUser, form.fields()))
+            return done(f"Added {user.name}.", url_for(".index"))
+    return form.render("user.html")
+
+
+@blueprint.route("/<name>/edit", methods=["GET", "POST"])
+@allow(Role.ADMIN)
+def edit(name: str) -> ResponseReturnValue:
+    user = _find(name)
+    form = Form(initial=user.model_dump())
+    if form.sent:
+        with form.keeping_refusals():
+            do(users.change, name, form.change(UserChange))
+            return done(f"Saved {user.name}.", url_for(".index"))
+    return form.render("user.html", name=user.name)
+
+
+@blueprint.route("/<name>/remove", methods=["GET", "POST"])
+@allow(Role.ADMIN)
+def remove(name: str) -> ResponseReturnValue:
+    user, settings = _find(name), yard().settings
+    consequence = "Their tokens and sessions end at once. Their TPUs stay until they expire."
+    if "@" in user.name and settings.oidc_provider and settings.oidc_role != "none":
+        consequence += (
+            f" If {settings.oidc_provider} lets them in again, they return as a {settings.oidc_role}."
+        )
+    return confirm(
+        Question("Remove", user.name, consequence),
+        url_for(".index"),
+        lambda _: do(users.remove, name),
+        f"Removed {user.name}.",
+    )
+
+
+def _find(name: str) -> User:
+    with reading() as connection:
+        return users.get(connection, name)
