@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -108,7 +109,7 @@ def _candidates(connection: Connection, query: queries.Query, wanted: PageQuery)
         wanted = PageQuery(limit=500, cursor=found[-1].id)
 
 
-def _settings(given: NewCleanupRule | CleanupRuleChange) -> dict[str, object]:
+def _settings(given: NewCleanupRule | CleanupRuleChange) -> dict[str, Any]:
     return {field: value for field, value in given if field != "name" and value is not None}
 
 

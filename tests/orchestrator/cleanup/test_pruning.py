@@ -1,0 +1,50 @@
+from sqlalchemy import func, select
+
+from orchestrator.cleanup import pruning
+from orchestrator.clock import new_id
+from orchestrator.store.tables import core
+from orchestrator.store.tables.hooks import deliveries
+from orchestrator.store.tables.shared import installation
+from orchestrator.transaction import transaction
+
+
+def counts(lab, *tables):
+    return [lab.read(lambda c, t=table: c.scalar(select(func.count()).select_from(t))) for table in tables]
+
+
+def history(lab, name):
+    lab.until("ready", lab.ask(name=name, key=name, labels={"a": "b"}).id)
+    lab.until("deleted", lab.delete(name).tpu.id)
+    with transaction(lab.yard) as tx:
+        tx.record("something.happened", name)
+        delivery = {"hook": "h", "at": tx.now, "outcome": "ignored", "reason": ""}
+        tx.connection.execute(deliveries.insert(), delivery | {"id": new_id("dlv", tx.now, lab.random)})
+
+
+def test_what_is_older_than_the_retention_goes_in_batches_and_keys_stay(make_lab, monkeypatch):
+    lab = make_lab(poll_interval="20s", retention="30d")
+    monkeypatch.setattr(pruning, "BATCH", 2)
+    lab.ready(ttl="never")
+    for name in "abc":
+        history(lab, name)
+    lab.outage("29d")
+    history(lab, "recent")
+    assert counts(lab, core.tpus) == [5]
+    lab.outage("2d")
+    lab.step()
+
+    assert counts(lab, core.tpus, core.jobs, core.labels, deliveries) == [2, 3, 1, 1]
+    assert counts(lab, core.attempts, core.idempotency_keys) == [5, 4]
+    events = lab.read(lambda c: c.execute(select(core.events)).all())
+    assert {event.tpu_id for event in events} == {lab.tpu().id, lab.tpu("recent").id, None}
+    assert [event.message for event in events if not event.tpu_id] == ["recent"]
+
+
+def test_nothing_is_pruned_after_a_restore(make_lab):
+    lab = make_lab(poll_interval="20s", retention="1d")
+    history(lab, "a")
+    with lab.yard.database.write() as connection:
+        connection.execute(installation.update().values(restored_at=lab.clock.now))
+    lab.outage("2d")
+    pruning.prune(lab.yard)
+    assert counts(lab, core.tpus, deliveries) == [1, 1]
