@@ -15,7 +15,7 @@ from web import access, problems
 from web.api.endpoint import Signature
 
 Json = dict[str, Any]
-Schemas = dict[tuple[type[BaseModel], JsonSchemaMode], Json]
+Schemas = dict[tuple[Any, JsonSchemaMode], Json]
 
 _SCHEMAS = "#/components/schemas/"
 _PROBLEMS = {

@@ -34,7 +34,7 @@ def check_extras(request: TpuRequest) -> None:
     """Refuses a `node` that Google would not understand, or that would get round another field."""
     try:
         node = _extras(request)
-    except (ParseError, TypeError, ValueError) as error:
+    except (ParseError, TypeError, ValueError, OverflowError) as error:
         raise Invalid({"node": str(error).splitlines()[0][:300]}) from None
     allowed = _V1_EXTRAS if request.tensorflow_version else _EXTRAS
     for name in _fields_set(node):

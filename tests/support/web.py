@@ -1,6 +1,7 @@
 """The web application on a `Lab`: in process, or on a loopback port."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from waitress import create_server, wasyncore
@@ -116,3 +117,33 @@ def serving(lab, app=None, pause=0.02):
         server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
         for thread in threads:
             thread.join(10)
+
+
+def refused(reply, status):
+    """Checks that a reply is a problem of that status, and returns its detail."""
+    assert (reply.status_code, reply.mimetype) == (status, "application/problem+json"), reply.text
+    assert reply.json["status"] == status
+    return reply.json["detail"]
+
+
+def every_page(api, path, limit, **query):
+    """The items of a list, read in pages of that size."""
+    items, cursor = [], ""
+    while cursor is not None:
+        page = api.get(path, limit=limit, cursor=cursor, **query).json
+        assert len(page["items"]) == limit or (page["next"] is None and len(page["items"]) < limit)
+        items, cursor = items + page["items"], page["next"]
+    return items
+
+
+def at_once(api, count, call):
+    """Runs `call(api, index)` on that many threads, released together. Returns the replies."""
+    barrier = threading.Barrier(count)
+
+    def run(index):
+        own = Api(api.lab, api.app, api.token)
+        barrier.wait()
+        return call(own, index)
+
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(run, range(count)))

@@ -1,0 +1,60 @@
+from tests.support.lab import ZONE
+from tests.support.web import every_page, refused
+
+
+def test_offers_are_added_read_changed_and_removed(api):
+    added = api.post("/offers", {"zone": " US-* ", "provisioning_model": "on-demand", "price": 1.5})
+    path = f"/offers/{added.json['id']}"
+    assert added.status_code == 201
+    assert added.json | {"id": ""} == {
+        "id": "",
+        "project": "demo",
+        "zone": "us-*",
+        "accelerator_type": "*",
+        "provisioning_model": "on_demand",
+        "max_chips": None,
+        "price": 1.5,
+        "chips_held": 0,
+    }
+    refused(api.post("/offers", {"zone": "us-*", "provisioning_model": "on_demand"}), 409)
+    for bad in ({"provisioning_model": "cheap"}, {"price": -1}, {"zone": "us east"}):
+        assert next(iter(bad)) in refused(api.patch(path, bad), 422)
+
+    changed = api.patch(path, {"max_chips": 64}).json
+    assert changed == added.json | {"max_chips": 64} == api.viewer.get(path).json
+    other = api.post("/offers", {"project": "grant"}).json
+    assert every_page(api, "/offers", 1) == [other, changed]
+    assert api.delete(path).status_code == 204
+    refused(api.get(path), 404)
+
+
+def test_defaults_fill_in_what_a_request_leaves_out(api):
+    usual = {"zones": [ZONE], "ttl": "2h", "idle_timeout": "1h", "labels": {"lab": "nlp", "run": "none"}}
+    assert api.put("/defaults", usual | {"ttl": " 2H "}).status_code == 200
+    assert api.member.get("/defaults").json == usual | {"max_chips": None, "max_ttl": None}
+
+    own = {"name": "bert", "accelerator_type": "v6e-8", "idle_timeout": None, "labels": {"run": "7"}}
+    request = api.member.post("/tpus", own).json["tpu"]["request"]
+    assert request == request | usual | own | {"labels": {"lab": "nlp", "run": "7"}}
+
+    api.put("/defaults", {})
+    assert "ttl" in refused(api.member.post("/tpus", own | {"name": "other"}), 422)
+
+
+def test_a_default_reservation_gives_way_to_another_provisioning_model(api):
+    api.put("/defaults", {"provisioning_model": "reserved", "reservation": "grant"})
+    assert api.ask().json["tpu"]["request"]["reservation"] == "grant"
+    assert api.ask(name="spot", provisioning_model="spot").json["tpu"]["request"]["reservation"] is None
+
+
+def test_bad_defaults_are_refused_and_the_old_ones_stay(api):
+    before = api.put("/defaults", {"ttl": "2h"}).json
+    for bad in (
+        {"name": "x"},
+        {"ttl": 2},
+        {"colour": "red"},
+        {"node": {"labels": {"a": "b"}}},
+        {"max_ttl": 1},
+    ):
+        assert next(iter(bad)) in refused(api.put("/defaults", bad), 422)
+    assert api.get("/defaults").json == before

@@ -1,0 +1,24 @@
+from sqlalchemy import create_engine
+
+from orchestrator import queries
+from tests.support.web import refused
+
+
+def test_a_database_that_is_down_gives_503(api, lab, tmp_path, monkeypatch):
+    monkeypatch.setattr(lab.yard.database, "engine", create_engine(f"sqlite:///{tmp_path}/gone/tpuyard.db"))
+    for reply in (api.ask(), api.client.get("/readyz")):
+        assert "database" in refused(reply, 503)
+        assert reply.headers["Retry-After"]
+    assert api.client.get("/healthz").status_code == 200
+
+
+def test_a_bug_gives_a_problem_that_tells_nothing_of_it(api, monkeypatch):
+    monkeypatch.setattr(queries, "tpus", lambda *_: {}["s3cret"])
+    assert "s3cret" not in refused(api.get("/tpus"), 500)
+
+
+def test_unknown_paths_and_methods_give_problems(api):
+    refused(api.get("/nothing"), 404)
+    reply = api.put("/tpus")
+    refused(reply, 405)
+    assert {"GET", "POST"} <= set(reply.allow)
