@@ -57,15 +57,16 @@ def _read(yard: Yard, actor: Actor, name: str) -> tuple[Found, dict[str, Any]]:
             raise NotFound(f"{project} is not one of this installation's projects.")
     try:
         listing = yard.gateway.list_zone(project, zone)
+        for address in listing.addresses():
+            as_queued = collection == "queuedResources" and ownership.key(address) == (True, short_name)
+            as_node = collection == "nodes" and any(
+                last_part(node.name) == short_name for node in listing.nodes_of(address)
+            )
+            # A list can be stale or partial, so the proof of ownership comes from a get.
+            if (as_queued or as_node) and (resource := yard.gateway.get(address).resource):
+                return Found(address, resource), request_fields(listing, address)
     except CloudError as error:
         raise Unavailable(f"{zone} could not be read, so nothing was changed. {error}") from None
-    for address in listing.addresses():
-        as_queued = collection == "queuedResources" and ownership.key(address) == (True, short_name)
-        as_node = collection == "nodes" and any(
-            last_part(node.name) == short_name for node in listing.nodes_of(address)
-        )
-        if (as_queued or as_node) and (resource := listing.sighting(address).resource):
-            return Found(address, resource), request_fields(listing, address)
     raise NotFound(f"Google has no {name}.")
 
 

@@ -68,8 +68,10 @@ def _choose(tx: Transaction, s: Snapshot, take_slot: Callable[..., bool]) -> Cal
 
 
 def _store_outcome(s: Snapshot, call: Call[Any], outcome: Any) -> None:
-    # If the TPU was released meanwhile, the attempt is closed and is left as it is.
-    call.attempt = next((attempt for attempt in s.attempts if attempt.id == call.attempt.id), call.attempt)
+    attempt = next((attempt for attempt in s.attempts if attempt.id == call.attempt.id), None)
+    if not attempt:  # the TPU was released meanwhile
+        return
+    call.attempt = attempt
     call.attempt.revision += 1
     if isinstance(outcome, Failure):
         call.failed(s, outcome)

@@ -1,13 +1,16 @@
 """Each fault that a seed or a close reading has found, as the shortest story that shows it."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from emulator.world import World
 from orchestrator import commands
+from orchestrator.cleanup.adoption import adopt
 from orchestrator.lifecycle.observe import observe
-from tests.support.lab import OTHER_ZONE, ZONE
+from tests.support.lab import ADMIN, OTHER_ZONE, ZONE
+from tpuyard.models.cleanup import Adoption
 
 
 @pytest.fixture
@@ -35,6 +38,11 @@ def after_next(monkeypatch, target, method, meanwhile):
     monkeypatch.setattr(target, method, slow)
 
 
+def omit_queued_resources(monkeypatch, gateway):
+    whole = gateway.list_zone
+    monkeypatch.setattr(gateway, "list_zone", lambda *args: replace(whole(*args), queued={}))
+
+
 def test_a_heartbeat_before_ready_does_not_start_the_clock(lab):
     lab.ask(heartbeat_timeout="20s")
     lab.work()
@@ -50,16 +58,9 @@ def test_a_list_that_omits_a_queued_resource_is_not_a_deletion(lab, monkeypatch)
     lab.cloud.hold(kind="queuedResources")
     lab.ask(slices=2)
     lab.until("provisioning")
-    whole = lab.yard.gateway.list_zone
-
-    def without_queued(*args):
-        listing = whole(*args)
-        listing.queued.clear()
-        return listing
-
-    with monkeypatch.context() as patch:
-        patch.setattr(lab.yard.gateway, "list_zone", without_queued)
-        lab.run("1m")
+    omit_queued_resources(monkeypatch, lab.yard.gateway)
+    lab.run("1m")
+    monkeypatch.undo()
     lab.cloud.release()
     lab.until("ready")
     assert len(lab.attempts()) == 1
@@ -127,3 +128,23 @@ def test_a_failing_zone_of_a_race_is_explained_while_the_other_waits(lab):
     lab.work()
     assert "The service is currently unavailable." in lab.tpu().message
     assert lab.tpu().next_try_at
+
+
+def test_an_answer_that_comes_after_a_release_is_dropped(lab, monkeypatch):
+    lab.ask()
+    lab.work()
+    lab.delete()
+    after_next(monkeypatch, lab.yard.gateway, "get", lambda: lab.do(commands.release, "bert"))
+    lab.run("1m")
+    assert lab.tpu().state == "released"
+    assert len(lab.hardware()) == 1
+
+
+def test_adoption_does_not_take_a_lists_word_that_a_queued_resource_is_gone(lab, monkeypatch):
+    (node,) = lab.ready(queued=True).nodes
+    lab.do(commands.release, "bert")
+    omit_queued_resources(monkeypatch, lab.yard.gateway)
+    adopted = adopt(lab.yard, ADMIN, Adoption(name=node.name, ttl="1h"))
+    monkeypatch.undo()
+    lab.run("1m")
+    assert lab.tpu(adopted.id).state == "ready"
