@@ -1,0 +1,91 @@
+"""Once the faults stop, the service must come to agree with the cloud, and then fall quiet."""
+
+from collections import Counter
+
+from tests.simulation.promises import NO_LEAK, SINGLE, STORED, Broken
+from tests.simulation.truth import names_of, short
+
+SETTLES = "Everything settles"
+_RESTLESS = """SELECT name FROM tpus WHERE due_at IS NOT NULL AND (ended_at IS NOT NULL OR coalesce(
+    expires_at, json_extract(request, '$.heartbeat_timeout'), json_extract(request, '$.idle_timeout'),
+    json_extract(request, '$.command')) IS NULL)"""
+
+
+def disagreement(simulation):
+    """The first way in which the database and the cloud still differ, or in which work is still open."""
+    promises, states, rows = simulation.promises, simulation.truth.states, simulation.database.rows
+    promises.look()
+    if simulation.requests_open:
+        return Broken(SETTLES, "a request has no answer")
+    for tpu in promises.tpus.values():
+        if not tpu["ended_at"] and tpu["state"] not in ("ready", "stopped"):
+            return Broken(SETTLES, f"{tpu['name']} is still {tpu['state']}: {tpu['message']}", tpu["name"])
+    for attempt in promises.attempts.values():
+        if attempt["phase"] == "closed":
+            continue
+        tpu, nodes = (
+            promises.tpus[attempt["tpu_id"]],
+            [each for each in names_of(attempt) if "/nodes/" in each],
+        )
+        found = [states[name].lower() for name in promises.ours(nodes)]
+        if attempt["phase"] != "live" or found != [tpu["state"]] * len(nodes):
+            what = f"{tpu['name']} is {tpu['state']}, and {attempt['phase']} {attempt['name']} is {found}"
+            return Broken(SETTLES, what, tpu["name"])
+    for name in promises.ours(states):
+        if (attempt := promises.attempt_of[name])["phase"] != "live":
+            return Broken(NO_LEAK, f"{short(name)} is left", promises.tpus[attempt["tpu_id"]]["name"])
+    for kind, name in rows(
+        "SELECT kind, name FROM jobs JOIN tpus t ON t.id = tpu_id WHERE jobs.ended_at IS NULL"
+    ):
+        return Broken(STORED, f"the {kind} job of {name} never ends", name)
+    for (name,) in rows(_RESTLESS):
+        return Broken(SETTLES, f"{name} has nothing to wait for, and keeps wanting a worker", name)
+    return None
+
+
+def leftover(simulation):
+    """As `disagreement`, when every TPU has been deleted."""
+    if problem := disagreement(simulation):
+        return problem
+    for tpu in simulation.promises.tpus.values():
+        if not tpu["ended_at"]:
+            return Broken(STORED, f"{tpu['name']} was never deleted", tpu["name"])
+    open_rows = "SELECT verb, t.name FROM operations JOIN tpus t ON t.id = tpu_id WHERE NOT done"
+    for verb, name in simulation.database.rows(open_rows):
+        return Broken(SETTLES, f"the row of a {verb} operation of {name} stays open", name)
+    return None
+
+
+def unknown_stray(simulation):
+    """As `leftover`. What remains in the cloud is not ours, and the sweep must show exactly that."""
+    if problem := leftover(simulation):
+        return problem
+    cloud = simulation.cloud
+    there = {each.name for each in cloud.queued_resources()}
+    there |= {node.name for node in cloud.nodes() if not node.queued_resource}
+    for name in sorted(there ^ {name for (name,) in simulation.database.rows("SELECT name FROM strays")}):
+        return Broken(NO_LEAK, f"the list of strays is wrong about {short(name)}", short(name))
+    return None
+
+
+def audit(simulation):
+    """What can be counted only at the end."""
+    promises, rows = simulation.promises, simulation.database.rows
+    jobs = {id for (id,) in rows("SELECT id FROM jobs")}
+    counts = rows(
+        """SELECT tpu_id, sum(type = 'tpu.ready') AS ready, sum(type = 'tpu.preempted') AS preempted,
+        sum(type IN ('tpu.deleted', 'tpu.failed', 'tpu.released')) AS ends
+        FROM events WHERE tpu_id IS NOT NULL GROUP BY tpu_id"""
+    )
+    for told in counts:
+        tpu = promises.tpus[told["tpu_id"]]
+        promises.require(jobs.issuperset(simulation.truth.stories[tpu["id"]].jobs), STORED, tpu, "lost a job")
+        once = told["ends"] == 1 and told["ready"] <= told["preempted"] + 1
+        promises.require(once, SINGLE, tpu, f"has too many or too few events: {dict(told)}")
+    for (name,) in rows("SELECT name FROM tpus WHERE chips_held OR line IS NOT NULL"):
+        raise Broken(SETTLES, f"{name} has ended, and still holds chips or a place in a line", name)
+    wipes = Counter(id for (id,) in rows("SELECT tpu_id FROM jobs WHERE kind IN ('reset', 'reimage')"))
+    for name, count in simulation.truth.wiped.items():
+        asked = sum(wipes[id] for id, names in promises.names.items() if name in names)
+        if count > asked:
+            raise Broken(SINGLE, f"{short(name)} was reset or reimaged {count} times, for {asked} jobs")

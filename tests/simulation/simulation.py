@@ -1,0 +1,323 @@
+"""One run: several processes, their users and their faults, all drawn from one seed."""
+
+import traceback
+from collections import Counter
+from contextlib import contextmanager
+from datetime import timedelta
+from logging import ERROR
+from operator import attrgetter
+from random import Random
+from unittest.mock import patch
+
+import structlog
+from greenlet import getcurrent
+
+from emulator.cloud import Cloud
+from emulator.errors import ApiError
+from emulator.rpcs import BY_PATH
+from emulator.world import World
+from orchestrator.cleanup.sweep import sweep_now
+from orchestrator.cloud.gateway import Gateway
+from orchestrator.settings import Settings
+from orchestrator.store import pulses
+from orchestrator.tasks import TASKS
+from orchestrator.tick import tick
+from orchestrator.yard import Yard
+from tests.simulation import settling
+from tests.simulation.admins import Admins
+from tests.simulation.faults import KINDS, ZONES, Faults
+from tests.simulation.loop import Crash, Loop
+from tests.simulation.promises import Broken, Promises
+from tests.simulation.settling import SETTLES
+from tests.simulation.truth import Truth, short
+from tests.simulation.users import Users
+from tests.simulation.wiring import wiring
+from tests.support.lab import Lab, VirtualClock
+
+PROCESSES = 3
+HORIZON = 20  # poll intervals of faults
+MOST_SKEW = 5  # seconds, either way
+BUSY = 40  # tasks or calls about one thing, in one poll interval
+TRACE_LINES = 120
+
+
+class Failed(AssertionError):
+    def __init__(self, report, promise):
+        super().__init__(report)
+        self.promise = promise
+
+
+class Process:
+    def __init__(self, simulation, skew):
+        self.dead, self.skew = False, skew
+        settings, database = simulation.settings, simulation.database
+        gateway = Gateway(wiring().clients, settings.call_timeout)
+        self.yard = Yard(settings, database, database.installation, gateway, simulation.wake)
+        self.yard.clock, self.yard.random = lambda: simulation.clock() + skew, simulation.random
+
+
+class Simulation(Lab):
+    """A lab whose tasks overlap. `kinds` chooses the faults; otherwise the seed does."""
+
+    def __init__(self, seed, size=3, kinds=None):
+        self.seed, self.size, self.chosen_kinds = seed, size, kinds
+        self.random = random = Random(seed)
+        self.clock = VirtualClock()
+        self.loop = Loop(self.clock)
+        self.started_at = self.down_until = self.now
+        self.trace, self.struck, self.done, self.recent = [], Counter(), Counter(), Counter()
+        self.requests_open = self.wakeups = 0
+        self.poll = poll = random.choice([10, 20])
+        self.settings = Settings.model_construct(
+            project="demo",
+            emulator_host="in-process",
+            poll_interval=timedelta(seconds=poll),
+            sweep_interval=timedelta(seconds=15 * poll),
+            creates_per_minute=random.choice([2, 60, 60]) * (1 + size // 10),
+        )
+        with patch("emulator.catalogue.ZONES", ZONES):  # sweeping the empty ones would only cost time
+            self.cloud = Cloud(self._world(), now=self.clock.timestamp)
+        self.truth = Truth(self.cloud, self.note)
+
+        parts = wiring()
+        self.database, self.stranger = parts.database, parts.stranger
+        parts.database.reset(self)
+        parts.channel.reset(self.cloud, self.loop.sleep, self.call)
+        parts.side_channel.reset(self.cloud)
+
+        share = random.choice([0.15, 0.3, 0.6])
+        self.faults = Faults(self, kinds or [kind for kind in KINDS if random.random() < share])
+        self.kinds = tuple(self.faults.kinds)
+        most = MOST_SKEW if self.faults.strikes("skewed clocks") else 0
+        self.slack = 2 * most + 0.01  # by how much two clocks can differ
+        skews = [timedelta(seconds=random.uniform(-most, most)) for _ in range(PROCESSES)]
+        self.processes = [Process(self, skew) for skew in skews]
+        self.yard = self.processes[0].yard
+        self.promises, self.users = Promises(self), Users(self)
+        self.admins = Admins(self)
+
+    def _world(self):
+        random, poll = self.random, self.poll
+        rule = dict.fromkeys(
+            ("delete_seconds", "stockout_seconds", "action_seconds", "maintenance_seconds"), (0, 2 * poll)
+        )
+        rule |= {
+            "build_seconds": (0, 3 * poll),
+            "node_stockout": random.choice(["operation", "call"]),
+            "queued_stockout": random.choice(["wait", "fail"]),
+            "delete_while_creating": random.random() < 0.7,
+        }
+        page_size = random.choice([1 + self.size // 15, 100])
+        return World(seed=self.seed, history=True, page_size=page_size, rules=[rule])
+
+    @property
+    def now(self):
+        return self.clock.timestamp()
+
+    def note(self, what, who=None, at=None):
+        self.trace.append((at or self.now, who or getattr(getcurrent(), "label", "world"), what))
+
+    # The run
+
+    def play(self):
+        """Raises `Failed`, with the seed and the trace, if a promise breaks."""
+        try:
+            with _only_errors_logged():
+                self._play()
+        except Broken as broken:
+            raise Failed(self._report(broken, broken.about), broken.promise) from None
+        except Exception as error:
+            raise Failed(self._report(traceback.format_exc(), ""), None) from error
+        finally:
+            self.loop.close()
+        return self
+
+    def _play(self):
+        horizon = HORIZON * self.poll
+        self.users.plan(horizon, self.size)
+        self.admins.plan(horizon, self.size)
+        self.faults.plan(horizon, self.size)
+        self._beat()
+        self.loop.run(horizon)
+        self.loop.run(max(0, self.down_until - self.now))
+        self.note("the faults stop")
+        self.faults.stop()
+        self._settle(settling.disagreement)
+        self.note("whatever is left is deleted")
+        self.users.delete_everything()
+        self._settle(settling.leftover)
+        self.request(0, "sweep", lambda _: self.do(sweep_now))
+        self._settle(settling.unknown_stray)
+        settling.audit(self)
+
+    def _settle(self, problem_of):
+        deadline = self.now + 5 * self.settings.longest_retry.total_seconds()
+        while problem := problem_of(self):
+            if self.now > deadline:
+                raise problem
+            self.loop.run(2 * self.poll)
+
+    def _report(self, problem, about):
+        lines = [
+            f"{at - self.started_at:9.2f}  {who:<14} {what}"
+            for at, who, what in sorted(self.trace, key=lambda line: line[0])
+            if about in what or who == "world" or "List" in what
+        ]
+        kinds = "".join(f" --fault '{kind}'" for kind in self.chosen_kinds or ())
+        replay = f"python -m tests.simulation.soak --replay {self.seed} --size {self.size}{kinds}"
+        heading = (
+            f"Seed {self.seed}, polling every {self.poll} s, with {', '.join(self.kinds) or 'no faults'}"
+        )
+        return "\n".join([heading, *lines[-TRACE_LINES:], str(problem), f"Replay: {replay}"])
+
+    def prepare(self, command, *args):
+        """An admin's command, before anything can go wrong."""
+        with patch.object(self.database, "simulation", None):
+            self.do(command, *args)
+
+    # Processes
+
+    def start(self, label, run):
+        """Runs `run(yard)` in any one of the processes."""
+        number = self.random.randrange(PROCESSES)
+        process = self.processes[number]
+        self.loop.start(lambda: run(process.yard), f"{label}/{number}", process)
+
+    def request(self, delay, label, run):
+        """A user's request, which waits out any downtime."""
+
+        def serve(yard):
+            try:
+                run(yard)
+            finally:
+                self.requests_open -= 1
+
+        def arrive():
+            if self.now < self.down_until:
+                self.loop.after(self.down_until - self.now + self.random.uniform(0, self.poll), arrive)
+            else:
+                self.start(label, serve)
+
+        self.requests_open += 1
+        self.loop.after(delay, arrive)
+
+    def _beat(self, idle=False):
+        """While the ticks find nothing to do they come as seldom as they can without it being downtime."""
+        wakeups = self.wakeups
+        self.recent.clear()
+        if self.now >= self.down_until:
+            self.start("tick", self._tick)
+        wait = max(self.down_until - self.now, self.poll * (3 if idle and not self.requests_open else 1))
+        self.loop.after(wait, lambda: self._beat(idle=self.wakeups == wakeups))
+
+    def _tick(self, yard):
+        with yard.database.read() as connection:
+            pulses.beat(connection, pulses.Part.WEB, yard.clock(), self.settings)
+        tick(yard, {})
+
+    def wake(self, wakeup):
+        self.wakeups += 1
+        if self.faults.strikes("lost wake-ups"):
+            return
+        for _ in range(1 + self.faults.strikes("doubled wake-ups")):
+            longest = 10 * self.poll if self.faults.strikes("late wake-ups") else 0.2
+            self.loop.after(self.random.uniform(0, longest), self._deliver, wakeup)
+
+    def _deliver(self, wakeup):
+        if self.now >= self.down_until:
+            self._count(wakeup.args[0] if wakeup.task == "advance" else wakeup)
+            self.start(wakeup.task[:11], lambda yard: TASKS[wakeup.task](yard, *wakeup.args))
+
+    def _count(self, subject):
+        self.recent[subject] += 1
+        if self.recent[subject] > BUSY:
+            raise Broken(SETTLES, f"a busy loop on {subject}")
+
+    def _restart(self, process):
+        process.dead = True
+        self.processes[self.processes.index(process)] = Process(self, process.skew)
+
+    def go_down(self, seconds):
+        self.note(f"the whole service is down for {seconds:.0f} s")
+        for process in list(self.processes):
+            self._restart(process)
+        self.down_until = self.truth.up_since = self.now + seconds
+
+    # The points at which a task can be interrupted
+
+    def boundary(self, where):
+        """The process may die here, or stall. In any case a moment passes, and others go first."""
+        assert not self.database.raw.in_transaction, f"A transaction is open {where}"
+        process = getcurrent().process
+        if not process.dead and self.faults.strikes("crashes"):
+            self.note(f"{getcurrent().label} dies {where}, with all its process", "world")
+            self._restart(process)
+        if process.dead:
+            raise Crash
+        wait = self.random.random() ** 4 / 2
+        if self.faults.strikes("pauses"):
+            wait = self.settings.lease.total_seconds() * self.random.uniform(0.2, self.random.choice([2, 6]))
+            self.note(f"{getcurrent().label} stalls {where} for {wait:.0f} s", "world")
+        self.loop.sleep(wait)
+
+    def committed(self):
+        getcurrent().committed_at = self.now
+        if touched := self.database.touched:
+            self.promises.look()
+            for tpu_id in filter(None, touched):
+                self.promises.after_commit(tpu_id)
+            touched.clear()
+
+    def call(self, path, payload, send):
+        endpoint, promises = BY_PATH[path], self.promises
+        method, changes = endpoint.rpc.method, bool(endpoint.rpc.operation)
+        name = _subject(endpoint, endpoint.request_class.FromString(payload))
+        self.boundary(f"before {method}")
+        promises.look()
+        self.faults.before_call(method, name, changes)
+        if changes and not method.startswith("Create"):
+            promises.before_change(method, name)
+        if not method.startswith("List"):
+            self._count(name)
+        try:
+            reply = send()
+        except ApiError as error:
+            self.note(f"{method} {short(name)}: {error.code}")
+            promises.look()
+            if error.code == "NOT_FOUND":
+                promises.after_get(name)
+            self.boundary(f"after {method}")
+            raise
+        if method in ("ListNodes", "ListQueuedResources"):
+            reply = self.faults.distort_page(method, (method, payload), reply)
+        else:
+            self.note(f"{method} {short(name)}")
+        if method in ("GetNode", "GetQueuedResource"):
+            promises.after_get(name)
+        promises.look()
+        self.boundary(f"after {method}")
+        return reply
+
+
+def _subject(endpoint, request):
+    name = attrgetter(endpoint.name_field)(request)
+    if endpoint.rpc.method == "CreateNode":
+        return f"{name}/nodes/{request.node_id}"
+    if endpoint.rpc.method == "CreateQueuedResource":
+        return f"{name}/queuedResources/{request.queued_resource_id}"
+    return name
+
+
+@contextmanager
+def _only_errors_logged():
+    """An error that the service logs and swallows fails the run too."""
+
+    def fail(_logger, _level, line):
+        raise Broken("No errors", f"{line['event']}\n{traceback.format_exc()}")
+
+    before = structlog.get_config()
+    structlog.configure(processors=[fail], wrapper_class=structlog.make_filtering_bound_logger(ERROR))
+    try:
+        yield
+    finally:
+        structlog.configure(**before)

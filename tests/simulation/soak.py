@@ -1,0 +1,65 @@
+"""Runs seeds on every core until enough TPUs have lived and ended, or replays one seed."""
+
+import os
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
+from multiprocessing import get_context
+
+import click
+
+from tests.simulation.faults import KINDS
+from tests.simulation.safeguards import SAFEGUARDS, without
+from tests.simulation.simulation import Failed, Simulation
+
+
+def play(seed, size, kinds, removed):
+    """Returns the report of a broken promise, or else what the run has been through."""
+    try:
+        with without(removed) if removed else nullcontext():
+            run = Simulation(seed, size, kinds).play()
+    except Failed as failure:
+        return f"{failure} --without {removed}" if removed else str(failure)
+    return {
+        "Endings": Counter(tpu["ending"] for tpu in run.promises.tpus.values()),
+        "Requests": run.done,
+        "Faults": run.struck,
+        "Stated limits met": run.promises.limits,
+    }
+
+
+@click.command(help=__doc__)
+@click.option("--lifecycles", default=100_000, show_default=True, help="At least this many TPUs.")
+@click.option("--first-seed", default=0, show_default=True)
+@click.option("--replay", type=int, metavar="SEED", help="Run this seed alone.")
+@click.option("--size", default=100, show_default=True, help="Requests for a TPU in each seed.")
+@click.option("--fault", "kinds", multiple=True, type=click.Choice(KINDS), help="Instead of the seed's own.")
+@click.option("--without", "removed", type=click.Choice(list(SAFEGUARDS)), help="Remove this safeguard.")
+@click.option("--processes", default=os.cpu_count(), help="By default, one for each core.")
+def main(lifecycles, first_seed, replay, size, kinds, removed, processes):
+    seeds = range(first_seed, first_seed - (-lifecycles // size)) if replay is None else [replay]
+    began, totals, failures = time.monotonic(), {}, 0
+    with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
+        runs = [pool.submit(play, seed, size, kinds, removed) for seed in seeds]
+        for number, run in enumerate(runs, 1):
+            if isinstance(result := run.result(), str):
+                failures += 1
+                click.echo(f"{result}\n")
+            else:
+                for heading, counts in result.items():
+                    totals.setdefault(heading, Counter()).update(counts)
+            if number % 50 == 0:
+                click.echo(f"{number} of {len(seeds)} seeds, {failures} failed", err=True)
+    for heading, counts in totals.items():
+        click.echo(f"{heading}: {', '.join(f'{name} {n:,}' for name, n in counts.most_common()) or 'none'}")
+    ended, took = totals.get("Endings", Counter()).total(), time.monotonic() - began
+    click.echo(
+        f"{ended:,} TPU lifecycles from {len(seeds):,} seeds in {took:.0f} s. {failures} seeds failed."
+    )
+    sys.exit(bool(failures))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,171 @@
+"""People and pipelines, who ask for every kind of TPU and then do anything to it, at any moment."""
+
+from contextlib import suppress
+
+from emulator.errors import ApiError
+from orchestrator import commands
+from orchestrator.lifecycle.actions import ACTIONS
+from orchestrator.refusals import Conflict
+from orchestrator.submit import submit
+from orchestrator.transaction import transaction
+from tests.simulation.faults import ZONES
+from tests.simulation.loop import Crash
+from tests.simulation.promises import SINGLE, STORED, Broken
+from tests.support.lab import ADMIN
+from tpuyard.models.request import TpuChange
+
+
+class Users:
+    def __init__(self, simulation):
+        self.simulation, self.random, self.poll = simulation, simulation.random, simulation.poll
+        self.stories = simulation.truth.stories
+        self.tpu_of_key = {}
+
+    def plan(self, horizon, tpus):
+        for number in range(tpus):
+            name, start = f"t{number:03}", self.random.uniform(0, horizon / 2)
+            fields = self._request(name)
+            for _ in range(self.random.choice([1, 1, 1, 2])):  # sent twice, at nearly the same moment
+                self.later(start + self.random.random() / 10, self._ask, fields)
+
+    def later(self, delay, act, *args):
+        self.simulation.request(delay, act.__name__.strip("_"), lambda yard: act(yard, *args))
+
+    def polls(self, fewest, most):
+        return f"{round(self.poll * self.random.uniform(fewest, most))}s"
+
+    def _request(self, name):
+        random = self.random
+        fields = {
+            "name": name,
+            "accelerator_type": "v6e-8",
+            "zones": random.sample(ZONES, random.randint(1, 3)),
+            "ttl": random.choice([self.polls(1, 12), self.polls(4, 20), "never"]),
+            "on_preemption": random.choice(["delete", "recreate", "recreate_in_region"]),
+            "provisioning_model": random.choice(["on_demand", "on_demand", "preemptible", "reserved"]),
+        }
+        fields |= random.choice(
+            [{}, {}, {}, {"provisioning_model": "spot"}, {"accelerator_type": "v6e-16"}, {"queued": True},
+             {"queued": True}, {"slices": 2}, {"accelerator_type": "v3-8", "tensorflow_version": "2.11.0"}]
+        )  # fmt: skip
+        options = [
+            {"race": random.randint(2, 3)},
+            {"max_wait": self.polls(1, 10)},
+            {"heartbeat_timeout": self.polls(2, 8)},
+            {"protected": True},
+            {"labels": {"tidy": "me"}},
+        ]
+        if "tensorflow_version" not in fields:
+            options += [{"command": "train", "keep_on_failure": self.polls(1, 5)}, {"idle_timeout": "1m"}]
+        for option in options:
+            if random.random() < 0.15:
+                fields |= option
+        return fields
+
+    def _ask(self, yard, fields):
+        """A client that gets no answer sends the same key again."""
+        key = fields["name"]
+        try:
+            with transaction(yard) as tx:
+                accepted = submit(tx, ADMIN, fields, key)
+        except Crash:
+            self.later(self.random.uniform(0, self.poll), self._ask, fields)
+            raise
+        self.acknowledged(key, accepted.tpu)
+        self.stories[accepted.tpu.id].jobs.append(accepted.job.id)
+
+    def acknowledged(self, key, tpu):
+        if tpu.id not in self.simulation.promises.tpus:
+            raise Broken(STORED, f"{tpu.name} was accepted, and is not in the database", tpu.name)
+        if key not in self.tpu_of_key:
+            self.tpu_of_key[key] = tpu.id
+            self._plan_life(tpu)
+        elif self.tpu_of_key[key] != tpu.id:
+            raise Broken(SINGLE, f"the key {key} made a second TPU", tpu.name)
+
+    def _plan_life(self, tpu):
+        random, request = self.random, tpu.request
+        acts = [self._act, self._act, self._change, self._extend]
+        acts = random.choices(acts, k=random.choice([0, 0, 1, 3]))
+        acts += [self._heartbeat] * (random.randint(0, 5) if request.heartbeat_timeout else 0)
+        acts += [self._report] * (2 if request.command or request.idle_timeout else 0)
+        acts += random.choices([[], [self._delete], [self._delete] * 2, [self._release]], [8, 10, 1, 1])[0]
+        for act in acts:
+            self.later(self.poll * random.choice([0.1, 3, 12, 12]) * random.random(), act, tpu)
+
+    def _do(self, yard, tpu, what, command, *args, then=None):
+        """`then` notes what the user may now rely on. The commit follows it in the same step."""
+        with suppress(Conflict), transaction(yard) as tx:
+            reply = command(tx, ADMIN, tpu.id, *args)
+            self.simulation.note(f"{tpu.name}: {what}")
+            self.simulation.done[what.split()[0]] += 1
+            story = self.stories[tpu.id]
+            if then:
+                vars(story).update(then(story))
+            if job := getattr(reply, "job", None):
+                story.jobs.append(job.id)
+
+    def _delete(self, yard, tpu):
+        self._do(yard, tpu, "delete", commands.delete, then=lambda _: {"deletion_asked": True})
+
+    def _release(self, yard, tpu):
+        self._do(yard, tpu, "release", commands.release, then=lambda _: {"deletion_asked": True})
+
+    def _extend(self, yard, tpu):
+        by = round(self.poll * self.random.uniform(1, 8))
+        longer = lambda story: {"extended_by": story.extended_by + by}  # noqa: E731
+        self._do(yard, tpu, f"extend by {by} s", commands.extend, f"{by}s", then=longer)
+
+    def _heartbeat(self, yard, tpu):
+        self._do(
+            yard, tpu, "heartbeat", commands.heartbeat, then=lambda _: {"heartbeat_at": self.simulation.now}
+        )
+
+    def _change(self, yard, tpu):
+        change = self.random.choice([{"description": "changed"}, {"tags": ["ssh"]}, {"metadata": {"a": "b"}}])
+        self._do(yard, tpu, "update", commands.change, TpuChange(**change))
+
+    def _act(self, yard, tpu):
+        request = tpu.request
+        kind = "queued_resource" if request.queued else "v1_node" if request.tensorflow_version else "node"
+        action = self.random.choice(
+            [name for name in ACTIONS if kind in ACTIONS[name].kinds and name != "update"]
+        )
+        if action == "perform-maintenance":
+            for name in self._running_nodes(tpu):
+                self.simulation.cloud.schedule_maintenance(name, 20 * self.poll)
+        arguments = {"tensorflow_version": "2.12.0"} if action == "reimage" else None
+        self._do(yard, tpu, action, commands.act, action, arguments)
+
+    def _report(self, _, tpu):
+        """The hosts write their guest attributes. Unless all of them agree, nothing may come of it."""
+        simulation, random = self.simulation, self.random
+        workers = 4 if tpu.request.accelerator_type == "v6e-16" else 1
+        hosts = [(name, worker) for name in self._running_nodes(tpu) for worker in range(workers)]
+        if not hosts:
+            return
+        verdict = random.choice(["finished", "command_failed"]) if tpu.request.command else "idle"
+        path, value = {
+            "finished": ("exit", "0"),
+            "command_failed": ("exit", "1"),
+            "idle": ("idle", f"600 {int(simulation.now)}"),
+        }[verdict]
+        silent = len(hosts) > 1 and random.random() < 0.3
+        for name, worker in hosts[silent:]:
+            with suppress(ApiError):
+                simulation.cloud.set_guest_attribute(name, f"tpuyard/{path}", value, worker)
+        if not silent or verdict == "command_failed":
+            self.stories[tpu.id].hosts_said.add(verdict)
+        simulation.note(f"{tpu.name}: {len(hosts) - silent} of {len(hosts)} hosts say {verdict}")
+
+    def _running_nodes(self, tpu):
+        promises, states = self.simulation.promises, self.simulation.truth.states
+        promises.look()
+        attempts = [promises.attempt_of[name] for name in promises.names[tpu.id]]
+        own = promises.held_by(attempt for attempt in attempts if attempt["tpu_id"] == tpu.id)
+        return [name for name in dict.fromkeys(own) if states[name] == "READY"]
+
+    def delete_everything(self):
+        for row in self.simulation.promises.tpus.values():
+            if not row["ending"]:
+                self.later(0, self._delete, self.simulation.tpu(row["id"]))
