@@ -1,22 +1,29 @@
 """The server's commands. Each imports what it needs when it runs, so the user's commands stay quick."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 PORT = click.IntRange(0, 65535)
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 port_option = click.option("--port", type=PORT, default=8000, show_default=True, help="0 picks a free one.")
 world_option = click.option(
     "--world",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="A TOML file with the emulator's capacity, quotas and delays.",
 )
 data_dir_option = click.option(
     "--data-dir", type=click.Path(path_type=Path), help="In place of TPUYARD_DATA_DIR."
 )
+
+
+def installation_options(command: Callable[..., None]) -> Callable[..., None]:
+    emulator = click.option("--emulator", is_flag=True, help="The installation of `tpuyard up --emulator`.")
+    return emulator(data_dir_option(command))
 
 
 class ServerCommand(click.Command):
@@ -42,16 +49,6 @@ def up(emulator: bool, world: Path | None, host: str, port: int, data_dir: Path 
     from launcher import start
 
     start.up(emulator, world, host, port, data_dir)
-
-
-@click.command(cls=ServerCommand)
-@data_dir_option
-def migrate(data_dir: Path | None) -> None:
-    """Create the database's tables, or bring them up to date."""
-    from launcher import start
-
-    start.migrate(data_dir)
-    click.echo("The database is up to date.")
 
 
 @click.command(cls=ServerCommand)
@@ -85,9 +82,7 @@ def scheduler() -> None:
 @click.option("--port", type=PORT, default=8470, show_default=True, help="For gRPC; 0 picks a free one.")
 @click.option("--rest-port", type=PORT, help="For REST and the controls.  [default: a free one]", default=0)
 @world_option
-@click.option(
-    "--state-file", type=click.Path(dir_okay=False, path_type=Path), help="Keeps the cloud over a restart."
-)
+@click.option("--state-file", type=FILE, help="Keeps the cloud over a restart.")
 def emulator(host: str, port: int, rest_port: int, world: Path | None, state_file: Path | None) -> None:
     """Run an emulator of the Cloud TPU API alone."""
     from launcher import emulation
@@ -95,4 +90,74 @@ def emulator(host: str, port: int, rest_port: int, world: Path | None, state_fil
     emulation.run_alone(world, state_file, host, port, rest_port)
 
 
-COMMANDS = [up, migrate, web, worker, scheduler, emulator]
+@click.command(cls=ServerCommand)
+@installation_options
+def migrate(emulator: bool, data_dir: Path | None) -> None:
+    """Create the database's tables, or bring them up to date."""
+    from launcher import upkeep
+
+    upkeep.migrate(emulator, data_dir)
+    click.echo("The database is up to date.")
+
+
+@click.command(cls=ServerCommand)
+@installation_options
+def doctor(emulator: bool, data_dir: Path | None) -> None:
+    """Check the installation, and say how to mend it."""
+    from launcher.doctor import examine
+
+    sound = True
+    for verdict, subject, message, remedy in examine(emulator, data_dir):
+        colour = {"ok": "green", "note": "yellow", "FAIL": "red"}[verdict]
+        click.echo(f"{click.style(f'{verdict:4}', fg=colour)}  {subject:11}  {message}")
+        if remedy:
+            click.echo(f"{'':19}{remedy}")
+        sound &= verdict != "FAIL"
+    raise SystemExit(0 if sound else 1)
+
+
+@click.command(cls=ServerCommand)
+@click.argument("file", type=FILE)
+@installation_options
+def backup(file: Path, emulator: bool, data_dir: Path | None) -> None:
+    """Copy the database to FILE, while the service runs."""
+    from launcher import upkeep
+
+    upkeep.back_up(emulator, data_dir, file)
+    click.echo(f"Backed up to {file}. It holds secrets, so keep it private.")
+
+
+@click.command(cls=ServerCommand)
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@installation_options
+def restore(file: Path, emulator: bool, data_dir: Path | None) -> None:
+    """Fill a new database from the backup in FILE."""
+    from launcher import upkeep
+
+    click.echo(
+        f"Restored. TPUs held: {upkeep.restore(emulator, data_dir, file)}. Nothing is created or deleted "
+        "for them, so they go on billing.\nStart the service, look over its TPUs and strays, "
+        "and then run `tpuyard resume`."
+    )
+
+
+@click.command(cls=ServerCommand)
+@installation_options
+def resume(emulator: bool, data_dir: Path | None) -> None:
+    """Let a restored installation create and delete again."""
+    from launcher import upkeep
+
+    count = upkeep.resume(emulator, data_dir)
+    click.echo("Nothing is held." if count is None else f"Resumed. TPUs that were held: {count}.")
+
+
+@click.command("admin-token", cls=ServerCommand)
+@installation_options
+def admin_token(emulator: bool, data_dir: Path | None) -> None:
+    """Print a new token for the user `admin`."""
+    from launcher import upkeep
+
+    click.echo(upkeep.admin_token(emulator, data_dir))
+
+
+COMMANDS = [up, web, worker, scheduler, emulator, migrate, doctor, backup, restore, resume, admin_token]

@@ -4,7 +4,8 @@ import socket
 import time
 from typing import Any
 
-from waitress import create_server, wasyncore
+from waitress import wasyncore
+from waitress.server import create_server
 
 from launcher.supervisor import Part
 from orchestrator.yard import Yard

@@ -1,10 +1,16 @@
 """The parts that hold the database and Google's clients."""
 
+from dataclasses import replace
+from functools import partial
+
+import grpc
 from celery import Celery
 
 from launcher.storage import database_faults, opened
 from launcher.supervisor import Part, every
-from orchestrator.cloud.clients import open_channel
+from orchestrator import alarms
+from orchestrator.cloud.clients import CountCalls, open_channel
+from orchestrator.counters import API_CALLS, Counters
 from orchestrator.settings import Settings
 from orchestrator.store import pulses
 from orchestrator.store.installation import migrate
@@ -15,13 +21,20 @@ from workers.worker import create_worker, stop_worker
 
 
 def connect(settings: Settings, migrating: bool = False) -> tuple[Celery, Yard]:
+    counts = Counters()
     channel = open_channel(settings)  # first, so that a start without credentials leaves no database
     if migrating:
         with opened(settings) as database:
             migrate(database)
     app = create_celery(settings)
     with database_faults(settings):
-        return app, open_yard(settings, Sender(app), channel)
+        counted = grpc.intercept_channel(channel, CountCalls(partial(counts.add, API_CALLS)))
+        return app, replace(open_yard(settings, Sender(app), counted), counters=counts)
+
+
+def warnings(yard: Yard) -> list[str]:
+    held = "RESTORED FROM A BACKUP: its TPUs neither expire nor go on until an admin runs `tpuyard resume`."
+    return [held] if yard.installation.restored_at else []
 
 
 def worker(app: Celery, yard: Yard) -> Part:
@@ -41,3 +54,12 @@ def pulse(yard: Yard) -> Part:
             pulses.beat(connection, pulses.Part.WEB, yard.clock(), yard.settings)
 
     return every(yard.settings.poll_interval, "pulse", beat)
+
+
+def watchdog(yard: Yard) -> Part:
+    """The workers announce alarms too, but not the one that says that they have stopped."""
+    return every(yard.settings.rest_interval, "alarms", partial(alarms.announce, yard))
+
+
+def counters(yard: Yard) -> Part:
+    return every(yard.settings.rest_interval, "counters", partial(yard.counters.flush, yard.database))

@@ -12,8 +12,6 @@ from launcher.supervisor import Part, supervise
 from orchestrator.refusals import CannotStart
 from orchestrator.settings import Settings
 
-ANY_PROJECT = "unused"  # for the commands that never call Google
-
 
 def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path | None) -> None:
     settings = load_settings(data_dir, default_project="demo" if emulated else None)
@@ -37,8 +35,10 @@ def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path 
         running = [
             http.web_part(yard, listener),
             parts.pulse(yard),
+            parts.watchdog(yard),
             parts.scheduler(app, settings),
             parts.worker(app, yard),
+            parts.counters(yard),
             *([emulation.emulator_part(emulator)] if emulator else []),
         ]
         cloud = "an emulator" if settings.emulator_host else "Google Cloud"
@@ -48,17 +48,9 @@ def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path 
             f"  Sign in   {_sign_in(settings, url, token)}",
             f"  Data      {settings.data_dir}",
             *([emulation.describe(emulator)] if emulator else []),
+            *parts.warnings(yard),
         ]
         supervise(running, _grace(settings), "\n".join(greeting))
-
-
-def migrate(data_dir: Path | None) -> None:
-    settings = load_settings(data_dir, ANY_PROJECT)
-    from launcher.storage import opened
-    from orchestrator.store import installation
-
-    with opened(settings) as database:
-        installation.migrate(database)
 
 
 def web(host: str, port: int) -> None:
@@ -74,7 +66,13 @@ def web(host: str, port: int) -> None:
             tokens.ensure_admin(yard, settings.admin_token.get_secret_value())
         elif first_token.admit_admin(yard, url):
             greeting += f"\nThe admin's token is in {settings.data_dir / first_token.SERVER_FILE}"
-        supervise([http.web_part(yard, listener), parts.pulse(yard)], _grace(settings), greeting)
+        running = [
+            http.web_part(yard, listener),
+            parts.pulse(yard),
+            parts.watchdog(yard),
+            parts.counters(yard),
+        ]
+        supervise(running, _grace(settings), "\n".join([greeting, *parts.warnings(yard)]))
 
 
 def worker() -> None:
@@ -82,7 +80,7 @@ def worker() -> None:
     from launcher import parts
 
     app, yard = parts.connect(settings)
-    supervise([parts.worker(app, yard)], _grace(settings))
+    supervise([parts.worker(app, yard), parts.counters(yard)], _grace(settings))
 
 
 def scheduler() -> None:

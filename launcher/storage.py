@@ -2,13 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+from sqlalchemy import make_url
 from sqlalchemy.exc import DBAPIError
 
 from launcher.environment import make_data_dir
 from orchestrator.refusals import CannotStart
 from orchestrator.settings import Settings
 from orchestrator.store.database import Database
+
+
+def exists(settings: Settings) -> bool:
+    """Opening a SQLite file that is not there would make it."""
+    address = make_url(settings.database)
+    return address.get_backend_name() != "sqlite" or Path(address.database or "").exists()
 
 
 @contextmanager

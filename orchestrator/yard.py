@@ -9,6 +9,7 @@ from orchestrator.clock import Clock, real_time
 from orchestrator.cloud.clients import Clients, open_channel
 from orchestrator.cloud.gateway import Gateway
 from orchestrator.cloud.lookups import Lookups
+from orchestrator.counters import Counters
 from orchestrator.settings import Settings
 from orchestrator.slots import Slots
 from orchestrator.store.database import Database
@@ -27,6 +28,7 @@ class Yard:
     clock: Clock = real_time
     random: Random = field(default_factory=Random)
     slots: Slots = field(default_factory=Slots)
+    counters: Counters = field(default_factory=Counters)
     lookups: Lookups = field(default_factory=Lookups)
 
 

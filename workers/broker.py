@@ -1,6 +1,7 @@
 """The Celery app, and the sending of wake-ups."""
 
 import time
+from typing import Any
 
 import structlog
 from celery import Celery
@@ -46,6 +47,12 @@ def create_celery(settings: Settings) -> Celery:
     return app
 
 
+def send(app: Celery, wakeup: Wakeup) -> None:
+    app.send_task(
+        wakeup.task, wakeup.args, {"sent_at": time.time()}, queue=wakeup.lane.value, ignore_result=True
+    )
+
+
 class Sender:
     """Sends wake-ups. It never raises, because what they are about is stored, and the tick will find it."""
 
@@ -57,7 +64,7 @@ class Sender:
         if time.monotonic() < self._resting_until:
             return
         try:
-            self._app.send_task(wakeup.task, wakeup.args, queue=wakeup.lane.value, ignore_result=True)
+            send(self._app, wakeup)
         except Exception as error:  # Redis may be away, full or read-only
             self._resting_until = time.monotonic() + REST_SECONDS
             log.warning("broker.unreachable", error=str(error))
@@ -66,5 +73,5 @@ class Sender:
 def backlog(app: Celery) -> dict[Lane, int]:
     """How many messages wait in each lane."""
     with app.producer_pool.acquire(block=True) as producer:
-        channel = producer.channel
+        channel: Any = producer.channel
         return {lane: channel.queue_declare(lane.value).message_count for lane in Lane}

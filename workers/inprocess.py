@@ -11,7 +11,7 @@ PATIENCE_SECONDS = 0.2  # how long a worker can take to notice that it should st
 _news = threading.Event()
 
 
-class Channel(memory.Channel):  # type: ignore[misc]
+class Channel(memory.Channel):
     def _put(self, queue: str, message: Any, **options: Any) -> None:
         super()._put(queue, message, **options)
         _news.set()
@@ -21,12 +21,12 @@ class Channel(memory.Channel):  # type: ignore[misc]
         _news.set()  # the worker has room for another
 
 
-class Transport(memory.Transport):  # type: ignore[misc]
+class Transport(memory.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:  # type: ignore[override]
         _news.clear()
         try:
-            self.cycle.get(self._deliver)
+            self.cycle.get(self._deliver)  # type: ignore[union-attr]
         except Empty:
             _news.wait(PATIENCE_SECONDS)

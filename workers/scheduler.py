@@ -7,8 +7,8 @@ from celery import Celery
 from celery.beat import ScheduleEntry, Scheduler, Service
 
 from orchestrator.settings import Settings
-from orchestrator.wakeups import Lane
-from workers.broker import backlog
+from orchestrator.wakeups import Lane, Wakeup
+from workers.broker import backlog, send
 
 TICK = "tick"
 
@@ -21,7 +21,7 @@ class PatientScheduler(Scheduler):
     def apply_entry(self, entry: ScheduleEntry, producer: Any = None) -> None:
         try:
             if not backlog(self.app)[Lane.WATCH]:
-                self.app.send_task(TICK, ignore_result=True)
+                send(self.app, Wakeup(TICK, Lane.WATCH, ()))
         except Exception as error:  # beat outlives any fault of the broker
             log.warning("broker.unreachable", error=str(error))
 

@@ -1,5 +1,6 @@
 """The worker: thin Celery tasks on a pool of threads."""
 
+import time
 from collections.abc import Callable
 
 import structlog
@@ -8,6 +9,7 @@ from celery.app.trace import setup_worker_optimizations
 from celery.worker import WorkController, state
 from sqlalchemy.exc import OperationalError
 
+from orchestrator import counters
 from orchestrator.slots import THREADS
 from orchestrator.tasks import TASKS
 from orchestrator.tick import tick
@@ -21,7 +23,9 @@ log = structlog.get_logger()
 def create_worker(app: Celery, yard: Yard) -> WorkController:
     def register(name: str, task: Callable[..., None]) -> None:
         @app.task(name=name, shared=False, lazy=False)
-        def run(*ids: str) -> None:
+        def run(*ids: str, sent_at: float) -> None:
+            yard.counters.add(counters.WAKEUPS, name)
+            yard.counters.add(counters.WAKEUP_SECONDS, name, amount=max(time.time() - sent_at, 0))
             _run(name, task, yard, ids)
 
     register(TICK, lambda yard: tick(yard, backlog(app)))
@@ -40,7 +44,7 @@ def create_worker(app: Celery, yard: Yard) -> WorkController:
 
 def stop_worker() -> None:
     """It takes no more wake-ups, and its `start` returns when those under way have finished."""
-    state.should_stop = 0  # the exit status, as Celery's own signal handler sets it
+    state.should_stop = 0  # type: ignore[assignment]  # an exit status, as from Celery's signal handler
 
 
 def _run(name: str, task: Callable[..., None], yard: Yard, ids: tuple[str, ...]) -> None:
@@ -50,4 +54,5 @@ def _run(name: str, task: Callable[..., None], yard: Yard, ids: tuple[str, ...])
     except OperationalError as error:
         log.warning("database.unavailable", error=str(error.orig))
     except Exception:
+        yard.counters.add(counters.TASK_FAILURES, name)
         log.exception("task.failed", task=name, ids=ids)

@@ -1,7 +1,8 @@
 """Google's clients for the three API versions, on one channel."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import google.auth
 import grpc
@@ -35,6 +36,11 @@ def open_channel(settings: Settings) -> grpc.Channel:
     """Connects at the first call, not here."""
     if settings.emulator_host:
         return grpc.insecure_channel(settings.emulator_host, [*_OPTIONS, ("grpc.enable_http_proxy", 0)])
+    channel: grpc.Channel = V2Transport.create_channel(credentials=find_credentials(), options=_OPTIONS)
+    return channel
+
+
+def find_credentials() -> Any:
     try:
         credentials, _ = google.auth.default(scopes=V2Transport.AUTH_SCOPES)
     except DefaultCredentialsError as error:
@@ -42,8 +48,19 @@ def open_channel(settings: Settings) -> grpc.Channel:
             "No usable Google credentials were found: run `gcloud auth application-default login`, "
             "point GOOGLE_APPLICATION_CREDENTIALS at a key file, or try `tpuyard up --emulator`."
         ) from error
-    channel: grpc.Channel = V2Transport.create_channel(credentials=credentials, options=_OPTIONS)
-    return channel
+    return credentials
+
+
+class CountCalls(grpc.UnaryUnaryClientInterceptor):
+    """Tells `count` the method and the status of every call."""
+
+    def __init__(self, count: Callable[[str, str], None]) -> None:
+        self._count = count
+
+    def intercept_unary_unary(self, continuation: Any, client_call_details: Any, request: Any) -> Any:
+        outcome = continuation(client_call_details, request)
+        self._count(client_call_details.method.rpartition("/")[2], outcome.code().name)
+        return outcome
 
 
 @contextmanager

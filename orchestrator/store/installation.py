@@ -42,15 +42,23 @@ def open_installation(database: Database, emulated: bool, now: datetime) -> Inst
         created_at=now,
     )
     with database.write() as connection:
-        if not _is_current(connection):
-            raise CannotStart("The database is not up to date: run `tpuyard migrate`.")
+        require_current(connection)
         insert_if_new(connection, installation, fresh.model_dump())
         stored = InstallationRow(**connection.execute(select(installation)).one()._asdict())
-    if stored.emulated != emulated:
-        # The other cloud would show every TPU as gone, and we would forget the real ones.
-        home = "the emulator" if stored.emulated else "Google Cloud"
-        raise CannotStart(f"This database belongs to {home}: choose another data folder or database.")
+    require_cloud(stored.emulated, emulated)
     return stored
+
+
+def require_current(connection: Connection) -> None:
+    if not _is_current(connection):
+        raise CannotStart("The database is not up to date: run `tpuyard migrate`.")
+
+
+def require_cloud(was_emulated: bool, is_emulated: bool) -> None:
+    """The other cloud would show every TPU as gone, and we would forget the real ones."""
+    if was_emulated != is_emulated:
+        home = "the emulator" if was_emulated else "Google Cloud"
+        raise CannotStart(f"This database belongs to {home}: choose another data folder or database.")
 
 
 def restored_at(connection: Connection) -> datetime | None:

@@ -1,0 +1,81 @@
+"""`tpuyard doctor`: every check runs whatever the others found, and none changes anything."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+import redis
+from sqlalchemy import Connection, select
+
+from launcher import doctor_google
+from launcher.environment import keep_apart, load_settings
+from launcher.findings import Finding, failed, fine, note
+from launcher.storage import exists, opened
+from orchestrator import alarms
+from orchestrator.clock import real_time
+from orchestrator.refusals import CannotStart
+from orchestrator.settings import Settings
+from orchestrator.store import installation, pulses
+from orchestrator.store.tables import shared
+from tpuyard.models.fields import spell
+
+NO_PROJECT = "unset"
+
+
+def examine(emulated: bool, data_dir: Path | None) -> Iterator[Finding]:
+    try:
+        settings = load_settings(data_dir, default_project="demo" if emulated else NO_PROJECT)
+    except CannotStart as fault:
+        yield failed("settings", str(fault))
+        return
+    if emulated:
+        keep_apart(settings)
+    if settings.project == NO_PROJECT:
+        yield failed("settings", "TPUYARD_PROJECT is not set.", "Set it to your Google Cloud project's id.")
+    else:
+        yield fine("settings", f"The project is {settings.project}.")
+    if emulated and not settings.emulator_host:
+        yield note("API", "The built-in emulator needs no credentials or permissions.")
+    else:
+        yield from doctor_google.examine(settings, has_project=settings.project != NO_PROJECT)
+    yield broker(settings)
+    yield from database(settings, emulated or bool(settings.emulator_host))
+
+
+def broker(settings: Settings) -> Finding:
+    if not settings.redis_url:
+        return fine(
+            "broker", "The queue is inside `tpuyard up`. Separate parts would need TPUYARD_REDIS_URL."
+        )
+    try:
+        with redis.Redis.from_url(settings.redis_url, socket_timeout=2, socket_connect_timeout=2) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        return failed("broker", f"Redis does not answer: {error}", "Start it, or mend TPUYARD_REDIS_URL.")
+    return fine("broker", "Redis answers.")
+
+
+def database(settings: Settings, emulated: bool) -> Iterator[Finding]:
+    if not exists(settings):
+        yield note("database", f"There is none yet. `tpuyard up` makes one in {settings.data_dir}.")
+        return
+    try:
+        with opened(settings) as found, found.read() as connection:
+            installation.require_current(connection)
+            if stored := connection.execute(select(shared.installation)).first():
+                installation.require_cloud(stored.emulated, emulated)
+            yield fine("database", f"{'SQLite' if found.is_sqlite else 'PostgreSQL'} is up to date.")
+            yield from workers(connection, settings, real_time())
+    except CannotStart as fault:
+        yield failed("database", str(fault))
+
+
+def workers(connection: Connection, settings: Settings, now: datetime) -> Iterator[Finding]:
+    ticked_at = pulses.last_beats(connection).get(pulses.Part.TICK)
+    if not ticked_at or now - ticked_at > settings.downtime:
+        silence = f"for {spell(now - ticked_at)}" if ticked_at else "yet"
+        start = "`tpuyard scheduler` and `tpuyard worker`" if settings.redis_url else "`tpuyard up`"
+        yield failed("workers", f"No tick has run {silence}, so nothing expires.", f"Start {start}.")
+        return
+    yield fine("workers", "A scheduler and a worker are running.")
+    yield from (failed("alarm", alarm.message) for alarm in alarms.current(connection, now, settings))
