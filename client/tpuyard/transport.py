@@ -111,6 +111,8 @@ class Api:
         status, problem = response.status_code, _problem(response)
         if status == 204:
             return None
+        if response.is_success and response.headers.get("content-type", "").startswith("text/csv"):
+            return response.content
         if response.is_success and isinstance(answer := _json(response), dict):
             return answer
         if "detail" not in problem:

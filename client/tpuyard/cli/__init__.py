@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from tpuyard.cli import account, changing, getting, looking, output, ssh
+from tpuyard.cli import account, admin, changing, fleet, getting, looking, output, ssh, strays
+from tpuyard.cli.common import Group
 from tpuyard.errors import YardError
 
 INTERRUPTED = 130
@@ -14,17 +15,13 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Use TPUs": [*getting.COMMANDS, ssh.ssh],
     "Look at them": looking.COMMANDS,
     "Change them": changing.COMMANDS,
+    "Look at the fleet": [*fleet.COMMANDS, strays.strays],
+    "Administer": admin.COMMANDS,
     "Set up": account.COMMANDS,
     "Run the service": [
         command for entry in entry_points(group="tpuyard.commands") for command in entry.load()
     ],
 }
-ALIASES = {"list": "ls", "describe": "show", "delete": "rm"}  # gcloud's words
-
-
-class Group(click.Group):
-    def get_command(self, context: click.Context, name: str) -> click.Command | None:
-        return super().get_command(context, ALIASES.get(name, name))
 
 
 class Main(Group):

@@ -22,8 +22,21 @@ Decorator = Callable[[Any], Any]
 PATIENCE = 2.0  # somebody is watching, and would rather hear that the service is down
 
 
+class Group(click.Group):
+    """Also understands gcloud's words."""
+
+    ALIASES = {"list": "ls", "describe": "show", "delete": "rm"}
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return super().get_command(context, self.ALIASES.get(name, name))
+
+
 def connect() -> Yard:
-    return click.get_current_context().with_resource(tpuyard.Yard(patience=PATIENCE))
+    context = click.get_current_context()
+    if not context.obj:
+        context.obj = context.with_resource(tpuyard.Yard(patience=PATIENCE))
+    yard: Yard = context.obj
+    return yard
 
 
 def call(method: str, *path: str, body: object = None, **query: Any) -> Any:
@@ -68,6 +81,14 @@ def options(*decorators: Decorator) -> Callable[[Function], Function]:
         return function
 
     return decorate
+
+
+def text_option(*names: str, metavar: str = "TEXT", help: str) -> Decorator:
+    return click.option(*names, metavar=metavar, help=help)
+
+
+def switch(name: str, help: str) -> Decorator:
+    return click.option(f"--{name}/--no-{name}", default=None, help=help)
 
 
 def list_option(*names: str, metavar: str, help: str) -> Decorator:
@@ -120,6 +141,9 @@ file_option = click.option(
     "--file", "-f", type=click.File("rb"), metavar="FILE", help="Fields in YAML or JSON. Flags outrank them."
 )
 yes_option = click.option("--yes", "-y", "--quiet", is_flag=True, help="Do not ask first.")
+limit_option = click.option(
+    "--limit", type=click.IntRange(1), default=50, metavar="N", help="Show the newest N.  [default: 50]"
+)
 timeout_option = click.option(
     "--timeout", callback=_seconds, metavar="DURATION", help="Stop waiting after this long, and fail."
 )

@@ -5,13 +5,9 @@ from itertools import islice
 import click
 
 from tpuyard.cli import output
-from tpuyard.cli.common import call, connect, items, name_argument, pairs_option
+from tpuyard.cli.common import call, connect, items, limit_option, name_argument, pairs_option
 
 TPU_COLUMNS = "name type=request.accelerator_type zone state owner expires_at"
-
-limit_option = click.option(
-    "--limit", type=click.IntRange(1), default=50, metavar="N", help="Show the newest N.  [default: 50]"
-)
 
 
 @click.command()
@@ -34,10 +30,10 @@ def ls(
     if mine:
         owner = call("GET", "me")["name"]
     found = connect().tpus(all=everything, state=state, owner=owner, labels=labels)
-    tpus = [
-        tpu.model_copy(update={"expires_at": None}) if tpu.ended_at and not output.wants_json() else tpu
-        for tpu in islice(found, limit)
-    ]
+    tpus = list(islice(found, limit))
+    for tpu in tpus:
+        if tpu.ended_at and not output.wants_json():
+            tpu.expires_at = None
     last = "reason" if any(tpu.ended_at for tpu in tpus) else "$/hour=estimated_hourly_cost"
     output.listing(tpus, f"{TPU_COLUMNS} {last}", "There are no such TPUs.")
 

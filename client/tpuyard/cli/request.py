@@ -5,18 +5,19 @@ from typing import Any
 
 import click
 
-from tpuyard.cli.common import Decorator, document, file_option, given, list_option, options, pairs_option
+from tpuyard.cli.common import (
+    document,
+    file_option,
+    given,
+    list_option,
+    options,
+    pairs_option,
+    switch,
+    text_option,
+)
 from tpuyard.errors import YardError
 
 MODELS = ("spot", "preemptible", "reserved")
-
-
-def _text(*names: str, metavar: str, help: str) -> Decorator:
-    return click.option(*names, metavar=metavar, help=help)
-
-
-def _switch(name: str, help: str) -> Decorator:
-    return click.option(f"--{name}/--no-{name}", default=None, help=help)
 
 
 change_options = options(
@@ -24,38 +25,42 @@ change_options = options(
     pairs_option("--metadata", help="Instance metadata."),
     pairs_option("--metadata-from-file", metavar="KEY=FILE,...", help="Instance metadata, from files."),
     list_option("--tags", metavar="TAG", help="Network tags."),
-    _text("--description", metavar="TEXT", help="Free text."),
-    _switch("protected", "Cleanup rules skip it."),
+    text_option("--description", metavar="TEXT", help="Free text."),
+    switch("protected", "Cleanup rules skip it."),
 )
 
 request_options = options(
-    _text("--accelerator-type", metavar="TYPE", help="Such as v6e-8."),
+    text_option("--accelerator-type", metavar="TYPE", help="Such as v6e-8."),
     list_option(
         "--zone", "--zones", "zones", metavar="ZONE", help="In order of preference. May be repeated."
     ),
-    _text("--ttl", metavar="DURATION", help="Its life from when it is ready, such as 4h, or never."),
+    text_option("--ttl", metavar="DURATION", help="Its life from when it is ready, such as 4h, or never."),
     file_option,
-    _text("--version", "--runtime-version", "runtime_version", metavar="VERSION", help="The software image."),
+    text_option(
+        "--version", "--runtime-version", "runtime_version", metavar="VERSION", help="The software image."
+    ),
     *(click.option(f"--{model}", is_flag=True, help=f"Use {model} capacity.") for model in MODELS),
-    _text("--provisioning-model", metavar="MODEL", help="on_demand, or one of the three above."),
-    _text("--reservation", metavar="NAME", help="The reservation to draw on."),
-    _switch("queued", "Ask through a queued resource."),
+    text_option("--provisioning-model", metavar="MODEL", help="on_demand, or one of the three above."),
+    text_option("--reservation", metavar="NAME", help="The reservation to draw on."),
+    switch("queued", "Ask through a queued resource."),
     click.option("--node-count", "--slices", "slices", type=int, metavar="N", help="Slices, for Multislice."),
     click.option("--race", type=int, metavar="N", help="Try this many zones at once."),
-    _text("--max-wait", metavar="DURATION", help="How long to try for capacity."),
-    _text("--on-preemption", metavar="WHAT", help="delete, recreate or recreate_in_region."),
-    _text("--heartbeat-timeout", metavar="DURATION", help="Delete it after this long with no heartbeat."),
-    _text("--idle-timeout", metavar="DURATION", help="Delete it after this long with no use."),
-    _text("--keep-on-failure", metavar="DURATION", help="How long it stays after its command failed."),
-    _text("--callback-url", metavar="URL", help="Gets signed events."),
-    _text("--project", metavar="PROJECT", help="The Google Cloud project."),
+    text_option("--max-wait", metavar="DURATION", help="How long to try for capacity."),
+    text_option("--on-preemption", metavar="WHAT", help="delete, recreate or recreate_in_region."),
+    text_option(
+        "--heartbeat-timeout", metavar="DURATION", help="Delete it after this long with no heartbeat."
+    ),
+    text_option("--idle-timeout", metavar="DURATION", help="Delete it after this long with no use."),
+    text_option("--keep-on-failure", metavar="DURATION", help="How long it stays after its command failed."),
+    text_option("--callback-url", metavar="URL", help="Gets signed events."),
+    text_option("--project", metavar="PROJECT", help="The Google Cloud project."),
     change_options,
-    _text("--startup-script", metavar="FILE", help="Runs as root on every host at each boot."),
-    _text("--network", metavar="NAME", help="The VPC network."),
-    _text("--subnetwork", metavar="NAME", help="The subnetwork."),
-    _switch("internal-ips", "Give the hosts no external addresses."),
-    _text("--service-account", metavar="EMAIL", help="The account that the hosts run as."),
-    _text("--tensorflow-version", metavar="VERSION", help="Makes a TPU Node of the v1 API."),
+    text_option("--startup-script", metavar="FILE", help="Runs as root on every host at each boot."),
+    text_option("--network", metavar="NAME", help="The VPC network."),
+    text_option("--subnetwork", metavar="NAME", help="The subnetwork."),
+    switch("internal-ips", "Give the hosts no external addresses."),
+    text_option("--service-account", metavar="EMAIL", help="The account that the hosts run as."),
+    text_option("--tensorflow-version", metavar="VERSION", help="Makes a TPU Node of the v1 API."),
 )
 
 

@@ -1,0 +1,183 @@
+"""Airflow 3 operators: a TPU for the length of a DAG run."""
+
+import asyncio
+import hashlib
+import json
+import re
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from airflow.sdk import BaseOperator, Connection, Context
+from airflow.triggers.base import BaseTrigger, TriggerEvent
+
+from tpuyard.client import Yard, at_rest
+from tpuyard.errors import Conflict, NotFound, Unreachable, YardError
+from tpuyard.models.tpus import State, Tpu
+
+
+def connect(conn_id: str | None, patience: float = 60) -> Yard:
+    """The connection's host is the service's address, and its password is the token."""
+    if not conn_id:
+        return Yard(patience=patience)
+    connection = Connection.get(conn_id)
+    if not (connection.host and connection.password):
+        raise YardError(
+            f"The connection {conn_id} needs the address as its host, and a token as its password."
+        )
+    url = (
+        connection.host if "://" in connection.host else f"{connection.schema or 'https'}://{connection.host}"
+    )
+    port = f":{connection.port}" if connection.port else ""
+    return Yard(url.rstrip("/") + port, connection.password, patience=patience)
+
+
+class CreateTpuOperator(BaseOperator):
+    """Gets a TPU and waits until it is ready. `request` holds the fields of a request, and is templated.
+
+    The TPU is named after the task and the run, which is how a later try finds it.
+    """
+
+    template_fields = ("request",)
+
+    def __init__(
+        self,
+        *,
+        request: Mapping[str, Any],
+        conn_id: str | None = None,
+        deferrable: bool = False,
+        poll_interval: float = 5,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.request, self.conn_id = request, conn_id
+        self.deferrable, self.poll_interval = deferrable, poll_interval
+        self._waiting_for: Tpu | None = None
+
+    def teardown(self, task_id: str | None = None, **options: Any) -> "DeleteTpuOperator":
+        """The task that deletes this one's TPU, however the tasks between them end."""
+        task_id = task_id or f"delete_{self.task_id.rpartition('.')[2]}"
+        delete = DeleteTpuOperator(task_id=task_id, tpu=self.output, conn_id=self.conn_id, **options)
+        delete.as_teardown(setups=self)
+        return delete
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        with connect(self.conn_id) as yard, self._deleting_at_last_failure(yard, context):
+            tpu = self._waiting_for = self._obtain(yard, self._name(context))
+            self.log.info("Using %s (%s), which is %s.", tpu.name, tpu.id, tpu.state)
+            if not self.deferrable or at_rest(tpu):
+                return _summary(yard.wait_until_ready(tpu))
+        self.defer(trigger=TpuTrigger(tpu.id, self.conn_id, self.poll_interval), method_name="finish")
+
+    def finish(self, context: Context, event: dict[str, str]) -> dict[str, Any]:
+        with connect(self.conn_id) as yard:
+            return _summary(yard.wait_until_ready(event["id"]))
+
+    def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context) -> Any:
+        # A deferral that timed out or crashed comes through here, and never reaches `finish`.
+        with connect(self.conn_id) as yard, self._deleting_at_last_failure(yard, context):
+            return super().resume_execution(next_method, next_kwargs, context)
+
+    def on_kill(self) -> None:
+        if self._waiting_for:
+            _delete(self.conn_id, self._waiting_for.id)
+
+    def _name(self, context: Context) -> str:
+        task = context["ti"]
+        identity = json.dumps([task.dag_id, task.run_id, task.task_id, task.map_index])
+        words = re.findall("[a-z0-9]+", str(self.request.get("name") or task.dag_id).lower())
+        prefix = "-".join(words).lstrip("0123456789-")[:27].rstrip("-") or "airflow"
+        return f"{prefix}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+    def _obtain(self, yard: Yard, name: str) -> Tpu:
+        tpu = _earlier(yard, name)
+        wanted_type = str(self.request.get("accelerator_type", "")).strip().lower()
+        if tpu and wanted_type not in ("", tpu.request.accelerator_type):  # the DAG was edited
+            tpu = yard.delete(tpu).tpu
+        if not tpu or tpu.ended_at or tpu.state == State.DELETING:
+            yard.wait_for_name(name)
+            return yard.submit({**self.request, "name": name}).tpu
+        return yard.wait_for_job(yard.act(tpu, "start")) if tpu.state == State.STOPPED else tpu
+
+    @contextmanager
+    def _deleting_at_last_failure(self, yard: Yard, context: Context) -> Iterator[None]:
+        """Airflow runs no teardown for a setup that failed."""
+        try:
+            yield
+        except BaseException:
+            task = context["ti"]
+            if task.try_number > task.max_tries:
+                with suppress(Conflict):
+                    if tpu := _earlier(yard, self._name(context)):
+                        yard.delete(tpu)
+            raise
+
+
+class DeleteTpuOperator(BaseOperator):
+    """Deletes a TPU. `tpu` is its id, or the output of the task that created it."""
+
+    template_fields = ("tpu",)
+
+    def __init__(self, *, tpu: Any, conn_id: str | None = None, wait: bool = False, **options: Any) -> None:
+        super().__init__(**options)
+        self.tpu, self.conn_id, self.wait = tpu, conn_id, wait
+
+    def execute(self, context: Context) -> None:
+        tpu_id = str(self.tpu["id"] if isinstance(self.tpu, Mapping) else self.tpu)
+        if not tpu_id.startswith("tpu_"):
+            raise YardError(f"{tpu_id!r} is not a TPU's id. A name will not do: it may pass to another TPU.")
+        with connect(self.conn_id) as yard:
+            tpu = yard.delete(tpu_id).tpu
+            self.log.info("%s is %s.", tpu.name, (yard.wait_until_ended(tpu) if self.wait else tpu).state)
+
+
+class TpuTrigger(BaseTrigger):
+    """Fires once a TPU is ready or has ended. It holds no thread between two looks."""
+
+    def __init__(self, tpu_id: str, conn_id: str | None, poll_interval: float) -> None:
+        super().__init__()
+        self.tpu_id, self.conn_id, self.poll_interval = tpu_id, conn_id, poll_interval
+
+    def serialize(self) -> tuple[str, dict[str, Any]]:
+        fields = {"tpu_id": self.tpu_id, "conn_id": self.conn_id, "poll_interval": self.poll_interval}
+        return f"{__name__}.TpuTrigger", fields
+
+    async def run(self) -> AsyncIterator[TriggerEvent]:
+        with await asyncio.to_thread(connect, self.conn_id, 0) as yard:
+            while True:
+                try:
+                    if at_rest(await asyncio.to_thread(yard.get, self.tpu_id)):
+                        break
+                except Unreachable as error:
+                    self.log.warning("%s", error)
+                await asyncio.sleep(self.poll_interval)
+        yield TriggerEvent({"id": self.tpu_id})
+
+    async def on_kill(self) -> None:
+        await asyncio.to_thread(_delete, self.conn_id, self.tpu_id)
+
+
+def _earlier(yard: Yard, name: str) -> Tpu | None:
+    """The TPU of an earlier try, unless it has ended."""
+    try:
+        tpu = yard.get(name)
+    except NotFound:
+        return None
+    if not tpu.ended_at and tpu.owner != yard.api.call("GET", "/me")["name"]:
+        raise Conflict(f"{name} belongs to {tpu.owner}. Give the request another name.", 409)
+    return None if tpu.ended_at else tpu
+
+
+def _delete(conn_id: str | None, tpu_id: str) -> None:
+    with connect(conn_id) as yard:
+        yard.delete(tpu_id)
+
+
+def _summary(tpu: Tpu) -> dict[str, Any]:
+    """For XCom, which every user of Airflow can read, so without the request and its secrets."""
+    return {
+        **tpu.model_dump(mode="json", include={"id", "name", "zone", "expires_at"}),
+        "project": tpu.request.project,
+        "nodes": [node.name.rpartition("/")[2] for node in tpu.nodes],
+        "hosts": [host.ip_address for node in tpu.nodes for host in node.endpoints],
+    }
