@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint test-postgres test-install soak chaos bench
+.PHONY: demo test lint test-postgres test-install test-senders soak chaos bench
 
 demo: $(READY)
 	$(BIN)/tpuyard up --emulator --world emulator/demo.toml
@@ -24,6 +24,15 @@ test-postgres: $(READY)-dev
 # Installs a built wheel, and the last commit by its git URL, outside the checkout.
 test-install: $(READY)-dev
 	$(BIN)/pytest -q -m install tests/launcher/test_install.py
+
+# MLflow and Prefect call a running service, each from an environment of its own.
+test-senders: $(READY)-dev .venv-mlflow/.has-mlflow-skinny .venv-prefect/.has-prefect-client
+	$(BIN)/pytest -q -m senders tests/senders
+
+.venv-mlflow/.has-mlflow-skinny .venv-prefect/.has-prefect-client:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(@F:.has-%=%)
+	touch $@
 
 soak: $(READY)-dev
 	$(BIN)/python -m tests.simulation.soak

@@ -8,6 +8,7 @@ import json
 from contextlib import ExitStack
 from datetime import timedelta
 
+import structlog
 from sqlalchemy import select
 from standardwebhooks import Webhook
 
@@ -23,6 +24,8 @@ THREADS = 5
 THREADS_PER_RECEIVER = 2
 PATIENCE = timedelta(days=1)
 LONGEST_WAIT = timedelta(hours=1)
+
+log = structlog.get_logger()
 
 
 def signing_secret(yard: Yard) -> str:
@@ -89,6 +92,7 @@ def _settle(tx: Transaction, callback: CallbackRecord, miss: Miss | None) -> Non
         again = tx.now + max(wait, min(miss.retry_after, LONGEST_WAIT))
         retry = {"send_at": again, "due_at": again, "error": miss.cause}
         tx.connection.execute(callbacks.update().filter_by(id=callback.id), retry)
+        log.info("callback.missed", id=callback.id, tpu_id=callback.tpu_id, cause=miss.cause)
 
 
 def _give_up(tx: Transaction, callback: CallbackRecord, miss: Miss) -> None:

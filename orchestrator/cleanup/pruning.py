@@ -21,9 +21,6 @@ OLD: dict[Table, Callable[[datetime], ColumnElement[bool]]] = {
     tpus: lambda cutoff: (tpus.c.ended_at < cutoff) & ~_STILL_OPEN & ~_UNDELIVERED,
     events: lambda cutoff: events.c.tpu_id.is_(None) & (events.c.at < cutoff),
     deliveries: lambda cutoff: deliveries.c.id < id_floor("dlv", cutoff),
-    callbacks: lambda cutoff: (
-        callbacks.c.tpu_id.is_(None) & callbacks.c.due_at.is_(None) & (callbacks.c.created_at < cutoff)
-    ),
 }
 
 

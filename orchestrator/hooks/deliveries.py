@@ -1,7 +1,7 @@
 """The record of deliveries. Bodies and headers stay out of it: nobody can tell which parts are secret."""
 
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from sqlalchemy import Connection, func, select
 
@@ -55,8 +55,3 @@ def of_hook(connection: Connection, name: str, wanted: DeliveryQuery) -> Page[De
         query = query.filter_by(outcome=wanted.outcome)
     rows = connection.execute(queries.newest_first(query, deliveries.c.id, wanted))
     return queries.page([Delivery(**row._asdict()) for row in rows], wanted, lambda delivery: delivery.id)
-
-
-def prune(connection: Connection, before: datetime, most: int) -> int:
-    old = select(deliveries.c.id).where(deliveries.c.id < id_floor("dlv", before)).limit(most)
-    return connection.execute(deliveries.delete().where(deliveries.c.id.in_(old))).rowcount

@@ -43,11 +43,11 @@ def run_of(hook: HookRecord, payload: Payload) -> Run:
 
 
 def request_of(hook: HookRecord, run: Run, payload: Payload) -> dict[str, Any]:
-    request = hook.template | {"name": run.tpu_name}
+    request: dict[str, Any] = hook.template | {"name": run.tpu_name}
     for path, expression in hook.fields.items():
         if (value := _value(path, expression, payload)) is not None:
             name, _, entry = path.partition(".")
-            request[name] = request.get(name, {}) | {entry: value} if entry else value
+            request[name] = (request.get(name) or {}) | {entry: value} if entry else value
     return request
 
 

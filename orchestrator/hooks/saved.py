@@ -4,6 +4,7 @@ import base64
 import re
 import secrets
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -84,7 +85,7 @@ def remove(tx: Transaction, actor: Actor, name: str) -> None:
     tx.record("hook.removed", f"Removed the hook {hook.name}.", actor)
 
 
-def _settled(tx: Transaction, actor: Actor, new: NewHook) -> dict[str, object]:
+def _settled(tx: Transaction, actor: Actor, new: NewHook) -> dict[str, Any]:
     """Its checked fields. Defaults are stored, so that an upgrade never changes what a hook does."""
     defaults = SENDERS[new.sender].defaults | {"user": actor.name}
     new = new.model_copy(update={name: value for name, value in defaults.items() if not getattr(new, name)})

@@ -2,9 +2,9 @@
 
 import base64
 import hmac
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any
 
 import requests
 from cachecontrol import CacheControl
@@ -140,5 +140,5 @@ def _hex(digest: bytes) -> bytes:
 
 
 @cache
-def _cached_fetch() -> Callable[..., object]:
+def _cached_fetch() -> Any:
     return partial(Request(CacheControl(requests.Session())), timeout=5)

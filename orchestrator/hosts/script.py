@@ -17,7 +17,6 @@ def host_metadata(request: TpuRequest) -> dict[str, str]:
     variables = {
         "user_script": (request.startup_script or request.metadata.get(STARTUP_SCRIPT_KEY, "")).lstrip(),
         "user_command": f"{request.command.lstrip()}\n" if request.command else "",
-        "watch_use": "yes" if request.idle_timeout else "",
         "max_output": str(MAX_OUTPUT),
     }
     head = "".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items())

@@ -1,6 +1,6 @@
 # tpuyard's startup script, which Google runs as root on every host at each boot. It runs the
 # user's own script, then the command, and reports through guest attributes.
-# The service sets user_script, user_command, watch_use and max_output above this line.
+# The service sets user_script, user_command and max_output above this line.
 
 root=${TPUYARD_ROOT:-} # lets a test give it a machine of its own
 state=$root/var/lib/tpuyard
@@ -86,12 +86,10 @@ report() {
         if [[ -s $state/exit ]] && ((round >= result_round)) && publish_result; then
             result_round=$((round + 30))
         fi
-        if [[ -n $watch_use ]]; then
-            IFS=. read -r now _ <"$root/proc/uptime" # unlike the date, it never jumps
-            if [[ -z $used_at ]] || in_use; then used_at=$now; fi
-            ((round % 3)) || printf %s "$((now - used_at)) $(date +%s)" | publish idle
-        fi
-        sleep 10 8>&-
+        IFS=. read -r now _ <"$root/proc/uptime" # unlike the date, it never jumps
+        if [[ -z $used_at ]] || in_use; then used_at=$now; fi
+        ((round % 3)) || printf %s "$((now - used_at)) $(date +%s)" | publish idle
+        sleep 10
     done
 }
 

@@ -30,7 +30,8 @@ class ReadReports(Call[list[GuestAttribute]]):
 
     def failed(self, s: Snapshot, failure: Failure) -> None:
         last = s.tpu.reports.get(self.node_name)
-        self._store(s, _without_idleness(last.hosts if last else {}))
+        hosts = last.hosts if last else {}
+        self._store(s, {worker: replace(host, idle_seconds=None) for worker, host in hosts.items()})
 
     def _store(self, s: Snapshot, hosts: dict[int, HostReport]) -> None:
         if self.attempt.phase == Phase.LIVE:
@@ -52,19 +53,21 @@ def watch(s: Snapshot) -> Steps:
     if not attempt.resource or attempt.resource.condition != Condition.READY:
         return
 
-    hosts = _hosts(s, attempt.resource)
+    hosts, interval = _hosts(s, attempt.resource), s.settings.report_interval
+    read_at = dict.fromkeys(attempt.node_names, attempt.ready_at or s.now)
+    read_at |= {name: report.read_at for name, report in s.tpu.reports.items() if name in read_at}
     if request.command and hosts and all(host.exit_status == 0 for host in hosts):
         end(s, Reason.FINISHED, "The command succeeded on every host.")
     elif request.command and not s.tpu.command_failed_at and any(host.exit_status for host in hosts):
         s.tpu.command_failed_at = s.now
         s.record("command.failed", f"{_failure_message(s)} The TPU stays for {request.keep_on_failure}.")
     elif request.idle_timeout and hosts and all(_is_idle(s, host, request.idle_timeout) for host in hosts):
-        end(s, Reason.IDLE, f"Nobody used it for {request.idle_timeout}.")
-    read_at = dict.fromkeys(attempt.node_names, attempt.ready_at or s.now)
-    read_at |= {name: report.read_at for name, report in s.tpu.reports.items()}
+        interval /= 2  # somebody may have logged in to a slice since its last read
+        if s.now - min(read_at.values()) < interval:
+            end(s, Reason.IDLE, f"Nobody used it for {request.idle_timeout}.")
     # Oldest first, or the last slices of many would never have their turn.
     for name in sorted(attempt.node_names, key=read_at.__getitem__):
-        if s.reached(read_at[name] + s.settings.report_interval):
+        if s.reached(read_at[name] + interval):
             yield ReadReports(attempt, name)
 
 
@@ -74,15 +77,8 @@ def _hosts(s: Snapshot, resource: Resource) -> list[HostReport]:
     for node in resource.nodes:
         report = s.tpu.reports.get(last_part(node.name))
         found = report.hosts if report else {}
-        if report and s.now - report.read_at > 2 * s.settings.report_interval:
-            found = _without_idleness(found)
         hosts += [found.get(worker, HostReport()) for worker in range(max(1, len(node.endpoints)))]
     return hosts
-
-
-def _without_idleness(hosts: dict[int, HostReport]) -> dict[int, HostReport]:
-    """What still holds of old reports: an exit status is final, but somebody may have logged in since."""
-    return {worker: replace(host, idle_seconds=None) for worker, host in hosts.items()}
 
 
 def _is_idle(s: Snapshot, host: HostReport, timeout: str) -> bool:

@@ -19,7 +19,7 @@ class Seen:
 
 
 class Receiver:
-    """`answer(seen)` gives a status, or (status, headers, body), or the raw bytes of a reply piece by piece."""
+    """`answer(seen)` gives a status, or (status, headers, body), or a reply's bytes piece by piece."""
 
     def __init__(self, answer=lambda seen: 200, tls=None):
         self.answer, self.seen = answer, []

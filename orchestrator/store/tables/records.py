@@ -192,7 +192,7 @@ class ChargeRecord(SQLModel):
 
 
 class CallbackRecord(SQLModel):
-    """An event on its way to one receiver."""
+    """An event on its way to one receiver. The row goes once it has arrived, or is given up."""
 
     id: str = Field(primary_key=True)
     tpu_id: str | None = Field(foreign_key="tpus.id", ondelete="CASCADE", index=True)

@@ -1,0 +1,142 @@
+import base64
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from orchestrator import commands
+from tpuyard.models.request import TpuChange
+
+
+@pytest.fixture
+def lab(make_lab):
+    return make_lab(poll_interval="4s")  # guest attributes are read once a minute
+
+
+def write(lab, key, value, workers=None, nodes=slice(None)):
+    for node in lab.tpu().nodes[nodes]:
+        for worker in workers or range(len(node.endpoints)):
+            lab.cloud.set_guest_attribute(node.name, f"tpuyard/{key}", str(value), worker)
+
+
+def report_idle(lab, seconds, ago=0, **where):
+    write(lab, "idle", f"{seconds} {int(lab.clock.timestamp()) - ago}", **where)
+
+
+def test_the_tpu_goes_when_every_host_of_every_slice_has_succeeded(lab):
+    lab.ready(command="train", accelerator_type="v6e-16", slices=2)
+    write(lab, "output", base64.b64encode("損失 0.1\n".encode()).decode())
+    write(lab, "exit", 0, nodes=slice(1))
+    write(lab, "exit", 0, workers=[0, 1, 2])
+    lab.run("90s")
+    assert lab.tpu().state == "ready"
+
+    write(lab, "exit", 0)
+
+    tpu = lab.until("deleted")
+    assert (tpu.reason, lab.hardware()) == ("finished", [])
+    assert [(result.exit_status, result.output) for result in tpu.results] == [(0, "損失 0.1\n")] * 8
+
+
+@pytest.mark.parametrize(("keep", "seconds"), [("2m", 120), ("0s", 0)])
+def test_a_failure_on_one_host_keeps_the_tpu_for_a_while(lab, keep, seconds):
+    lab.ready(command="train", accelerator_type="v6e-16", keep_on_failure=keep)
+    write(lab, "exit", 3, workers=[2])
+
+    tpu = lab.until("failed")
+
+    (failed,), (deleting,) = lab.events(type="command.failed"), lab.events(type="tpu.deleting")
+    assert seconds <= (deleting.at - failed.at).total_seconds() < seconds + 5
+    assert (tpu.reason, lab.hardware()) == ("command_failed", [])
+    assert "status 3 on worker 2" in tpu.message
+
+
+def test_a_failure_that_a_preemption_caused_gets_a_replacement_and_a_new_run(lab):
+    first = lab.ready(command="train", provisioning_model="spot", on_preemption="recreate").nodes[0].name
+    write(lab, "exit", 143)
+    lab.run_until(lambda: lab.events(type="command.failed"))
+    lab.cloud.preempt(first)
+
+    lab.run_until(lambda: len(lab.events(type="tpu.ready")) == 2)
+    assert lab.tpu().results == []
+    write(lab, "exit", 0)
+    assert lab.until("deleted").reason == "finished"
+
+
+def test_a_command_that_failed_is_not_hidden_by_the_expiry(lab):
+    lab.ready(command="train", ttl="2m")
+    write(lab, "exit", 1)
+    assert lab.until("failed").reason == "command_failed"
+
+
+def test_a_malformed_status_is_no_status(lab):
+    lab.ready(command="train")
+    write(lab, "exit", "0 or so")
+    lab.run("70s")
+    assert (lab.tpu().state, lab.tpu().results) == ("ready", [])
+
+
+def test_the_tpu_is_idle_only_when_every_host_has_lately_said_so(lab):
+    lab.ready(idle_timeout="1h", accelerator_type="v6e-16")
+    for last_host in ({}, {"seconds": 3599}, {"seconds": 9999, "ago": 600}):
+        report_idle(lab, 9999, workers=[0, 1, 2])
+        if last_host:
+            report_idle(lab, workers=[3], **last_host)
+        lab.run("65s")
+        assert lab.tpu().state == "ready"
+
+    report_idle(lab, 3600)
+    assert lab.until("deleted").reason == "idle"
+
+
+def test_a_slice_that_cannot_be_read_is_not_idle_on_its_earlier_word(lab):
+    lab.ready(idle_timeout="1h", slices=2)
+    report_idle(lab, 9999, nodes=slice(1))
+    lab.run("65s")
+
+    lab.cloud.inject("fail", "GetGuestAttributes")
+    report_idle(lab, 0, nodes=slice(1))
+    report_idle(lab, 9999, nodes=slice(1, 2))
+    lab.run("65s")
+
+    assert lab.tpu().state == "ready"
+
+
+def test_a_slice_is_read_again_before_its_earlier_idleness_counts(lab):
+    lab.ready(idle_timeout="1h", slices=2)
+    report_idle(lab, 9999, nodes=slice(1, 2))
+    lab.run("65s")
+
+    report_idle(lab, 9999, nodes=slice(1))
+    report_idle(lab, 0, nodes=slice(1, 2))  # somebody has logged in there
+    lab.run("65s")
+
+    assert lab.tpu().state == "ready"
+
+
+def test_a_result_is_found_after_an_outage_and_failed_reads(lab):
+    lab.ready(command="train")
+    write(lab, "exit", 0)
+    lab.outage("1h")
+    lab.cloud.inject("fail", "GetGuestAttributes", times=2)
+    assert lab.until("deleted").reason == "finished"
+
+
+def test_hosts_are_not_asked_when_nothing_depends_on_them(lab):
+    lab.ready()
+    lab.run("70s")
+    assert lab.cloud.calls()["GetGuestAttributes"] == 0
+
+
+def test_the_manuals_request_gets_our_script_and_keeps_it_when_metadata_is_replaced(lab):
+    manual = (Path(__file__).parents[3] / "docs/run.md").read_text()
+    request = json.loads(re.search("```json\n(.*?)```", manual, re.S)[1])
+    node = lab.ready(**request).nodes[0].name
+
+    lab.do(commands.change, "bert", TpuChange(metadata={"a": "b"}))
+    lab.run_until(lambda: lab.jobs()[-1].state == "succeeded")
+
+    metadata = lab.yard.gateway.clients.v2.get_node(name=node).metadata
+    assert (metadata["a"], metadata["enable-guest-attributes"]) == ("b", "TRUE")
+    assert request["command"] in metadata["startup-script"]
