@@ -69,8 +69,9 @@ def _routes(app: APIFlask) -> Iterator[tuple[str, str, str, Signature]]:
 
 def _describe(operation: Json, signature: Signature, schemas: Schemas) -> None:
     success: Json = {"description": HTTPStatus(signature.status).phrase}
-    if signature.reply:
-        success["content"] = {"application/json": {"schema": schemas[signature.reply, "serialization"]}}
+    if signature.status != HTTPStatus.NO_CONTENT:
+        schema = schemas[signature.reply, "serialization"] if signature.reply else {"type": "string"}
+        success["content"] = {signature.media_type: {"schema": schema}}
     problem = {problems.MEDIA_TYPE: {"schema": schemas[Problem, "serialization"]}}
     operation["responses"] = {str(signature.status): success} | {
         status: {"description": meaning, "content": problem} for status, meaning in _PROBLEMS.items()

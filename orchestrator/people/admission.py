@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from fnmatch import fnmatchcase
 
-from sqlalchemy import Connection, bindparam, func, select, true
+from sqlalchemy import Connection, bindparam, func, select
 
 from orchestrator.cloud.specs import resources_named
 from orchestrator.people import coverage, defaults
@@ -22,10 +22,11 @@ from tpuyard.models.fields import NEVER, span, spell
 from tpuyard.models.people import Limits, Me
 from tpuyard.models.request import TpuRequest
 
-_LIMITS = (
-    select(users.c.max_chips, users.c.max_ttl, people.defaults.c.max_chips, people.defaults.c.max_ttl)
-    .outerjoin_from(users, people.defaults, true())
-    .where(users.c.name == bindparam("name"))
+_LIMITS = select(
+    select(users.c.max_chips).where(users.c.name == bindparam("name")).scalar_subquery(),
+    select(users.c.max_ttl).where(users.c.name == bindparam("name")).scalar_subquery(),
+    select(people.defaults.c.max_chips).scalar_subquery(),
+    select(people.defaults.c.max_ttl).scalar_subquery(),
 )
 _LOCK_USER = select(users.c.name).where(users.c.name == bindparam("name")).with_for_update(key_share=True)
 _CHIPS_HELD = select(func.sum(tpus.c.chips_held)).where(
@@ -59,8 +60,7 @@ def admit_extension(tx: Transaction, actor: Actor, tpu: TpuRecord, lifetime: tim
 
 def limits_of(connection: Connection, actor: Actor) -> Limits:
     """The user's own, or else the installation's, which do not bind admins."""
-    row = connection.execute(_LIMITS, {"name": actor.name}).first()
-    chips, ttl, usual_chips, usual_ttl = row or (None,) * 4
+    chips, ttl, usual_chips, usual_ttl = connection.execute(_LIMITS, {"name": actor.name}).one()
     if not actor.is_admin:
         chips, ttl = usual_chips if chips is None else chips, ttl or usual_ttl
     return Limits(max_chips=chips, max_ttl=None if ttl == NEVER else ttl)

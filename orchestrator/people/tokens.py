@@ -105,10 +105,10 @@ def ensure_admin(yard: Yard, token: str) -> None:
         raise CannotStart("TPUYARD_ADMIN_TOKEN must be printable ASCII text.")
     with transaction(yard) as tx:
         users.add_if_new(tx, SERVICE, NewUser(name=FIRST_ADMIN, role=Role.ADMIN))
-        tx.connection.execute(people.users.update().filter_by(name=FIRST_ADMIN).values(role=Role.ADMIN))
         row = {"id": _CONFIGURED, "digest": digest(token), "user": FIRST_ADMIN}
         if tx.connection.execute(select(tokens).filter_by(**row)).first():
             return
+        tx.connection.execute(people.users.update().filter_by(name=FIRST_ADMIN).values(role=Role.ADMIN))
         replaced = or_(tokens.c.id == _CONFIGURED, tokens.c.digest == row["digest"])
         tx.connection.execute(tokens.delete().where(replaced))
         insert_if_new(tx.connection, tokens, row | {"name": "set at start", "created_at": tx.now})

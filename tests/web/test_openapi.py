@@ -9,7 +9,7 @@ from schemathesis.specs.openapi import checks
 
 from tpuyard.models.request import TpuRequest
 
-EXAMPLES = int(os.environ.get("API_EXAMPLES", "5"))  # for each operation
+EXAMPLES = int(os.environ.get("API_EXAMPLES", "5"))  # for each operation; raise it for a longer search
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,

@@ -24,10 +24,14 @@ class Signature:
     reply: type[BaseModel] | None
     status: int
     headers: dict[str, str]
+    media_type: str
 
 
 def endpoint(
-    status: int = 200, raw_body: type[BaseModel] | None = None, headers: dict[str, str] | None = None
+    status: int = 200,
+    raw_body: type[BaseModel] | None = None,
+    headers: dict[str, str] | None = None,
+    media_type: str = "application/json",
 ) -> Callable[[Callable[..., Any]], Callable[..., Response]]:
     """Fills the view's `query` and `body` parameters, and sends the model that it returns; None is a 204.
 
@@ -46,12 +50,12 @@ def endpoint(
                 arguments["body"] = validated(body, json_object())
             result = view(**arguments)
             if isinstance(result, BaseModel):
-                return Response(result.model_dump_json(), status, mimetype="application/json")
+                return Response(result.model_dump_json(), status, mimetype=media_type)
             return Response(status=204) if result is None else result
 
         model = reply if issubclass(reply, BaseModel) else None
         code = 204 if reply is type(None) else status
-        vars(serve)["signature"] = Signature(query, body or raw_body, model, code, headers or {})
+        vars(serve)["signature"] = Signature(query, body or raw_body, model, code, headers or {}, media_type)
         return serve
 
     return decorate

@@ -23,7 +23,7 @@ def get_spend(query: SpendQuery) -> Spend:
 
 @blueprint.get("/spend.csv")
 @allow(Role.VIEWER)
-@endpoint()
+@endpoint(media_type="text/csv")
 def export_spend(query: SpendQuery) -> Response:
     """Export the same estimate as CSV"""
     headers = {"Content-Disposition": f"attachment; filename=estimated-spend-by-{query.by}.csv"}

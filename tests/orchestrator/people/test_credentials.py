@@ -34,6 +34,15 @@ def test_the_starting_token_replaces_the_one_before(lab):
         tokens.ensure_admin(lab.yard, " ")
 
 
+def test_only_a_new_starting_token_undoes_a_demotion(lab):
+    tokens.ensure_admin(lab.yard, "first")
+    lab.do(users.create, NewUser(name="root", role="admin"))
+    lab.do(users.change, "admin", UserChange(role="viewer"))
+    for token, role in (("first", Role.VIEWER), ("second", Role.ADMIN)):
+        tokens.ensure_admin(lab.yard, token)
+        assert holder(lab, tokens, token).role == role
+
+
 def test_a_verified_address_finds_or_makes_its_user(lab):
     assert within(lab, users.for_address, "Ada@Lab.example") == ADA
     lab.do(users.change, ADA.name, UserChange(role="viewer"))
