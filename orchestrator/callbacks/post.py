@@ -50,7 +50,7 @@ def post(url: str, body: str, headers: dict[str, str], settings: Settings) -> Mi
         return _judge(asyncio.run(asyncio.wait_for(_send(request, addresses, seconds), seconds)))
     except (TimeoutError, httpx.TimeoutException):
         return Miss(f"it did not answer within {seconds:g} seconds")
-    except (httpx.TransportError, ssl.SSLError) as error:
+    except (httpx.TransportError, OSError) as error:
         untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
         return Miss("its certificate is not trusted" if untrusted else "the connection failed")
 

@@ -1,7 +1,7 @@
 """Emptying the outbox. A wake-up names a receiver, and its thread sends whatever waits for that one.
 
 First tries and retries each have a few threads, and one receiver gets only some of those.
-So receivers that hang delay neither the work on TPUs nor the receivers that are well.
+So no number of receivers that hang delays the work on TPUs, and no single one delays the others.
 """
 
 import json

@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, unquote
 from orchestrator.refusals import Invalid
 
 _FORM = re.compile(rb"[\w.%+-]+=")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def pubsub(message: Message) -> Payload:
 
 def printable(text: str) -> str:
     """A sender's words, cut to size and fit for any database or terminal."""
-    return "".join(letter if letter.isprintable() else "\N{REPLACEMENT CHARACTER}" for letter in text[:1000])
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text[:1000])
 
 
 def _json(text: bytes | str) -> Any:

@@ -1,5 +1,6 @@
 from sqlalchemy import select
 
+from orchestrator.cleanup import pruning
 from orchestrator.hooks.deliveries import UNVERIFIED_PER_HOUR
 from orchestrator.store.tables.hooks import deliveries
 from tests.support.hooks import SECRET, Hooked
@@ -40,6 +41,15 @@ def test_strangers_cannot_fill_the_record(hook, lab):
     lab.outage("61m")
     hook.post(STARTED, {})
     assert len(hook.deliveries()) == UNVERIFIED_PER_HOUR + 1
+
+
+def test_old_deliveries_are_pruned_but_their_runs_are_not(hook, lab):
+    hook.finish()
+    lab.outage("401d")
+    assert hook.start()["outcome"] == "ignored"
+    pruning.prune(lab.yard)
+    assert [delivery["outcome"] for delivery in hook.deliveries()] == ["ignored"]
+    assert hook.start()["outcome"] == "ignored"
 
 
 def test_a_huge_body_is_refused(hook):

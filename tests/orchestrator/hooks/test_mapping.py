@@ -37,6 +37,11 @@ def test_a_number_and_its_text_name_one_run(hook):
     assert outcomes == ["provisioned", "duplicate", "duplicate", "duplicate", "provisioned"]
 
 
+def test_a_key_is_shown_as_it_was_sent_but_for_control_characters(hook):
+    key = "می\u200cرود\u00a07"
+    assert [hook.start(run)["key"] for run in (key, "a\0\x1b[1m")] == [key, "a\ufffd\ufffd[1m"]
+
+
 def test_a_key_that_names_no_run_is_refused_and_recorded(hook, api):
     keys = [None, "", " ", True, [1], {"a": 1}, float("nan"), "x" * 1001]
     for key in keys:
