@@ -56,7 +56,9 @@ def _choose(tx: Transaction, s: Snapshot, take_slot: Callable[..., bool]) -> Cal
     def may_call(zone: str, creating: bool = True) -> bool:
         if take_slot(s.tpu.project, zone, creating):
             return True
-        s.reached(s.now + s.settings.tick_interval)
+        # The wait doubles, or those that queue for a zone that hangs would keep the workers busy.
+        stuck_for = tx.yard.slots.stuck_for((s.tpu.project, zone, creating), s.now)
+        s.reached(s.now + min(max(stuck_for, s.settings.tick_interval), s.settings.rest_interval))
         return False
 
     for step in decide(s):
