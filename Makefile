@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint test-postgres test-install test-senders soak chaos bench
+.PHONY: demo test lint test-postgres test-install test-senders test-airflow soak chaos bench
 
 demo: $(READY)
 	$(BIN)/tpuyard up --emulator --world emulator/demo.toml
@@ -34,11 +34,20 @@ test-senders: $(READY)-dev .venv-mlflow/.has-mlflow-skinny .venv-prefect/.has-pr
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(@F:.has-%=%)
 	touch $@
 
+# Real DAGs against a running service, from an environment that has only Airflow and the client.
+test-airflow: $(READY)-dev .venv-airflow/.installed
+	$(BIN)/pytest -q -m airflow tests/client/test_airflow.py
+
+.venv-airflow/.installed: client/pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check 'apache-airflow~=3.4.1' --editable ./client
+	touch $@
+
 soak: $(READY)-dev
-	$(BIN)/python -m tests.simulation.soak
+	$(BIN)/python -m tests.simulation.soak $(ARGS)
 
 chaos: $(READY)-dev
-	$(BIN)/python -m tests.chaos
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 bench: $(READY)-dev
 	set -e; for script in $$(grep -l __main__ benchmarks/*.py); do $(BIN)/python -m benchmarks.$$(basename $$script .py); done

@@ -126,6 +126,9 @@ class Api(httpx.Client):
         wait_for(lambda: self.tpu(ref)["state"] == state, what=f"{ref} to be {state}")
         return self.tpu(ref)
 
+    def metrics(self):
+        return self.get(f"{self.url}/metrics").raise_for_status().text
+
     def is_ready(self):
         return self.get(f"{self.url}/readyz").status_code == 200
 

@@ -1,0 +1,101 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from emulator.cloud import Cloud
+from emulator.server import serve
+from launcher.doctor_google import NEEDED, OPTIONAL
+from tests.support.google import ACCOUNT, fake_google
+from tests.support.servers import Redis, free_port
+
+
+@pytest.fixture
+def google(monkeypatch, tmp_path):
+    with fake_google(monkeypatch, tmp_path) as found:
+        yield found
+
+
+@pytest.fixture
+def doctor(tpuyard, google):
+    def run(*arguments, **settings):
+        usual = {"project": "lab", "GOOGLE_APPLICATION_CREDENTIALS": google.key_file}
+        result = tpuyard("doctor", *arguments, **usual | settings)
+        result.failures = re.findall(r"^FAIL +(\w+)", result.stdout, re.MULTILINE)
+        assert result.exit_code == bool(result.failures)
+        return result
+
+    return run
+
+
+def test_a_sound_project_passes_and_nothing_is_changed(doctor, google, tmp_path):
+    result = doctor()
+    assert result.failures == []
+    assert f"Signed in as {ACCOUNT}" in result.stdout
+    assert "Every TPU permission is granted" in result.stdout
+    assert list(google.cloud.calls()) == ["ListLocations"]
+    assert not (tmp_path / "data").exists()
+
+
+def test_every_fault_is_reported_although_the_service_could_not_start(doctor):
+    result = doctor(
+        project="",
+        GOOGLE_APPLICATION_CREDENTIALS="",
+        redis_url=f"redis://:hush@127.0.0.1:{free_port()}",
+        database_url=f"postgresql://me:hush@127.0.0.1:{free_port()}/x",
+    )
+    assert result.failures == ["settings", "credentials", "broker", "database"]
+    assert "hush" not in result.output
+
+
+def test_a_bad_setting(doctor):
+    assert "TPUYARD_POLL_INTERVAL" in doctor(poll_interval="2").stdout
+
+
+def test_a_revoked_key(doctor, google):
+    google.key_revoked = True
+    assert doctor().failures == ["credentials"]
+
+
+def test_an_api_that_is_off(doctor, google):
+    google.cloud.inject("fail", error="api_disabled")
+    result = doctor()
+    assert result.failures == ["API"]
+    assert "gcloud services enable tpu.googleapis.com" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("denied", "failures", "said"),
+    [
+        (["tpu.nodes.delete"], ["permissions"], "Missing: tpu.nodes.delete."),
+        (NEEDED + OPTIONAL, ["permissions"], f"--member serviceAccount:{ACCOUNT}"),
+        (["tpu.nodes.stop"], [], "Missing: tpu.nodes.stop."),
+        (None, [], "could not be checked"),
+    ],
+)
+def test_missing_permissions(doctor, google, denied, failures, said):
+    google.denied = denied
+    result = doctor()
+    assert result.failures == failures
+    assert said in result.stdout
+
+
+def test_workers_that_have_stopped(doctor, lab, database_url, monkeypatch):
+    monkeypatch.setattr("launcher.doctor.real_time", lab.clock)
+    with Redis() as redis, serve(Cloud(), rest_port=None) as emulator:
+        parts = {"database_url": database_url, "redis_url": redis.url, "TPU_EMULATOR_HOST": emulator.address}
+        lab.step()
+        assert doctor(project="demo", **parts).failures == []
+        lab.outage("1m")
+        result = doctor(project="demo", **parts)
+    assert result.failures == ["workers"]
+    assert "`tpuyard worker`" in result.stdout
+
+
+def test_a_database_of_the_other_cloud(doctor, lab, database_url):
+    assert "belongs to the emulator" in doctor(database_url=database_url).stdout
+
+
+def test_the_manual_grants_what_the_doctor_asks_for():
+    manual = (Path(__file__).parents[2] / "docs" / "google-cloud.md").read_text()
+    assert set(re.findall(r"tpu\.[a-z]+\.(?!com)\w+", manual)) == {*NEEDED, *OPTIONAL}
