@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from airflow.sdk import BaseOperator, Connection, Context
+from airflow.sdk.exceptions import TaskDeferred
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from tpuyard.client import Yard, at_rest
@@ -65,9 +66,9 @@ class CreateTpuOperator(BaseOperator):
         with connect(self.conn_id) as yard, self._deleting_at_last_failure(yard, context):
             tpu = self._waiting_for = self._obtain(yard, self._name(context))
             self.log.info("Using %s (%s), which is %s.", tpu.name, tpu.id, tpu.state)
-            if not self.deferrable or at_rest(tpu):
-                return _summary(yard.wait_until_ready(tpu))
-        self.defer(trigger=TpuTrigger(tpu.id, self.conn_id, self.poll_interval), method_name="finish")
+            if self.deferrable and not at_rest(tpu):
+                self.defer(trigger=TpuTrigger(tpu.id, self.conn_id, self.poll_interval), method_name="finish")
+            return _summary(yard.wait_until_ready(tpu))
 
     def finish(self, context: Context, event: dict[str, str]) -> dict[str, Any]:
         with connect(self.conn_id) as yard:
@@ -104,7 +105,9 @@ class CreateTpuOperator(BaseOperator):
         """Airflow runs no teardown for a setup that failed."""
         try:
             yield
-        except BaseException:
+        except TaskDeferred:
+            raise
+        except BaseException:  # a timeout is not an Exception
             task = context["ti"]
             if task.try_number > task.max_tries:
                 with suppress(Conflict):

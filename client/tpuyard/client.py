@@ -26,7 +26,7 @@ Watcher = Callable[[Tpu], object]
 
 
 class Yard:
-    """A tpuyard service. A call that gets no answer is tried again for `patience` seconds, if that is safe."""
+    """A tpuyard service. Where it is safe, a call with no answer is repeated for `patience` seconds."""
 
     def __init__(
         self,

@@ -70,7 +70,7 @@ class Api:
             path,
             content=None if body is None else json.dumps(body),
             params={name: value for name, value in (query or {}).items() if value is not None},
-            headers={"Idempotency-Key": key.encode()} if key else None,
+            headers={b"Idempotency-Key": key.encode()} if key else None,
         )
         repeatable = repeatable or bool(key) or method in ("GET", "PUT")
         deadline = time.monotonic() + (self.patience if patience is None else patience)

@@ -160,7 +160,7 @@ def deliveries(name: str, outcome: str | None, limit: int) -> None:
     output.listing(islice(found, limit), "time=at outcome key reason")
 
 
-defaults = Group("defaults", help="Manage the installation's defaults for requests and limits.")
+defaults = Group("defaults", help="Manage the defaults for requests and limits.")
 
 
 @defaults.command("show")
@@ -189,7 +189,7 @@ def callback_secret() -> None:
 @click.command()
 @options(project_option, output.json_option)
 def service_identity(project: str | None) -> None:
-    """Make sure that the project has Google's TPU service account."""
+    """Make and print a project's TPU service account."""
     answer = call("POST", "service-identity", project=project)
     output.say(answer, answer["email"])
 

@@ -56,7 +56,7 @@ def listing(items: Iterable[Any], columns: str, empty: str = "There are none.") 
 
 
 def table(items: Iterable[Any], columns: str, err: bool = False) -> None:
-    """`columns` names fields, with dots for those that are nested, as in `name type=request.accelerator_type`."""
+    """`columns` names the fields, as in `name type=request.accelerator_type`."""
     titles = [column.partition("=")[0].rpartition(".")[2] for column in columns.split()]
     rows = [_cells(record, columns) for record in _plain(list(items))]
     _print(
