@@ -128,6 +128,12 @@ def events(connection: Connection, ref: str, wanted: EventQuery) -> Page[Event]:
     return page([Event(**row._asdict()) for row in rows], wanted, lambda event: event.id)
 
 
+def latest_events(connection: Connection, tpu_id: str, wanted: EventQuery) -> Page[Event]:
+    """The same, newest first."""
+    query = newest_first(select(core.events).filter_by(tpu_id=tpu_id), core.events.c.id, wanted)
+    return page([Event(**row._asdict()) for row in connection.execute(query)], wanted, lambda event: event.id)
+
+
 def newest_first(query: Query, key: Any, wanted: PageQuery | EventQuery) -> Query:
     """One more row than the page holds, which tells whether there is another page."""
     if wanted.cursor:

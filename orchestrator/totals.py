@@ -1,25 +1,25 @@
 """The whole fleet in a few numbers."""
 
-from collections import Counter
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
 from orchestrator.store.tables.core import attempts, tpus
+from tpuyard.models.tpus import State
 
-_BY_STATE = (
-    select(tpus.c.state, func.count(), func.sum(tpus.c.chips_held))
-    .where(tpus.c.ended_at.is_(None))
-    # Grouping by the bare column would have SQLite walk the state index, ended TPUs and all.
-    .group_by(tpus.c.state, tpus.c.ended_at)
-)
+_LIVE = select(
+    func.count().filter(tpus.c.state == State.READY),
+    func.count().filter(tpus.c.state.in_([State.PENDING, State.PROVISIONING])),
+    func.sum(tpus.c.chips_held),
+).where(tpus.c.ended_at.is_(None))
 _BILLING = select(
     func.sum(attempts.c.price * attempts.c.billed_nodes), func.count() - func.count(attempts.c.price)
 ).where(attempts.c.closed_at.is_(None), attempts.c.billed_nodes > 0)
 
 
 class Totals(NamedTuple):
-    states: Counter[str]
+    ready: int
+    on_the_way: int
     chips: int
     hourly: float
     """US dollars, for the hardware whose price is known."""
@@ -28,7 +28,6 @@ class Totals(NamedTuple):
 
 
 def of_fleet(connection: Connection) -> Totals:
-    rows = connection.execute(_BY_STATE).all()
+    ready, on_the_way, chips = connection.execute(_LIVE).one()
     hourly, unpriced = connection.execute(_BILLING).one()
-    states = Counter({state: count for state, count, _ in rows})
-    return Totals(states, int(sum(chips for _, _, chips in rows)), hourly or 0, unpriced)
+    return Totals(ready, on_the_way, int(chips or 0), hourly or 0, unpriced)

@@ -132,7 +132,8 @@ def _zones(form: Form, connection: Connection, choices: Choices, previewing: boo
         listed = WORDS.read(typed)
         ticked, typed = (listed or suggested(zones), "") if set(listed) <= set(names) else ([], typed)
     elif previewing and form["zones_for"] != type:
-        ticked = [zone for zone in ticked if zone in names] or ([] if typed else suggested(zones))
+        own = ticked != suggested(choices.zones(connection, form["zones_for"]))
+        ticked = [zone for zone in ticked if own and zone in names] or ([] if typed else suggested(zones))
     ticked = list(dict.fromkeys(filter(None, [form["prefer"], *ticked])))
     if not set(ticked) <= set(names):  # they have no boxes to stay in
         ticked, typed = [], ", ".join(filter(None, [*ticked, typed]))

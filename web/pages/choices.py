@@ -16,6 +16,7 @@ from orchestrator.placement.overview import overview
 from orchestrator.refusals import Refusal, Unavailable
 from orchestrator.yard import Yard
 from tpuyard.models.capacity import Capacity, CapacityQuery
+from tpuyard.models.fields import ProvisioningModel
 from tpuyard.models.request import TpuRequest
 from web.context import actor, now, reading, yard
 
@@ -32,8 +33,9 @@ class ZoneChoice(NamedTuple):
 class Choices:
     """Only suggestions: the form takes any type and zone, so it works when Google does not."""
 
-    def __init__(self, project: str, provisioning_model: str) -> None:
-        self.project, self.model = project, provisioning_model
+    def __init__(self, project: str, provisioning_model: ProvisioningModel) -> None:
+        self.project = project
+        self.model: ProvisioningModel = provisioning_model
         self.listed: dict[str, list[str]] = {}
         self.why_no_zones = "No zone that you may use lists this type. You can still name zones below."
         try:

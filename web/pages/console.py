@@ -1,5 +1,6 @@
 """Puts the pages into the application, with what protects them."""
 
+from contextlib import suppress
 from typing import Any
 
 from apiflask import APIBlueprint
@@ -7,6 +8,7 @@ from flask import Flask, Response, g, render_template, request
 from flask.sessions import SecureCookieSessionInterface
 from flask_bootstrap import Bootstrap5
 from flask_wtf.csrf import CSRFError, CSRFProtect
+from sqlalchemy.exc import SQLAlchemyError
 
 from orchestrator.people import sessions
 from tpuyard.models.tpus import Problem
@@ -116,5 +118,6 @@ def _protect(response: Response) -> Response:
 
 def _error_page(problem: Problem) -> str:
     if problem.status == 404 and "actor" not in g:
-        g.actor = signed_in()  # no route, so no guard has looked
+        with suppress(SQLAlchemyError):  # only the menu depends on it
+            g.actor = signed_in()  # there was no route, so no guard has looked
     return render_template("error.html", **problem.model_dump())

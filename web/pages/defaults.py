@@ -30,4 +30,8 @@ def index() -> ResponseReturnValue:
                 raise Invalid({"request": "must be a JSON object"})
             do(defaults.replace, validated(Defaults, request | limits))
             return done("Saved the defaults.", url_for(".index"))
+        # The request's fields share one box.
+        form.errors = {
+            name if name in form.typed else f"request.{name}": text for name, text in form.errors.items()
+        }
     return form.render("defaults.html")

@@ -1,7 +1,5 @@
 """The API reference, drawn from the OpenAPI document."""
 
-from collections import defaultdict
-
 from flask import Blueprint, current_app, make_response, render_template
 
 from tpuyard.models.people import Role
@@ -15,10 +13,10 @@ blueprint = Blueprint("reference", __name__)
 @allow(Role.VIEWER)
 def index() -> str:
     document = make_response(current_app.view_functions["openapi.spec"]()).get_json()
-    sections = defaultdict(list)
+    sections: dict[str, list[object]] = {tag["name"]: [] for tag in document["tags"]}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
-            sections[operation["tags"][0]].append((method.upper(), path, operation))
+            sections.setdefault(operation["tags"][0], []).append((method.upper(), path, operation))
     return render_template(
         "reference.html",
         sections=sections,

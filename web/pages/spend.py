@@ -58,7 +58,7 @@ def _query(form: Filters, by_day: bool) -> SpendQuery:
 
 def _chart(days: Spend) -> Chart:
     most = max(1.0, *(row.known_cost for row in days.items))
-    step = 10 ** floor(log10(most))
+    step = 10 ** floor(log10(most)) / 5
     top, slot = ceil(most / step) * step, 100 / len(days.items)
     columns = [
         Column(round(slot * (index + 0.15), 3), round(slot * 0.7, 3), round(row.known_cost / top, 3), row)

@@ -43,7 +43,7 @@ def show(ref: str) -> ResponseReturnValue:
             tpu=tpu,
             attempts=attempts,
             axis=attempts.items and time_axis(attempts.items, now()),
-            events=queries.events(connection, tpu.id, Filters().query(EventQuery, limit=200)),
+            events=queries.latest_events(connection, tpu.id, Filters().query(EventQuery, limit=20)),
             jobs=queries.jobs(connection, JobQuery(tpu=tpu.id, limit=20)),
             actions=_possible_actions(tpu, live[0]) if live else [],
             ssh=live and _ssh(live[0]),

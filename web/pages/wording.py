@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from markupsafe import Markup, escape
 
+from tpuyard.models.capacity import Capacity
 from tpuyard.models.fields import spell
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import Attempt
@@ -17,15 +18,16 @@ _UTC_STYLES = {"full": "%b %d, %H:%M UTC", "exact": "%b %d, %H:%M:%S UTC", "cloc
 _PLAIN_WORDS = {
     "live": "In use",
     "quota": "Over quota",
-    "requested": "Deleted on request",
+    "requested": "On request",
     "stockout": "No capacity",
+    "transient": "Broke off",
     "ttl": "Lifetime",
     "wanted": "On the way",
 }
 _TONES = {
     "good": "ready succeeded available provisioned torn_down",
     "busy": "provisioning changing running live wanted",
-    "warn": "pending queued deleting removing expiring preempted stockout quota",
+    "warn": "pending queued deleting removing expiring preempted stockout quota unreachable",
     "bad": "failed rejected unverified refused",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
@@ -34,6 +36,12 @@ _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split
 def tone(word: str) -> str:
     """The colour of a state, an outcome or the last part of an event's type."""
     return _TONE_OF.get(word.rpartition(".")[2], "quiet")
+
+
+def freshness(seen: Capacity) -> str:
+    """The colour of a zone's last answer, which fades with age."""
+    recent = seen.status == "available" and now() - seen.seen_at < timedelta(days=1)
+    return tone(seen.status) if seen.avoided or recent else "quiet"
 
 
 def words(code: str) -> str:
@@ -52,7 +60,7 @@ def money(dollars: float | None) -> str:
 def money_range(amounts: Sequence[float | None]) -> str:
     known = [amount for amount in amounts if amount is not None]
     ends = dict.fromkeys([money(min(known)), money(max(known))] if known else [])
-    return " or ".join(filter(None, [" to ".join(ends), None in amounts and money(None)]))
+    return " or ".join(filter(None, [" to ".join(ends), money(None) if None in amounts else ""]))
 
 
 def partly_known(dollars: float, unpriced: float) -> str:
@@ -72,7 +80,7 @@ def hardware(request: TpuRequest) -> str:
 
 
 def outcome(attempt: Attempt) -> str:
-    return words(attempt.outcome or attempt.phase)
+    return "Deleted" if attempt.outcome == "requested" else words(attempt.outcome or attempt.phase)
 
 
 def roughly(length: timedelta) -> str:
@@ -102,19 +110,10 @@ def relative(moment: datetime, ahead: str = "in {}") -> Markup:
 
 FILTERS = {
     each.__name__: each
-    for each in (
-        tone,
-        words,
-        with_code,
-        money,
-        money_range,
-        partly_known,
-        count_of,
-        hardware,
-        outcome,
-        roughly,
-        in_utc,
-        local,
-        relative,
+    for kind in (
+        (tone, freshness, words, with_code, count_of, hardware, outcome),
+        (money, money_range, partly_known),
+        (roughly, in_utc, local, relative),
     )
+    for each in kind
 }

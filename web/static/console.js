@@ -18,7 +18,7 @@ function localise(root) {
 
 // Changes only what differs, so focus, selection, scrolling and open folds stay as they are.
 function patch(old, fresh, withValues) {
-  if (old.nodeName !== fresh.nodeName || old.id !== fresh.id) return old.replaceWith(fresh);
+  if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return;
@@ -33,9 +33,17 @@ function patch(old, fresh, withValues) {
     old.checked = fresh.checked;
     if (old.value !== fresh.value) old.value = fresh.value;
   }
-  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
-  freshes.forEach((child, index) => (olds[index] ? patch(olds[index], child, withValues) : old.append(child)));
-  olds.slice(freshes.length).forEach((child) => child.remove());
+  const waiting = [...old.childNodes];
+  for (const child of [...fresh.childNodes]) {
+    const twin = child.id ? waiting.findIndex((each) => each.id === child.id) : waiting[0]?.id ? -1 : 0;
+    if (twin < 0 || !waiting.length) {
+      old.insertBefore(child, waiting[0] ?? null);
+    } else {
+      waiting.splice(0, twin).forEach((gone) => gone.remove());
+      patch(waiting.shift(), child, withValues);
+    }
+  }
+  waiting.forEach((gone) => gone.remove());
 }
 
 async function fetchPage(url, options) {
@@ -65,22 +73,34 @@ function keepFresh(region) {
 
 // Redraws a form as it is filled in, by pressing its preview buttons behind the scenes.
 function keepPreviewed(form) {
-  let timer, request;
-  const preview = (button, delay) => {
+  const pressed = new Map(); // the buttons whose effect has not arrived yet
+  let timer, request, sendAfter;
+  const preview = (delay) => {
     clearTimeout(timer);
     request?.abort(); // its answer would undo what has been typed since
     const { signal } = (request = new AbortController());
     timer = setTimeout(async () => {
-      const body = new URLSearchParams(new FormData(form, button));
-      const page = await fetchPage(form.action, { method: "POST", body, signal }).catch(() => null);
-      if (page && !signal.aborted) patch(form, page.getElementById(form.id), true);
+      const body = new URLSearchParams([...new FormData(form), ["preview", "1"], ...pressed]);
+      const page = await fetchPage(form.getAttribute("action"), { method: "POST", body, signal }).catch(() => null);
+      if (signal.aborted) return;
+      document.getElementById("stale").hidden = Boolean(page);
+      pressed.clear();
+      if (page) patch(form, page.getElementById(form.id), true);
+      if (page && sendAfter) form.requestSubmit();
+      sendAfter = false;
     }, delay);
   };
-  form.addEventListener("input", () => preview(form.elements.preview, 250));
+  form.addEventListener("input", () => preview(250));
   form.addEventListener("submit", (event) => {
-    if (!event.submitter?.hasAttribute("data-previews")) return;
+    if (event.submitter?.hasAttribute("data-previews")) {
+      pressed.set(event.submitter.name, event.submitter.value);
+      preview(0);
+    } else if (pressed.size) {
+      sendAfter = true; // or it would ask for the type that was there before
+    } else {
+      return clearTimeout(timer);
+    }
     event.preventDefault();
-    preview(event.submitter, 0);
   });
 }
 
