@@ -8,7 +8,7 @@ from orchestrator.lifecycle import attempts
 from orchestrator.lifecycle.calls import Read, ReadOperation, Steps, when_allowed
 from orchestrator.lifecycle.create import Create, avoid, max_wait, set_back
 from orchestrator.lifecycle.ending import Reason, end
-from orchestrator.lifecycle.search import untouched_zones
+from orchestrator.lifecycle.search import leader, untouched_zones
 from orchestrator.lifecycle.snapshot import News, Snapshot
 from orchestrator.store import leases
 from orchestrator.store.tables.records import AttemptRecord, Phase
@@ -24,6 +24,8 @@ def follow(s: Snapshot) -> Steps:
         if attempt.resource and attempt.resource.condition == Condition.READY:
             _win(s, attempt)
             return
+        if attempt.resource and attempt.resource.state in ("PROVISIONING", "ACTIVE"):
+            attempt.admitted_at = attempt.admitted_at or s.now
     for attempt in s.in_phase(Phase.WANTED):
         if s.tpu.ending:
             return
@@ -71,6 +73,8 @@ def _follow_resource(s: Snapshot, attempt: AttemptRecord, resource: Resource) ->
         yield from when_allowed(s, Read(attempt))
     elif failure:
         set_back(s, attempt, failure)
+    elif resource.condition == Condition.QUEUED and (ahead := leader(s)):
+        yield from _leave_race(s, attempt, resource, ahead)
     elif resource.condition == Condition.QUEUED:
         yield from _try_another_queue(s, attempt)
     elif attempt.probe_until and s.reached(attempt.probe_until):
@@ -109,6 +113,15 @@ def _resolve_unknown(s: Snapshot, attempt: AttemptRecord) -> Steps:
         set_back(s, attempt, Failure(Cause.UNREACHABLE, attempt.last_answer or "Google did not answer."))
     else:
         yield from when_allowed(s, Create(attempt))
+
+
+def _leave_race(s: Snapshot, attempt: AttemptRecord, resource: Resource, ahead: AttemptRecord) -> Steps:
+    if resource.state == "CREATING":  # it has not reached the queue, and may be built at once
+        return
+    if s.fresh != attempt.id:
+        yield from when_allowed(s, Read(attempt))
+    else:
+        attempts.let_go(s, attempt, "lost_race", f"{ahead.zone} found capacity first.")
 
 
 def _try_another_queue(s: Snapshot, attempt: AttemptRecord) -> Steps:

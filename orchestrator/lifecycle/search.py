@@ -32,6 +32,18 @@ def is_building(attempt: AttemptRecord) -> bool:
     return attempt.kind != Kind.QUEUED and bool(attempt.operation_id) and not attempt.missing
 
 
+def leader(s: Snapshot) -> AttemptRecord | None:
+    """The queued resource of a race that Google has begun to build, unless that is taking too long.
+
+    While there is one, another would only take capacity from somebody else, and bill until it can be deleted.
+    """
+    for attempt in s.in_phase(Phase.WANTED) if s.tpu.request.race > 1 else ():
+        building = attempt.resource and attempt.resource.condition == Condition.BUSY
+        if building and attempt.admitted_at and not s.reached(attempt.admitted_at + s.settings.longest_retry):
+            return attempt
+    return None
+
+
 def give_up(s: Snapshot) -> Steps:
     tpu, wanted = s.tpu, s.in_phase(Phase.WANTED)
     if not s.seeking:
@@ -70,6 +82,8 @@ def ask(s: Snapshot) -> Steps:
     tpu.line = tpu.line_zones = None  # placement puts it back in line, if it still has to wait
     wanted = s.in_phase(Phase.WANTED)
     if not s.seeking or len(wanted) >= tpu.request.race or (deadline and deadline <= s.now):
+        return
+    if leader(s):
         return
     # What is left of earlier attempts holds quota, so it goes first.
     remains = [attempt for attempt in s.in_phase(Phase.REMOVING) if _holds_quota(s, attempt)]

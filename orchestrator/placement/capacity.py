@@ -13,7 +13,7 @@ from orchestrator.store.tables.columns import AnyRow
 from orchestrator.store.tables.records import TpuRecord
 from orchestrator.store.tables.shared import capacity
 
-# The longest pause between two probes, in poll intervals. One probe serves everybody who waits.
+# The longest time from one probe to the next, in poll intervals. One probe serves everybody who waits.
 PAUSES = {Cause.STOCKOUT: 4, Cause.QUOTA: 15, Cause.UNREACHABLE: 15}
 
 _LINE = select(capacity).where(capacity.c.line == bindparam("of"))
@@ -36,7 +36,9 @@ def is_out(memory: AnyRow, now: datetime, settings: Settings) -> bool:
 
 def start_probe(connection: Connection, memory: AnyRow, now: datetime, settings: Settings) -> datetime:
     """Keeps the others waiting. Returns the time by which the zone would have said no again."""
-    patience = max(1.5 * timedelta(seconds=memory.answer_seconds), settings.report_interval)
+    patience = (
+        max(timedelta(seconds=memory.answer_seconds), settings.report_interval) + settings.poll_interval
+    )
     probing = {"asked_at": now, "retry_at": now + patience + settings.rest_interval}
     connection.execute(_UPDATE, {"of": memory.line, "in": memory.zone, **probing})
     return now + patience
@@ -66,7 +68,11 @@ def learn(
         # Neither a long stay in a queue nor our own downtime says how quickly a zone answers.
         took = min(now - attempt.created_at, settings.longest_retry / 4).total_seconds()
         slowest = max(took, 0.9 * before.answer_seconds) if before else took
-        after |= {"strikes": strikes, "retry_at": now + pause, "answer_seconds": slowest}
+        after |= {
+            "strikes": strikes,
+            "retry_at": max(now, attempt.created_at + pause),
+            "answer_seconds": slowest,
+        }
     if before:
         connection.execute(_UPDATE, {"of": line, "in": attempt.zone, **after})
     else:

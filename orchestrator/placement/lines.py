@@ -2,16 +2,19 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, exists, or_, select
+from sqlalchemy import Connection, bindparam, exists, func, or_, select
 
+from orchestrator.clock import id_floor
+from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.placement import capacity as memories
 from orchestrator.placement import pace as pacing
 from orchestrator.settings import Settings
 from orchestrator.store.tables.core import tpus
-from orchestrator.store.tables.records import TpuRecord
+from orchestrator.store.tables.records import Phase, TpuRecord
 from orchestrator.store.tables.shared import capacity, paces
 
 MOST_AT_ONCE = 500
+SPARE = "/spare"  # after a project: the line of those that have an attempt, and want another to race it
 
 _IN_LINE = (tpus.c.line == bindparam("waiting_in")) & or_(
     tpus.c.line_zones.is_(None), tpus.c.line_zones.contains(bindparam("for_zone"))
@@ -23,7 +26,12 @@ _CALL = (
     .where(tpus.c.id.in_(_OLDEST.with_for_update(skip_locked=True)))
     .values(line=None, line_zones=None, due_at=bindparam("now"))
 )
-_PACES_WITH_A_LINE = select(paces).where(exists().where(tpus.c.line == paces.c.project))
+_PACES_WITH_A_LINE = select(paces).where(
+    exists().where(tpus.c.line.in_([paces.c.project, paces.c.project + SPARE]))
+)
+_NEWCOMERS = select(func.count()).where(
+    tpus.c.id >= bindparam("since"), tpus.c.project == bindparam("of"), tpus.c.reason == "accepted"
+)
 _ZONES_WITH_A_LINE = select(capacity).where(
     exists().where(tpus.c.line == capacity.c.line, tpus.c.line_zones.contains(" " + capacity.c.zone + " "))
 )
@@ -38,21 +46,30 @@ def has_older(connection: Connection, tpu: TpuRecord, line: str, zone: str = "")
     return bool(connection.scalar(_OLDER, {"waiting_in": line, "for_zone": f" {zone} ", "than": tpu.id}))
 
 
+def pace_line(connection: Connection, s: Snapshot, tokens: float) -> str | None:
+    """The line in which it must wait for the pace, if any. Everybody's first attempt outranks a race."""
+    tpu = s.tpu
+    if not s.in_phase(Phase.WANTED):
+        return tpu.project if tokens < 1 or has_older(connection, tpu, tpu.project) else None
+    since = id_floor("tpu", s.now - s.settings.rest_interval)
+    must_wait = (
+        tokens < 1 + connection.execute(_NEWCOMERS, {"since": since, "of": tpu.project}).scalar_one()
+        or connection.scalar(_OLDEST, {"waiting_in": tpu.project, "for_zone": "", "count": 1})
+        or has_older(connection, tpu, tpu.project + SPARE)
+    )
+    return tpu.project + SPARE if must_wait else None
+
+
 def call_next(connection: Connection, now: datetime, settings: Settings) -> None:
     """Makes due those whose turn has come."""
 
-    def call(line: str, zone: str, count: int) -> None:
-        if count > 0:
-            turn = {
-                "waiting_in": line,
-                "for_zone": f" {zone} ",
-                "count": min(count, MOST_AT_ONCE),
-                "now": now,
-            }
-            connection.execute(_CALL, turn)
+    def call(line: str, zone: str, count: int) -> int:
+        turn = {"waiting_in": line, "for_zone": f" {zone} ", "count": min(count, MOST_AT_ONCE), "now": now}
+        return connection.execute(_CALL, turn).rowcount if count > 0 else 0
 
     for pace in connection.execute(_PACES_WITH_A_LINE).all():
-        call(pace.project, "", int(pacing.tokens(pace, now, settings)))
+        tokens = int(pacing.tokens(pace, now, settings))
+        call(pace.project + SPARE, "", tokens - call(pace.project, "", tokens))
     for memory in connection.execute(_ZONES_WITH_A_LINE).all():
         out = memories.is_out(memory, now, settings)
         call(memory.line, memory.zone, int(memory.retry_at <= now) if out else MOST_AT_ONCE)

@@ -28,8 +28,8 @@ def place(tx: Transaction, s: Snapshot, zones: list[str], may_call: Callable[[st
         return out[zone].retry_at <= now and not lines.has_older(connection, tpu, line, zone)
 
     zone = next(filter(is_open, sorted(zones, key=rank)), None)
-    if zone and (pacing.tokens(pace, now, settings) < 1 or lines.has_older(connection, tpu, tpu.project)):
-        lines.join(tpu, tpu.project, [], pacing.next_token_at(pace, now, settings))
+    if zone and (paced := lines.pace_line(connection, s, pacing.tokens(pace, now, settings))):
+        lines.join(tpu, paced, [], pacing.next_token_at(pace, now, settings))
         s.reached(now + settings.longest_retry)
         return None
 

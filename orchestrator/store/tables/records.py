@@ -97,6 +97,7 @@ class AttemptRecord(SQLModel):
     adopted: bool = False  # an admin took its resource over, so its labels prove nothing to the sweep
     created_at: datetime
     probe_until: datetime | None = None  # if it lasts until then, the zone has capacity again
+    admitted_at: datetime | None = None  # when we saw it leave Google's queue, to be built
     ready_at: datetime | None = None
     removing_since: datetime | None = None
     closed_at: datetime | None = None
