@@ -8,9 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Insert, Table, create_engine, event, make_url
+from sqlalchemy import Connection, Insert, Table, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 
+_MIGRATION_LOCK = 7_470_757
 # A process that is paused inside a transaction must not hold its row locks for long.
 _POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=10s -c lock_timeout=20s -c jit=off"
 # A statement's parameters can hold secrets, and errors are logged.
@@ -54,6 +55,19 @@ class Database:
             if self.is_sqlite:
                 # A read that later turns into a write would fail at once if another writer came between.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def migration(self) -> Iterator[Connection]:
+        """A transaction for changing the schema, one at a time."""
+        with self._turn, self.engine.begin() as connection:
+            if self.is_sqlite:
+                # Alembic alters a table by copying and dropping it, and the drop must not cascade.
+                connection.detach()
+                connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             yield connection
 
 

@@ -9,13 +9,11 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from orchestrator.refusals import CannotStart
 from orchestrator.store.database import Database, insert_if_new
 from orchestrator.store.tables.shared import InstallationRow, installation
-
-_MIGRATION_LOCK = 7_470_757
 
 
 def alembic_config(connection: Connection) -> Config:
@@ -25,9 +23,7 @@ def alembic_config(connection: Connection) -> Config:
 
 
 def migrate(database: Database) -> None:
-    with database.write() as connection:
-        if not database.is_sqlite:
-            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    with database.migration() as connection:
         if not _is_current(connection):
             command.upgrade(alembic_config(connection), "head")
 

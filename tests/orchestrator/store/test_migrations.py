@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.operations import Operations
 from sqlalchemy import inspect
 from sqlmodel import SQLModel
 
@@ -41,6 +42,16 @@ def test_the_migrations_arrive_at_the_models(empty, databases):
         assert compare_metadata(MigrationContext.configure(migrated), SQLModel.metadata) == []
         SQLModel.metadata.create_all(declared)
         assert shape(migrated) == shape(declared)
+
+
+def test_a_migration_that_alters_a_table_loses_none_of_its_childrens_rows(lab):
+    lab.ask()
+    with (
+        lab.yard.database.migration() as connection,
+        Operations(MigrationContext.configure(connection)).batch_alter_table("tpus") as tpus,
+    ):
+        tpus.alter_column("message", nullable=True)
+    assert len(lab.jobs()) == 1
 
 
 def test_several_may_migrate_at_once(empty):
