@@ -1,5 +1,6 @@
 """`tpuyard doctor`: every check runs whatever the others found, and none changes anything."""
 
+import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +12,7 @@ from launcher import doctor_google
 from launcher.environment import keep_apart, load_settings
 from launcher.findings import Finding, failed, fine, note
 from launcher.storage import exists, opened
-from orchestrator import alarms
+from orchestrator import alarms, totals
 from orchestrator.clock import real_time
 from orchestrator.refusals import CannotStart
 from orchestrator.settings import Settings
@@ -34,6 +35,9 @@ def examine(emulated: bool, data_dir: Path | None) -> Iterator[Finding]:
         yield failed("settings", "TPUYARD_PROJECT is not set.", "Set it to your Google Cloud project's id.")
     else:
         yield fine("settings", f"The project is {settings.project}.")
+    known = {f"TPUYARD_{name.upper()}" for name in (*Settings.model_fields, "url", "token")}
+    for name in sorted(name for name in os.environ if name.startswith("TPUYARD_") and name not in known):
+        yield note("settings", f"{name} is not a setting of the service. Is it misspelled?")
     if emulated and not settings.emulator_host:
         yield note("API", "The built-in emulator needs no credentials or permissions.")
     else:
@@ -75,7 +79,11 @@ def workers(connection: Connection, settings: Settings, now: datetime) -> Iterat
     if not ticked_at or now - ticked_at > settings.downtime:
         silence = f"for {spell(now - ticked_at)}" if ticked_at else "yet"
         start = "`tpuyard scheduler` and `tpuyard worker`" if settings.redis_url else "`tpuyard up`"
-        yield failed("workers", f"No tick has run {silence}, so nothing expires.", f"Start {start}.")
+        waiting = totals.of_fleet(connection).states.total()
+        report = failed if waiting else note
+        yield report(
+            "workers", f"No tick has run {silence}. TPUs that need it: {waiting}.", f"Start {start}."
+        )
         return
     yield fine("workers", "A scheduler and a worker are running.")
     yield from (failed("alarm", alarm.message) for alarm in alarms.current(connection, now, settings))

@@ -17,7 +17,7 @@ KEPT, EXPIRED, DELETED = FATES = ("kept", "expired", "deleted")
 
 class Users:
     def __init__(self, cluster, count, seconds, random):
-        self.apis = [web.api for web in cluster.webs]
+        self.apis = cycle([web.api for web in cluster.webs])
         self.accepted, self.replies = {}, Counter()
         self.steps = []
         for n in range(count):
@@ -70,11 +70,11 @@ class Users:
 
     def call(self, method, path, **options):
         """Returns the TPU's id. Any answer but 202 and 503 is a fault of the service."""
-        for api in cycle(self.apis[:: 1 if self.replies.total() % 2 else -1]):
+        while True:
             assert not self.leaving.is_set()
             status = "no answer"
             with suppress(httpx.TransportError):
-                reply = api.request(method, path, **options)
+                reply = next(self.apis).request(method, path, **options)
                 status = reply.status_code
             self.replies[status] += 1
             if status == 202:

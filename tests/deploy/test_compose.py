@@ -18,7 +18,9 @@ SECRETS = {"POSTGRES_PASSWORD": "p@ss/word", "TPUYARD_ADMIN_TOKEN": "the-admin-t
 @pytest.fixture
 def compose(tmp_path):
     """`docker compose config`, away from any .env file of the developer's."""
-    program = need("docker-compose", "micromamba create -p DIR -c conda-forge docker-compose")
+    program = need(
+        "docker-compose", "install Docker Compose 2.24 or newer", "/usr/libexec/docker/cli-plugins"
+    )
     shutil.copy(ROOT / "docker-compose.yml", tmp_path)
 
     def config(*overrides, **variables):

@@ -50,6 +50,7 @@ def test_every_fault_is_reported_although_the_service_could_not_start(doctor):
 
 def test_a_bad_setting(doctor):
     assert "TPUYARD_POLL_INTERVAL" in doctor(poll_interval="2").stdout
+    assert "TPUYARD_POLL_INTERVALL is not a setting" in doctor(poll_intervall="2s").stdout
 
 
 def test_a_revoked_key(doctor, google):
@@ -84,7 +85,8 @@ def test_workers_that_have_stopped(doctor, lab, database_url, monkeypatch):
     monkeypatch.setattr("launcher.doctor.real_time", lab.clock)
     with Redis() as redis, serve(Cloud(), rest_port=None) as emulator:
         parts = {"database_url": database_url, "redis_url": redis.url, "TPU_EMULATOR_HOST": emulator.address}
-        lab.step()
+        assert doctor(project="demo", **parts).failures == []  # no TPU needs them yet
+        lab.ready()
         assert doctor(project="demo", **parts).failures == []
         lab.outage("1m")
         result = doctor(project="demo", **parts)
