@@ -6,18 +6,19 @@ from datetime import datetime
 from pathlib import Path
 
 import redis
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from launcher import doctor_google
 from launcher.environment import keep_apart, load_settings
 from launcher.findings import Finding, failed, fine, note
 from launcher.storage import exists, opened
-from orchestrator import alarms, totals
+from orchestrator import alarms
 from orchestrator.clock import real_time
 from orchestrator.refusals import CannotStart
 from orchestrator.settings import Settings
 from orchestrator.store import installation, pulses
 from orchestrator.store.tables import shared
+from orchestrator.store.tables.core import tpus
 from tpuyard.models.fields import spell
 
 NO_PROJECT = "unset"
@@ -79,7 +80,7 @@ def workers(connection: Connection, settings: Settings, now: datetime) -> Iterat
     if not ticked_at or now - ticked_at > settings.downtime:
         silence = f"for {spell(now - ticked_at)}" if ticked_at else "yet"
         start = "`tpuyard scheduler` and `tpuyard worker`" if settings.redis_url else "`tpuyard up`"
-        waiting = totals.of_fleet(connection).states.total()
+        waiting = connection.scalar(select(func.count()).where(tpus.c.ended_at.is_(None)))
         report = failed if waiting else note
         yield report(
             "workers", f"No tick has run {silence}. TPUs that need it: {waiting}.", f"Start {start}."

@@ -26,6 +26,9 @@ RECENT, MOST_RECENT = timedelta(days=1), 1000
 QUANTILES = (0.5, 0.9, 0.99)
 ENDED = (State.DELETED, State.FAILED, State.RELEASED)
 
+_BY_STATE = select(
+    *(func.count().filter(tpus.c.state == state).label(state.value) for state in State if state not in ENDED)
+).where(tpus.c.ended_at.is_(None))
 _RETRIES = (
     select(jobs.c.kind, func.sum(jobs.c.tries - 1))
     .where(jobs.c.tpu_id.in_(select(tpus.c.id).where(tpus.c.ended_at.is_(None))))
@@ -53,7 +56,7 @@ def metrics() -> Response:
 
 def _fleet(connection: Connection, now: datetime) -> Iterator[Metric]:
     fleet = totals.of_fleet(connection)
-    by_state = {state.value: fleet.states[state] for state in State if state not in ENDED}
+    by_state = connection.execute(_BY_STATE).one()._asdict()
     yield _gauges("tpus", "TPUs that have not ended.", "state", by_state)
     yield _gauge("chips", "Chips that they hold or have asked for.", fleet.chips)
     yield _gauge("hourly_spend_dollars", "Estimated, for hardware with a known price.", fleet.hourly)
