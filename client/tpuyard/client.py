@@ -160,7 +160,7 @@ class Yard:
                 if time.monotonic() - answered > LONGEST_OUTAGE:
                     raise
             if timeout is not None and time.monotonic() - started >= timeout:
-                raise WaitTimeout(f"After {timeout:g}s, {tpu.name} is still {tpu.state}. {tpu.message}")
+                raise WaitTimeout(f"The wait timed out, and {tpu.name} is still {tpu.state}. {tpu.message}")
             time.sleep(pause)
             pause = min(1.2 * pause, SLOWEST_POLL)
 

@@ -29,7 +29,8 @@ def read(file: IO[bytes]) -> dict[str, Any]:
         raise YardError(f"{name}: it is nested too deeply") from None
     except yaml.MarkedYAMLError as error:  # its own text would quote the line, which may hold a secret
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise YardError(f"{name}: {line}{', '.join(filter(None, [error.context, error.problem]))}") from None
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        raise YardError(f"{name}: {line}this is not valid YAML: {problem}") from None
     except (yaml.YAMLError, UnicodeError):
         raise YardError(f"{name}: it is not plain text in UTF-8 or UTF-16. Save it as UTF-8.") from None
     except ValueError as error:
@@ -40,9 +41,9 @@ def read(file: IO[bytes]) -> dict[str, Any]:
 def _parse(content: bytes, only_json: bool) -> object:
     try:
         return json.loads(content, object_pairs_hook=_each_once, parse_float=_number, parse_constant=str)
-    except json.JSONDecodeError:
+    except json.JSONDecodeError as error:
         if only_json:
-            raise
+            raise ValueError(f"line {error.lineno}: this is not valid JSON: {error.msg}") from None
     root = yaml.compose(content, yaml.BaseLoader)
     return root and _Values().of(root)
 

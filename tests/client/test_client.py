@@ -38,7 +38,7 @@ def answering(*answers):
             raise each
         return each
 
-    return Yard("http://127.0.0.1:1", "secret", patience=0, transport=httpx.MockTransport(answer))
+    return Yard("http://mock.test", "secret", patience=0, transport=httpx.MockTransport(answer))
 
 
 def test_the_documented_examples_run(lab, url, capsys):

@@ -1,5 +1,7 @@
 """The `tpuyard` command. To keep `--help` quick, pydantic, httpx and rich are imported only when needed."""
 
+import io
+import sys
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -26,10 +28,12 @@ SECTIONS: dict[str, list[click.Command]] = {
 
 class Main(Group):
     def invoke(self, context: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # it may lack the letters of somebody's description
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(context)
         except YardError as error:
-            raise click.ClickException(output.harmless(str(error))) from None
+            raise click.ClickException(output.harmless(output.explain(error))) from None
         except KeyboardInterrupt:
             context.exit(INTERRUPTED)
 

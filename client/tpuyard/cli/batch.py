@@ -23,6 +23,8 @@ def status(tpu: Tpu) -> str:
 
 
 def summary(tpu: Tpu) -> str:
+    if tpu.reason == "requested":
+        return f"{tpu.name} is {tpu.state}."
     if tpu.state != "ready":
         return f"{tpu.name} is {tpu.state}. {tpu.message}"
     expiry = f"expires {output.relative(tpu.expires_at)}" if tpu.expires_at else "never expires"
@@ -36,6 +38,7 @@ class Batch:
         self.single = single
         self.tpus: dict[str, Tpu] = {}
         self.errors: list[str] = []
+        self.explained: set[str] = set()  # the ids of the TPUs that an error speaks for
 
     def send(self, targets: Iterable[Target], call: Callable[[Target], Tpu], stop: bool = False) -> None:
         """With `stop`, the first refusal ends it."""
@@ -43,41 +46,39 @@ class Batch:
             try:
                 self.keep(call(target))
             except YardError as error:
-                self.errors.append(str(error))
+                self.errors.append(output.explain(error))
                 if stop or isinstance(error, Unreachable):
                     return
+            except KeyboardInterrupt:
+                output.note("Interrupted. What the service has accepted carries on: see `tpuyard ls`.")
+                raise
 
     def wait(self, wait: Callable[..., Tpu], timeout: float | None) -> None:
         """The service works on them all at once, so waiting for each in turn takes no longer."""
         started, waiting = time.monotonic(), list(self.tpus.values())
 
-        def wait_for(tpu: Tpu) -> Tpu:
-            count = "" if self.single else f"{waiting.index(tpu)}/{len(waiting)} done. "
-
+        def wait_for(done: int) -> Tpu:
             def watch(tpu: Tpu) -> None:
                 self.keep(tpu)
-                show(count + status(tpu))
+                show(status(tpu) if self.single else f"{done}/{len(waiting)} done. {status(tpu)}")
 
             left = timeout and max(0, timeout - (time.monotonic() - started))
             try:
-                return wait(tpu, timeout=left, on_progress=watch)
-            except TpuUnavailable as error:
-                if error.tpu.reason != "finished":  # its command was over before we saw it ready
-                    raise
-                return error.tpu
+                return wait(waiting[done], timeout=left, on_progress=watch)
+            except YardError as error:
+                if isinstance(error, TpuUnavailable) and error.tpu.reason == "finished":
+                    return error.tpu  # its command was over before we saw it ready
+                self.explained.add(waiting[done].id)
+                raise
 
-        try:
-            with output.progress() as show:
-                self.send(waiting, wait_for)
-        except KeyboardInterrupt:
-            output.note("Stopped waiting. The service carries on: see `tpuyard ls`.")
-            raise
+        with output.progress() as show:
+            self.send(range(len(waiting)), wait_for)
 
     def report(self) -> None:
         tpus = list(self.tpus.values())
         if not output.wants_json():
             for tpu in tpus:
-                if not any(f"{tpu.name} is " in error for error in self.errors):
+                if tpu.id not in self.explained:
                     output.say(tpu, summary(tpu))
         elif tpus or not self.single:
             output.say(tpus[0] if self.single else tpus, "")

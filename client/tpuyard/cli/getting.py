@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tpuyard.models.tpus import Tpu
 
 LONGEST_NAME = 40
+DELETE_PATIENCE = 30.0
 
 
 @click.command()
@@ -79,8 +80,15 @@ def run(words: tuple[str, ...], timeout: float | None, **flags: Any) -> None:
         raise click.UsageError("Give the COMMAND to run, after --.")
     yard, over = connect(), None
     with hold(yard, request, keep=lambda: over is not None) as tpu, output.progress() as show:
+        yard.api.patience = DELETE_PATIENCE
         output.note(f"Asked for {tpu.name} ({tpu.id}).")
-        over = yard.wait(tpu, _failed_for_good, timeout=timeout, on_progress=lambda tpu: show(_doing(tpu)))
+        try:
+            over = yard.wait(
+                tpu, _failed_for_good, timeout=timeout, on_progress=lambda tpu: show(_doing(tpu))
+            )
+        except BaseException:
+            output.note(f"Deleting {tpu.name}.")
+            raise
     _print_output(over)
     if over.reason == "finished":
         return
@@ -129,8 +137,10 @@ def wait(names: tuple[str, ...], ended: bool, timeout: float | None) -> None:
 
 def _failed_for_good(tpu: Tpu) -> bool:
     """Where a preemption would bring a replacement, a failure is final only once the TPU has ended."""
-    kept = tpu.state == "ready" and tpu.reason == "command_failed"
-    return kept and tpu.request.on_preemption == "delete"
+    from tpuyard.models.fields import span
+
+    kept = tpu.state == "ready" and tpu.reason == "command_failed" and span(tpu.request.keep_on_failure)
+    return bool(kept) and tpu.request.on_preemption == "delete"
 
 
 def _doing(tpu: Tpu) -> str:
@@ -145,7 +155,8 @@ def _print_output(tpu: Tpu) -> None:
         if len(tpu.results) > 1:
             output.note(f"==> {host.node}, worker {host.worker}: status {host.exit_status}")
         if host.output:
-            output.say(tpu, host.output.removesuffix("\n"))
+            # Colours and progress bars would otherwise show as escapes.
+            output.say(tpu, "\n".join(click.unstyle(host.output).splitlines()))
         elif host.output is None:
             output.note("There is no output to show. It is kept for the owner and admins.")
     return None

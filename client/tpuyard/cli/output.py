@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+from tpuyard.errors import Invalid, YardError
+
 Record = dict[str, Any]
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -37,8 +39,20 @@ def harmless(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def explain(error: YardError) -> str:
+    """A refused field gets a line of its own, with its flag if it is missing."""
+    if not (isinstance(error, Invalid) and error.errors):
+        return str(error)
+    parameters = click.get_current_context().command.params
+    flags = {each.name: f"is missing: pass {each.opts[0]}" for each in parameters if each.opts[0][0] == "-"}
+    return "That is not valid." + "".join(
+        f"\n  {field}: {flags.get(field, 'is missing') if fault == 'Field required' else fault}"
+        for field, fault in error.errors.items()
+    )
+
+
 def note(text: str) -> None:
-    click.echo(harmless(text), err=True)
+    print(harmless(text), file=sys.stderr)  # unlike click.echo, this goes above a progress line
 
 
 def say(result: Any, text: str) -> None:
@@ -85,7 +99,7 @@ def progress() -> Iterator[Callable[[str], None]]:
     words = TextColumn("{task.description}", markup=False, table_column=Column(overflow="fold"))
     columns = SpinnerColumn(), TimeElapsedColumn(), words
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as line:
-        task = line.add_task("", total=None)
+        task = line.add_task("Waiting for the service.", total=None)
         yield lambda text: line.update(task, description=harmless(_one_line(text)))
 
 
@@ -128,7 +142,11 @@ def _text(name: str, value: Any) -> str:
         case list():
             return ", ".join(_text("", item) for item in value)
         case dict():
-            return ", ".join(f"{key}={_text('', item)}" for key, item in value.items() if item is not None)
+            return ", ".join(
+                f"{key}=({_text('', item)})" if isinstance(item, dict | list) else f"{key}={_text('', item)}"
+                for key, item in value.items()
+                if item is not None
+            )
         case str() if name == "at":
             return f"{datetime.fromisoformat(value).astimezone():%Y-%m-%d %H:%M:%S}"
         case str() if name.endswith("_at"):

@@ -67,6 +67,7 @@ def test_a_bad_outcome_is_printed_and_fails(lab, cli):
     assert (tpu["state"], tpu["reason"]) == ("failed", "no_capacity")
     refused = cli(f"create bert {WANTED} --ttl 1:30", status=1)
     assert refused.stdout == "" and "ttl: must be a duration" in refused.stderr
+    assert "zones: is missing: pass --zone" in cli("create bert", status=1).stderr
     assert cli(f"create bert {WANTED} --timeout 0s --json", status=1)["state"] == "pending"
 
 
@@ -113,7 +114,7 @@ def test_peoples_text_stays_text(lab, cli):
 
 
 def test_run_passes_on_the_status_and_output(lab, cli, hosts):
-    hosts(3, b"loss: nan\n")
+    hosts(3, b"\x1b[31mloss: nan\x1b[0m\r\n")
     result = cli(f"run --name bert {WANTED} -- 'make train | tee log'", status=3)
     assert result.stdout == "loss: nan\n" and "stays for 15m" in result.stderr
     assert (lab.tpu().state, lab.tpu().request.command) == ("ready", "make train | tee log")
