@@ -18,6 +18,8 @@ def see(s: Snapshot, attempt: AttemptRecord, sighting: Sighting) -> None:
         _set_meter(s, attempt, ours.billed_nodes)
     if attempt.seen and sighting.digest != attempt.digest:
         attempt.retry_at = None  # it has changed, so what failed before may work now
+    if attempt.phase == Phase.LIVE:  # only reads fail in this phase, and this one has not
+        attempt.failures, attempt.last_answer = 0, None
     attempt.missing = not ours
     attempt.digest = sighting.digest
     attempt.revision += 1

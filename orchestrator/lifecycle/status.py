@@ -41,6 +41,8 @@ def describe(s: Snapshot) -> None:
     elif live:
         tpu.zone = live.zone
     status = _deleting(s) if tpu.ending else _running(s, live) if live else _seeking(s)
+    if live and live.last_answer:  # we cannot read it, so what we say of it may be out of date
+        status = status._replace(answer=live.last_answer, next_try_at=live.retry_at)
     held = "Restored from a backup: nothing happens until an admin runs `tpuyard resume`." if tpu.held else ""
     tpu.state, tpu.reason, tpu.next_try_at = status.state, status.reason, status.next_try_at
     tpu.message = " ".join(

@@ -148,3 +148,14 @@ def test_adoption_does_not_take_a_lists_word_that_a_queued_resource_is_gone(lab,
     monkeypatch.undo()
     lab.run("1m")
     assert lab.tpu(adopted.id).state == "ready"
+
+
+def test_a_job_that_waits_on_failing_reads_says_why_and_then_forgets_it(lab):
+    lab.ready()
+    lab.cloud.inject("fail", "GetNode", times=None)
+    lab.do(commands.act, "bert", "stop")
+    lab.work()
+    assert "The service is currently unavailable." in lab.tpu().message
+    assert lab.tpu().next_try_at
+    lab.cloud.clear_faults()
+    assert "unavailable" not in lab.until("stopped").message
