@@ -20,6 +20,7 @@ CHANCES = {
     "lost wake-ups": 0.15,
     "late wake-ups": 0.15,
     "doubled wake-ups": 0.15,
+    "slow calls": 0.4,
     "failed calls": 0.08,
     "lost replies": 0.15,
     "late creates": 0.2,
@@ -56,7 +57,7 @@ class Faults:
                 for _ in range(1 if kind == "outages" else 2):
                     self.simulation.loop.after(self.random.uniform(0, horizon), self._spell, kind)
             elif kind in MISHAPS:
-                for _ in range(2 + tpus // 8):
+                for _ in range((2 + tpus // 8) * (3 if kind == "preemptions" else 1)):
                     self.simulation.loop.after(self.random.uniform(0, horizon), self._mishap, kind)
 
     def stop(self):
@@ -121,7 +122,7 @@ class Faults:
                 client.create_queued_resource(parent=parent, queued_resource_id=id, queued_resource=resource)
             else:
                 client.create_node(parent=parent, node_id=id, node=node)
-            simulation.note(f"somebody else makes {short(names[-1])}", "world")
+            simulation.note(f"somebody else makes {short(names[-1])}", "outsider")
             self.truth.strangers.update(names)
         simulation.promises.look()
 
@@ -172,4 +173,4 @@ class Faults:
         else:
             return
         self.simulation.struck[kind] += 1
-        self.simulation.note(f"{kind}: {short(name)}", "world")
+        self.simulation.note(f"{kind}: {short(name)}", "outsider")

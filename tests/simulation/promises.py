@@ -212,8 +212,10 @@ class Promises:
         self.require(tpu["reason"] or tpu["state"] in ("ready", "stopped"), EXPLAINED, tpu, "has no reason")
         if tpu["reason"] in ("accepted", "paced", "retrying", "no_capacity") and not tpu["ending"]:
             self.require(tpu["next_try_at"], EXPLAINED, tpu, "does not say when the next try is")
-        if tpu["state"] in ("pending", "deleting"):
-            phase = "wanted" if tpu["state"] == "pending" else "removing"
+        if not tpu["ended_at"]:
+            phase = {"pending": "wanted", "provisioning": "wanted", "deleting": "removing"}.get(
+                tpu["state"], "live"
+            )
             answers = [
                 each["last_answer"] for each in attempts if each["phase"] == phase and each["last_answer"]
             ]

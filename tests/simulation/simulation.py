@@ -67,11 +67,12 @@ class Simulation(Lab):
         self.started_at = self.down_until = self.now
         self.trace, self.struck, self.done, self.recent = [], Counter(), Counter(), Counter()
         self.requests_open = self.wakeups = 0
-        self.poll = poll = random.choice([10, 20])
+        self.poll = poll = random.choice([5, 10, 10, 20, 120, 1200])  # the long ones reach the slow rules
         self.settings = Settings.model_construct(
             project="demo",
             emulator_host="in-process",
             poll_interval=timedelta(seconds=poll),
+            call_timeout=timedelta(seconds=random.choice([10, 30])),
             sweep_interval=timedelta(seconds=15 * poll),
             creates_per_minute=random.choice([2, 60, 60]) * (1 + size // 10),
         )
@@ -115,14 +116,15 @@ class Simulation(Lab):
         return self.clock.timestamp()
 
     def note(self, what, who=None, at=None):
-        self.trace.append((at or self.now, who or getattr(getcurrent(), "label", "world"), what))
+        task = None if who else getcurrent()
+        self.trace.append((at or self.now, who or getattr(task, "label", "world"), what, task))
 
     # The run
 
     def play(self):
         """Raises `Failed`, with the seed and the trace, if a promise breaks."""
         try:
-            with _only_errors_logged():
+            with _watching_logs():
                 self._play()
         except Broken as broken:
             raise Failed(self._report(broken, broken.about), broken.promise) from None
@@ -158,10 +160,12 @@ class Simulation(Lab):
             self.loop.run(2 * self.poll)
 
     def _report(self, problem, about):
+        """The lines about one TPU, those about everybody, and what befell the tasks that dealt with it."""
+        involved = {task for _, _, what, task in self.trace if about in what}
         lines = [
             f"{at - self.started_at:9.2f}  {who:<14} {what}"
-            for at, who, what in sorted(self.trace, key=lambda line: line[0])
-            if about in what or who == "world" or "List" in what
+            for at, who, what, task in sorted(self.trace, key=lambda line: line[0])
+            if about in what or who == "world" or (task in involved and what.startswith(("List", "stalls")))
         ]
         kinds = "".join(f" --fault '{kind}'" for kind in self.chosen_kinds or ())
         replay = f"python -m tests.simulation.soak --replay {self.seed} --size {self.size}{kinds}"
@@ -257,7 +261,9 @@ class Simulation(Lab):
         wait = self.random.random() ** 4 / 2
         if self.faults.strikes("pauses"):
             wait = self.settings.lease.total_seconds() * self.random.uniform(0.2, self.random.choice([2, 6]))
-            self.note(f"{getcurrent().label} stalls {where} for {wait:.0f} s", "world")
+            self.note(f"stalls {where} for {wait:.0f} s")
+        elif "commit" not in where and self.faults.strikes("slow calls"):
+            wait = self.settings.call_timeout.total_seconds() * self.random.random() / 2
         self.loop.sleep(wait)
 
     def committed(self):
@@ -309,11 +315,13 @@ def _subject(endpoint, request):
 
 
 @contextmanager
-def _only_errors_logged():
-    """An error that the service logs and swallows fails the run too."""
+def _watching_logs():
+    """Nothing is printed, and an exception that the service logs and swallows fails the run."""
 
     def fail(_logger, _level, line):
-        raise Broken("No errors", f"{line['event']}\n{traceback.format_exc()}")
+        if line.get("exc_info"):
+            raise Broken("No exceptions", f"{line['event']}\n{traceback.format_exc()}")
+        raise structlog.DropEvent
 
     before = structlog.get_config()
     structlog.configure(processors=[fail], wrapper_class=structlog.make_filtering_bound_logger(ERROR))

@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from multiprocessing import get_context
@@ -40,24 +40,25 @@ def play(seed, size, kinds, removed):
 @click.option("--processes", default=os.cpu_count(), help="By default, one for each core.")
 def main(lifecycles, first_seed, replay, size, kinds, removed, processes):
     seeds = range(first_seed, first_seed - (-lifecycles // size)) if replay is None else [replay]
-    began, totals, failures = time.monotonic(), {}, 0
+    began, totals, failures = time.monotonic(), defaultdict(Counter), 0
     with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
         runs = [pool.submit(play, seed, size, kinds, removed) for seed in seeds]
-        for number, run in enumerate(runs, 1):
+        for played, run in enumerate(runs, 1):
             if isinstance(result := run.result(), str):
                 failures += 1
                 click.echo(f"{result}\n")
             else:
                 for heading, counts in result.items():
-                    totals.setdefault(heading, Counter()).update(counts)
-            if number % 50 == 0:
-                click.echo(f"{number} of {len(seeds)} seeds, {failures} failed", err=True)
+                    totals[heading].update(counts)
+            if (ended := totals["Endings"].total()) >= lifecycles:  # hooks and adoption add to the requests
+                break
+            if played % 50 == 0:
+                click.echo(f"{ended:,} lifecycles so far, {failures} seeds failed", err=True)
+        pool.shutdown(cancel_futures=True)
     for heading, counts in totals.items():
         click.echo(f"{heading}: {', '.join(f'{name} {n:,}' for name, n in counts.most_common()) or 'none'}")
-    ended, took = totals.get("Endings", Counter()).total(), time.monotonic() - began
-    click.echo(
-        f"{ended:,} TPU lifecycles from {len(seeds):,} seeds in {took:.0f} s. {failures} seeds failed."
-    )
+    took = time.monotonic() - began
+    click.echo(f"{ended:,} TPU lifecycles from {played:,} seeds in {took:.0f} s. {failures} seeds failed.")
     sys.exit(bool(failures))
 
 

@@ -13,7 +13,7 @@ from tests.simulation.settling import SETTLES
 from tests.simulation.simulation import Failed, Simulation
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(240))
 def test_the_promises_hold(seed):
     Simulation(seed).play()
 

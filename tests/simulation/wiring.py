@@ -78,6 +78,8 @@ class MemoryDatabase:
             simulation.committed()
             simulation.boundary("after a commit")
 
+    migration = write
+
 
 class Channel(InProcessChannel):
     """With `through`, the simulation stands between Google's client and the emulator."""
