@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import exists, select
+from sqlalchemy import Connection, exists, select
 
 from orchestrator.lifecycle import actions
 from orchestrator.queries import Query, with_labels
@@ -13,7 +13,7 @@ from tpuyard.models.fields import span
 from tpuyard.models.tpus import State
 
 
-def candidates(match: Match, at: datetime) -> Query:
+def candidates(connection: Connection, match: Match, at: datetime) -> Query:
     """The TPUs that matched at that time, unless somebody has changed or started them since."""
     touched_since = exists().where(
         jobs.c.tpu_id == tpus.c.id, jobs.c.kind.in_(["update", "start"]), jobs.c.created_at > at
@@ -23,7 +23,7 @@ def candidates(match: Match, at: datetime) -> Query:
     )
     if match.owner:
         query = query.where(tpus.c.owner == match.owner)
-    return with_labels(query, list((match.labels or {}).items()))
+    return with_labels(connection, query, list((match.labels or {}).items()))
 
 
 def concerns(action: str, match: Match, tpu: TpuRecord) -> bool:

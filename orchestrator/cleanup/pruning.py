@@ -9,12 +9,17 @@ from orchestrator.clock import id_floor
 from orchestrator.store.installation import restored_at
 from orchestrator.store.tables.core import attempts, callbacks, events, tpus
 from orchestrator.store.tables.hooks import deliveries
+from orchestrator.store.tables.people import claims
 from orchestrator.yard import Yard
 
 BATCH = 200
 
 _STILL_OPEN = exists().where(attempts.c.tpu_id == tpus.c.id, attempts.c.closed_at.is_(None))
 _UNDELIVERED = exists().where(callbacks.c.tpu_id == tpus.c.id, callbacks.c.due_at.is_not(None))
+# They count for nothing, and would slow down every count of an offer's chips.
+_DROP_ENDED_CLAIMS = claims.delete().where(
+    select(tpus.c.ended_at).where(tpus.c.id == claims.c.tpu_id).scalar_subquery().is_not(None)
+)
 
 # What is old in each table. A TPU takes its jobs, operations, labels, events and callbacks with it.
 OLD: dict[Table, Callable[[datetime], ColumnElement[bool]]] = {
@@ -29,6 +34,8 @@ def prune(yard: Yard) -> None:
     for table, is_old in OLD.items():
         while _prune_batch(yard, table, is_old(cutoff)):
             pass
+    with yard.database.write() as connection:
+        connection.execute(_DROP_ENDED_CLAIMS)
 
 
 def _prune_batch(yard: Yard, table: Table, old: ColumnElement[bool]) -> bool:

@@ -84,7 +84,7 @@ def preview(
 ) -> CleanupPreview:
     """What the rule, saved or not, would touch now. Newest first."""
     schedule.next_time(rule.cron, rule.timezone, now)
-    found = _candidates(connection, matching.candidates(rule.match, now), wanted)
+    found = _candidates(connection, matching.candidates(connection, rule.match, now), wanted)
     concerned = (tpu for tpu in found if matching.concerns(rule.action, rule.match, tpu))
     page = queries.page(list(islice(concerned, wanted.limit + 1)), wanted, lambda tpu: tpu.id)
     attempts = queries.open_attempts(connection, [tpu.id for tpu in page.items])

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from orchestrator.cleanup.ownership import Found
 from orchestrator.clock import new_id
 from orchestrator.cloud.values import Kind
-from orchestrator.cost.prices import list_price
 from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.people import coverage
 from orchestrator.refusals import Conflict, validated
 from orchestrator.submit import store_tpu
 from orchestrator.transaction import Transaction
@@ -30,7 +30,7 @@ def new_tpu(tx: Transaction, found: Found, details: dict[str, Any], owner: str, 
     }
     more = {"accelerator_type": resource.accelerator_type, "slices": len(address.node_names)} | details
     request = validated(TpuRequest, _with_what_fits(basics, more))
-    prices = {address.zone: list_price(request.accelerator_type, address.zone, request.provisioning_model)}
+    prices = coverage.prices(coverage.deciding(coverage.everything(tx.connection), request), request)
     tpu_id = new_id("tpu", tx.now, tx.yard.random)
     try:
         return store_tpu(tx, tpu_id, owner, request, prices)

@@ -21,3 +21,13 @@ def test_an_admin_sweeps_adopts_and_removes_the_dead(api, lab):
     assert (adopted.status_code, adopted.json["owner"]) == (201, "member")
     assert api.post("/strays/remove-dead", {"name": dead}).json["state"] == "deleting"
     assert not api.items("/strays")
+
+
+def test_a_project_that_an_offer_names_is_swept_and_its_price_applies_after_adoption(api, lab):
+    offer = {"project": "grant", "zone": "*", "accelerator_type": "*", "provisioning_model": "*", "price": 0}
+    assert api.post("/offers", offer).status_code == 201
+    node = make_node(lab, "old", project="grant")
+    lab.outage("10s")
+    lab.run("2s")
+    assert [stray["estimated_hourly_cost"] for stray in api.items("/strays", project="grant")] == [21.6]
+    assert api.post("/strays/adopt", {"name": node, "ttl": "1h"}).json["estimated_hourly_cost"] == 0
