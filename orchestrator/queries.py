@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Select, bindparam, select
+from sqlalchemy import Connection, Select, bindparam, func, select, text
 
 from orchestrator import present
 from orchestrator.people.actor import Actor
@@ -15,10 +15,12 @@ from orchestrator.store.changes import fetch
 from orchestrator.store.tables import core
 from orchestrator.store.tables.records import AttemptRecord, JobRecord, OperationRecord, TpuRecord
 from tpuyard.models.queries import EventQuery, JobQuery, PageQuery, TpuQuery
-from tpuyard.models.tpus import Attempt, Event, Job, Page, Tpu
+from tpuyard.models.tpus import Attempt, Event, Job, JobState, Page, Tpu
 
 Item = TypeVar("Item")
 Query = Select[*tuple[Any, ...]]
+
+FEW = 2000  # TPUs with a label, which are quicker to look up than to come across
 
 _BY_ID = select(core.tpus).where(core.tpus.c.id == bindparam("id"))
 _ID_BY_NAME = (
@@ -59,23 +61,26 @@ def tpus(connection: Connection, viewer: Actor, wanted: TpuQuery, now: datetime)
     """Newest first."""
     table = core.tpus
     query = select(table)
-    if not (wanted.state.ended if wanted.state else wanted.all):
+    if wanted.state:  # saying whether they have ended opens the partial indexes
+        ended = table.c.ended_at.is_not(None)
+        query = query.where(table.c.state == wanted.state, ended if wanted.state.ended else ~ended)
+    elif not wanted.all:
         query = query.where(table.c.ended_at.is_(None))
-    if wanted.state:
-        query = query.where(table.c.state == wanted.state)
     if wanted.owner:
         query = query.where(table.c.owner == wanted.owner)
-    query = with_labels(query, [label.partition("=")[::2] for label in wanted.label])
+    query = with_labels(connection, query, [label.partition("=")[::2] for label in wanted.label])
     records = fetch(connection, TpuRecord, newest_first(query, table.c.id, wanted))
     return page(present_tpus(connection, viewer, records, now), wanted, lambda tpu: tpu.id)
 
 
-def with_labels(query: Query, pairs: Sequence[tuple[str, str]]) -> Query:
-    """Keeps the TPUs that have every one of these labels."""
+def with_labels(connection: Connection, query: Query, pairs: Sequence[tuple[str, str]]) -> Query:
+    """Keeps the TPUs that have every one of these labels. SQLite cannot tell a rare one, so we count."""
     for key, value in pairs:
-        query = query.where(
-            select(core.labels).filter_by(tpu_id=core.tpus.c.id, key=key, value=value).exists()
-        )
+        bearers = select(core.labels.c.tpu_id).filter_by(key=key, value=value)
+        if connection.scalar(select(func.count()).select_from(bearers.limit(FEW).subquery())) == FEW:
+            query = query.where(bearers.filter_by(tpu_id=core.tpus.c.id).exists())
+        else:
+            query = query.where(core.tpus.c.id.in_(bearers))
     return query
 
 
@@ -117,6 +122,11 @@ def jobs(connection: Connection, wanted: JobQuery) -> Page[Job]:
     query = select(core.jobs).filter_by(**wanted.model_dump(include={"kind", "state"}, exclude_none=True))
     if wanted.tpu:
         query = query.filter_by(tpu_id=tpu_id(connection, wanted.tpu))
+    # These change no answer. A partial index is used only by a query that repeats its condition.
+    elif wanted.kind not in (None, "provision", "teardown"):
+        query = query.where(text(core.RARE_KIND))
+    elif wanted.state not in (None, JobState.SUCCEEDED):
+        query = query.where(text(core.RARE_STATE))
     return page(_jobs(connection, newest_first(query, core.jobs.c.id, wanted)), wanted, lambda job: job.id)
 
 

@@ -76,7 +76,7 @@ def store_tpu(
     tx.changes.remember([tpu])
     tx.include(s)
     index_labels(tx, tpu)
-    coverage.claim(tx, [tpu])
+    coverage.claim(tx, tpu)
     s.needs_worker = True
     return s
 

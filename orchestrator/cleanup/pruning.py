@@ -35,7 +35,8 @@ def prune(yard: Yard) -> None:
         while _prune_batch(yard, table, is_old(cutoff)):
             pass
     with yard.database.write() as connection:
-        connection.execute(_DROP_ENDED_CLAIMS)
+        if not restored_at(connection):
+            connection.execute(_DROP_ENDED_CLAIMS)
 
 
 def _prune_batch(yard: Yard, table: Table, old: ColumnElement[bool]) -> bool:

@@ -29,6 +29,9 @@ _LIMITS = select(
     select(people.defaults.c.max_ttl).scalar_subquery(),
 )
 _LOCK_USER = select(users.c.name).where(users.c.name == bindparam("name")).with_for_update(key_share=True)
+_LOCK_OFFERS = (
+    select(offers.c.id).where(offers.c.id.in_(bindparam("ids"))).order_by(offers.c.id).with_for_update()
+)
 _CHIPS_HELD = select(func.sum(tpus.c.chips_held)).where(
     tpus.c.owner == bindparam("name"), tpus.c.ended_at.is_(None)
 )
@@ -108,9 +111,9 @@ def _check_shared_chips(tx: Transaction, request: TpuRequest, chosen: dict[str, 
     if not (capped := [offer for offer in demand if offer.max_chips is not None]):
         return
     _check_countable(request)
-    theirs = select(offers.c.id).where(offers.c.id.in_([offer.id for offer in capped]))
-    tx.connection.execute(theirs.order_by(offers.c.id).with_for_update())
-    held = coverage.held(tx.connection)
+    ids = [offer.id for offer in capped]
+    tx.connection.execute(_LOCK_OFFERS, {"ids": ids})
+    held = coverage.held(tx.connection, ids)
     for offer in capped:
         if held[offer.id] + demand[offer] > offer.max_chips:
             raise Forbidden(

@@ -21,6 +21,8 @@ def page(connection: Connection, wanted: AuditQuery) -> Page[AuditEvent]:
         within = events.c.type.startswith(f"{wanted.type}.", autoescape=True)
         query = query.where(or_(events.c.type == wanted.type, within))
     if wanted.tpu:
-        query = query.where(events.c.tpu_id == queries.tpu_id(connection, wanted.tpu))
+        # By id, or SQLite would go through all of an actor's events to find them.
+        timeline = select(events.c.id).filter_by(tpu_id=queries.tpu_id(connection, wanted.tpu))
+        query = query.where(events.c.id.in_(timeline))
     rows = connection.execute(queries.newest_first(query, events.c.id, wanted))
     return queries.page([AuditEvent(**row._asdict()) for row in rows], wanted, lambda event: event.id)

@@ -1,15 +1,15 @@
 """Which offer decides about a request, and how many chips are held under each."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, func, select
 
 from orchestrator import hardware
 from orchestrator.cost.prices import list_price
 from orchestrator.lifecycle.status import chips_per_attempt
-from orchestrator.store.changes import fetch
 from orchestrator.store.tables.columns import AnyRow
 from orchestrator.store.tables.core import tpus
 from orchestrator.store.tables.people import claims, offers
@@ -27,9 +27,17 @@ _HELD = (
         claims.c.offer_id,
         func.sum(case((claims.c.chips < tpus.c.chips_held, claims.c.chips), else_=tpus.c.chips_held)),
     )
-    .where(claims.c.tpu_id == tpus.c.id, tpus.c.ended_at.is_(None))
+    .where(claims.c.offer_id.in_(bindparam("ids")), claims.c.tpu_id == tpus.c.id, tpus.c.ended_at.is_(None))
     .group_by(claims.c.offer_id)
 )
+_LIVE = select(tpus.c.id, tpus.c.request).where(tpus.c.ended_at.is_(None))
+_UNCLAIM = claims.delete().filter_by(tpu_id=bindparam("tpu_id"), offer_id=bindparam("offer_id"))
+
+
+class Claim(NamedTuple):
+    tpu_id: str
+    offer_id: str
+    chips: int
 
 
 def everything(connection: Connection) -> Sequence[AnyRow]:
@@ -63,36 +71,43 @@ def demand(chosen: dict[str, AnyRow], request: TpuRequest) -> dict[AnyRow, int]:
     return {offer: chips_per_attempt(request) * min(request.race, n) for offer, n in zone_counts.items()}
 
 
-def held(connection: Connection) -> Counter[str]:
+def held(connection: Connection, offer_ids: Sequence[str]) -> Counter[str]:
     """Chips by offer id."""
-    return Counter({offer_id: int(chips) for offer_id, chips in connection.execute(_HELD)})
+    rows = connection.execute(_HELD, {"ids": offer_ids})
+    return Counter({offer_id: int(chips) for offer_id, chips in rows})
 
 
-def claim(tx: Transaction, records: Sequence[TpuRecord]) -> None:
-    """Counts these TPUs against the offers that cover them."""
-    known = everything(tx.connection)
-    rows = [
-        {"tpu_id": tpu.id, "offer_id": offer.id, "chips": chips}
-        for tpu in records
-        for offer, chips in demand(deciding(known, tpu.request), tpu.request).items()
-    ]
-    if rows:
+def claim(tx: Transaction, tpu: TpuRecord) -> None:
+    """Counts a new TPU against the offers that cover it."""
+    if rows := [each._asdict() for each in _claims(everything(tx.connection), [tpu])]:
         tx.connection.execute(claims.insert(), rows)
 
 
 def recount(tx: Transaction) -> None:
-    """A change to one offer can change which offer decides about any TPU."""
+    """A change to what one offer covers can change which offer decides about any TPU."""
     tx.connection.execute(select(installation).with_for_update())  # one recount at a time
     # Read first: the claims of a TPU that is committed in between must be neither lost nor made twice.
-    live = fetch(tx.connection, TpuRecord, select(tpus).where(tpus.c.ended_at.is_(None)))
-    if live:
-        theirs = claims.delete().where(claims.c.tpu_id == bindparam("tpu"))
-        tx.connection.execute(theirs, [{"tpu": tpu.id} for tpu in live])
-        claim(tx, live)
+    live = {tpu.id: tpu for tpu in tx.connection.execute(_LIVE)}
+    before = {Claim(*row) for row in tx.connection.execute(select(claims)) if row.tpu_id in live}
+    after = set(_claims(everything(tx.connection), list(live.values())))
+    for statement, changed in [(_UNCLAIM, before - after), (claims.insert(), after - before)]:
+        if changed:
+            tx.connection.execute(statement, [each._asdict() for each in sorted(changed)])
 
 
 def spell(offer: AnyRow | Offer) -> str:
     return f"{offer.accelerator_type} ({offer.provisioning_model}) in {offer.project}/{offer.zone}"
+
+
+def _claims(known: Sequence[AnyRow], holders: Sequence[TpuRecord | AnyRow]) -> Iterator[Claim]:
+    """Most TPUs ask for the same few things, and matching patterns is slow."""
+    choices: dict[tuple[str | None, ...], dict[str, AnyRow]] = {}
+    for tpu in holders:
+        request = tpu.request
+        asked = (request.project, request.accelerator_type, request.provisioning_model, *request.zones)
+        if asked not in choices:
+            choices[asked] = deciding(known, request)
+        yield from (Claim(tpu.id, offer.id, n) for offer, n in demand(choices[asked], request).items())
 
 
 def _patterns(offer: AnyRow) -> list[str]:

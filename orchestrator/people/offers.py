@@ -20,14 +20,14 @@ _MODELS = ("on_demand", "spot", "preemptible", "reserved")
 
 def get(connection: Connection, offer_id: str) -> Offer:
     if row := connection.execute(select(offers).filter_by(id=offer_id)).first():
-        return Offer(**row._asdict(), chips_held=held(connection)[row.id])
+        return Offer(**row._asdict(), chips_held=held(connection, [row.id])[row.id])
     raise NotFound(f"There is no offer {offer_id[:80]!r}.")
 
 
 def page(connection: Connection, wanted: PageQuery) -> Page[Offer]:
     """Newest first."""
     rows = connection.execute(queries.newest_first(select(offers), offers.c.id, wanted)).all()
-    chips = held(connection)
+    chips = held(connection, [row.id for row in rows])
     found = [Offer(**row._asdict(), chips_held=chips[row.id]) for row in rows]
     return queries.page(found, wanted, lambda offer: offer.id)
 
@@ -36,6 +36,7 @@ def create(tx: Transaction, actor: Actor, fields: NewOffer) -> Offer:
     actor.require_admin()
     offer_id = new_id("off", tx.now, tx.yard.random)
     tx.connection.execute(offers.insert().values(id=offer_id, **_checked(tx, offer_id, fields)))
+    recount(tx)
     return _saved(tx, actor, offer_id, "added")
 
 
@@ -43,8 +44,12 @@ def change(tx: Transaction, actor: Actor, offer_id: str, fields: NewOffer) -> Of
     """Each field that is given replaces the offer's."""
     actor.require_admin()
     before = get(tx.connection, offer_id).model_dump(exclude={"id", "chips_held"})
-    after = NewOffer(**before | fields.model_dump(exclude_unset=True))
-    tx.connection.execute(offers.update().filter_by(id=offer_id).values(_checked(tx, offer_id, after)))
+    after = _checked(tx, offer_id, NewOffer(**before | fields.model_dump(exclude_unset=True)))
+    changed = {name: value for name, value in after.items() if value != before[name]}
+    if changed:
+        tx.connection.execute(offers.update().filter_by(id=offer_id).values(changed))
+    if changed.keys() & PATTERNS:
+        recount(tx)
     return _saved(tx, actor, offer_id, "changed")
 
 
@@ -67,7 +72,6 @@ def _checked(tx: Transaction, offer_id: str, fields: NewOffer) -> dict[str, obje
 
 
 def _saved(tx: Transaction, actor: Actor, offer_id: str, verb: str) -> Offer:
-    recount(tx)
     offer = get(tx.connection, offer_id)
     limit = "any number of" if offer.max_chips is None else f"up to {offer.max_chips}"
     price = "list price" if offer.price is None else f"${offer.price:g} a chip-hour"

@@ -14,6 +14,10 @@ from orchestrator.store.tables.records import (
     TpuRecord,
 )
 
+# Jobs of the other kinds and state are so common that a list soon finds them without an index.
+RARE_KIND = "kind NOT IN ('provision', 'teardown')"
+RARE_STATE = "state != 'succeeded'"
+
 
 class TpuRow(TpuRecord, table=True):
     __tablename__ = "tpus"
@@ -22,6 +26,7 @@ class TpuRow(TpuRecord, table=True):
         partial_index("ix_tpus_live", "id", where="ended_at IS NULL"),
         partial_index("ix_tpus_live_owner", "owner", "id", "chips_held", where="ended_at IS NULL"),
         partial_index("ix_tpus_ended", "ended_at", where="ended_at IS NOT NULL"),
+        partial_index("ix_tpus_ended_owner", "owner", "state", "id", where="ended_at IS NOT NULL"),
         partial_index("ix_tpus_due", "lane", "due_at", "id", where="due_at IS NOT NULL"),
         partial_index("ix_tpus_line", "line", "id", "line_zones", where="line IS NOT NULL"),
         Index("ix_tpus_name", "name", "id"),
@@ -44,7 +49,11 @@ class AttemptRow(AttemptRecord, table=True):
 
 class JobRow(JobRecord, table=True):
     __tablename__ = "jobs"
-    __table_args__ = (Index("ix_jobs_tpu", "tpu_id", "id"),)
+    __table_args__ = (
+        Index("ix_jobs_tpu", "tpu_id", "id"),
+        partial_index("ix_jobs_kind", "kind", "id", where=RARE_KIND),
+        partial_index("ix_jobs_state", "state", "id", where=RARE_STATE),
+    )
 
 
 class OperationRow(OperationRecord, table=True):
@@ -57,6 +66,7 @@ class EventRow(EventRecord, table=True):
     __table_args__ = (
         Index("ix_events_tpu", "tpu_id", "id"),
         partial_index("ix_events_audit", "id", "actor", "type", where="actor != 'tpuyard'"),
+        partial_index("ix_events_actor", "actor", "id", "type", where="actor != 'tpuyard'"),
     )
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger
+from sqlalchemy import BigInteger, Index
 from sqlmodel import Field, SQLModel
 
 from orchestrator.store.tables.columns import Choice, Json, column, table_of
@@ -58,6 +58,7 @@ class ClaimRow(SQLModel, table=True):
     """The most chips that a TPU can hold under an offer."""
 
     __tablename__ = "claims"
+    __table_args__ = (Index("ix_claims_offer", "offer_id", "tpu_id", "chips"),)
 
     tpu_id: str = Field(primary_key=True, foreign_key="tpus.id", ondelete="CASCADE")
     offer_id: str = Field(primary_key=True)  # no foreign key: a request may race the offer's removal

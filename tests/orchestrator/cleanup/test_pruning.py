@@ -4,6 +4,7 @@ from orchestrator.cleanup import pruning
 from orchestrator.clock import new_id
 from orchestrator.store.tables import core
 from orchestrator.store.tables.hooks import deliveries
+from orchestrator.store.tables.people import claims
 from orchestrator.store.tables.shared import installation
 from orchestrator.transaction import transaction
 
@@ -48,3 +49,12 @@ def test_nothing_is_pruned_after_a_restore(make_lab):
     lab.outage("2d")
     pruning.prune(lab.yard)
     assert counts(lab, core.tpus, deliveries) == [1, 1]
+
+
+def test_only_live_tpus_keep_their_claims_on_offers(api, lab):
+    api.post("/offers", {"max_chips": 16})
+    lab.ask()
+    history(lab, "a")
+    pruning.prune(lab.yard)
+    assert counts(lab, core.tpus, claims) == [2, 1]
+    assert api.items("/offers")[0]["chips_held"] == 8

@@ -58,3 +58,19 @@ def test_bad_defaults_are_refused_and_the_old_ones_stay(api):
     ):
         assert next(iter(bad)) in refused(api.put("/defaults", bad), 422)
     assert api.get("/defaults").json == before
+
+
+def test_held_chips_move_with_what_the_offers_cover(api):
+    def held():
+        return [offer["chips_held"] for offer in api.items("/offers")]
+
+    api.ask(name="small")
+    api.ask(name="large", accelerator_type="v6e-16")
+    api.post("/offers", {})
+    exact = "/offers/" + api.post("/offers", {"accelerator_type": "v6e-8"}).json["id"]
+    assert held() == [8, 16]
+    assert api.patch(exact, {"max_chips": 8}).json["chips_held"] == 8
+    api.patch(exact, {"accelerator_type": "v6e-16"})
+    assert held() == [16, 8]
+    api.delete(exact)
+    assert held() == [24]
