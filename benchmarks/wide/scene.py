@@ -1,0 +1,166 @@
+"""The installation that cases run in, and the things that their {blanks} stand for."""
+
+import json
+import re
+from contextlib import contextmanager
+from itertools import count
+
+from sqlalchemy import select
+
+from benchmarks.wide.population import OWNERS, Population
+from emulator.world import Rule, World
+from orchestrator import commands
+from orchestrator.clock import id_floor
+from orchestrator.lifecycle.observe import observe
+from orchestrator.store import pulses
+from orchestrator.store.tables import cleanup, core, hooks, people
+from orchestrator.tick import tick
+from tests.support.hooks import GOOGLE, HOOK, Hooked, google_keys, whole
+from tests.support.lab import ZONE, Lab
+from tests.support.outsider import make_node, make_queued
+from tests.support.pages import visitor
+from tests.support.receiver import Receiver
+from tests.support.web import Api, serving
+from tpuyard.models.hooks import Sender
+
+INSTANT = Rule(**{name: 0 for name in Rule.model_fields if name.endswith("_seconds")})
+RULE = {"cron": "0 0 1 1 *", "action": "stop", "match": {"labels": {"env": "prod"}}}
+
+
+@contextmanager
+def scene_at(database_url):
+    with google_keys() as keys, Receiver() as receiver:
+        settings = {"google_keys_url": keys.url, "callback_allow": "127.0.0.1", "creates_per_minute": 6000}
+        lab = Lab(database_url, World(rules=[INSTANT]), **settings)
+        api = Api(lab)
+        with serving(lab, api.app, pause=None) as url:
+            yield Scene(lab, api, url, receiver)
+        lab.close()
+
+
+class Scene:
+    """Time stands still while a case runs. What a case makes is named temp-…, and `tidy` removes it."""
+
+    def __init__(self, lab, api, url, receiver):
+        self.lab, self.api, self.url, self.receiver, self._serial = lab, api, url, receiver, count()
+        for n in range(OWNERS):
+            api.user(f"user-{n}", max_chips=10**6)
+        self.main_offer = self._post("/offers", {"max_chips": 10**6})["id"]
+        self._post("/offers", {"accelerator_type": "v6e-16", "max_chips": 64})
+        self._post("/cleanup-rules", RULE | {"name": "nightly"})
+        self.hooks = {}
+        for sender in Sender:
+            needs = GOOGLE if sender == Sender.GOOGLE else {"filter": "run"}
+            self.hooks[sender] = Hooked(api, name=sender, sender=sender, **needs)
+        self.population = Population(lab)
+        self.browser = visitor(api)
+        self._first_temporary = id_floor("tpu", lab.clock())
+
+    def fill(self, case):
+        """The same case, with each {blank} replaced by what the property of that name gives."""
+        return json.loads(re.sub(r"\{(\w+)\}", lambda blank: getattr(self, blank[1]), json.dumps(case)))
+
+    def tidy(self):
+        with self.lab.yard.database.write() as connection:
+            for name in (people.users.c.name, people.tokens.c.name, hooks.hooks.c.name, cleanup.rules.c.id):
+                connection.execute(name.table.delete().where(name.startswith("temp-")))
+            connection.execute(people.offers.delete().where(people.offers.c.project.startswith("temp-")))
+        for tpu_id in self._temporary_tpus():
+            self.lab.do(commands.delete, tpu_id)
+        self.lab.work()
+        self._until(lambda: not self._temporary_tpus())
+
+    def catch_up(self):
+        """Does all that is due, so that a tick finds nothing."""
+        while tick(self.lab.yard, {}) or self.lab.queue:
+            self.lab.work()
+
+    def ready(self, **fields):
+        tpu_id = self.lab.ask(name=self.new, **fields).id
+        self._until(lambda: self.lab.tpu(tpu_id).state == "ready")
+        return tpu_id
+
+    # What is always there.
+
+    @property
+    def live(self):
+        return self.population.ready
+
+    @property
+    def job(self):
+        return self.lab.jobs(self.live)[0].id
+
+    # What is made afresh for each use.
+
+    @property
+    def new(self):
+        return f"temp-{next(self._serial)}"
+
+    @property
+    def tpu(self):
+        return self.ready(labels={"batch": "temp"})
+
+    @property
+    def with_command(self):
+        return self.ready(command="true")
+
+    @property
+    def queued(self):
+        return self.ready(queued=True)
+
+    @property
+    def v1(self):
+        return self.ready(accelerator_type="v3-8", tensorflow_version="2.11.0")
+
+    @property
+    def user(self):
+        return self._post("/users", {"name": self.new})["name"]
+
+    @property
+    def token(self):
+        return self._post("/tokens", {"name": self.new})["id"]
+
+    @property
+    def hook(self):
+        return self._post("/hooks", whole(HOOK | {"name": self.new}))["name"]
+
+    @property
+    def offer(self):
+        return self._post("/offers", {"project": self.new})["id"]
+
+    @property
+    def rule(self):
+        """It touches one TPU."""
+        self.ready(labels={"batch": "temp"})
+        fields = RULE | {"name": self.new, "match": {"labels": {"batch": "temp"}}}
+        return self._post("/cleanup-rules", fields)["name"]
+
+    @property
+    def stray(self):
+        return make_node(self.lab, self.new)
+
+    @property
+    def dead(self):
+        return make_queued(self.lab, self.new, fails=True)
+
+    def _post(self, path, body):
+        reply = self.api.post(path, body)
+        assert reply.status_code == 201, reply.text
+        return reply.json
+
+    def _temporary_tpus(self):
+        query = select(core.tpus.c.id).filter_by(ended_at=None).where(core.tpus.c.id > self._first_temporary)
+        return self.lab.read(lambda connection: connection.scalars(query).all())
+
+    def _until(self, condition):
+        """Moves on only the quiet zone. A tick would read the crowded one too."""
+        for _ in range(20):
+            if condition():
+                return
+            self.lab.work()
+            self.lab.clock.now += self.lab.settings.poll_interval
+            with self.lab.yard.database.write() as connection:
+                pulses.beat(connection, pulses.Part.TICK, self.lab.clock(), self.lab.settings)
+            observe(self.lab.yard, "demo", ZONE)
+            self.lab.work()
+        raise AssertionError("A case's TPUs did not settle")

@@ -1,0 +1,92 @@
+"""The cases of scheduled work. Each prepares, and returns what to time.
+
+A task's time includes that of the emulator's answers, since it runs in this process.
+"""
+
+from functools import partial
+
+from benchmarks.wide.population import CROWDED_ZONE
+from orchestrator.chores import CHORES
+from orchestrator.clock import LONG_AGO
+from orchestrator.store.tables import cleanup, core, shared
+from orchestrator.tasks import TASKS
+from orchestrator.tick import tick
+
+
+def idle_tick(scene):
+    scene.catch_up()
+
+    def run():
+        tick(scene.lab.yard, {})
+        assert not scene.lab.queue, "something was due"
+
+    return run
+
+
+def advance(scene):
+    return task("advance", scene.lab.ask(name=scene.new).id)(scene)
+
+
+def observe(rest_due_at):
+    def prepare(scene):
+        _update(scene, shared.zones.update().filter_by(zone=CROWDED_ZONE), rest_due_at=rest_due_at)
+        return task("observe", "demo", CROWDED_ZONE)(scene)
+
+    return prepare
+
+
+def close_operations(scene):
+    reopen = core.operations.update().filter_by(job_id=scene.job).returning(core.operations.c.id)
+    with scene.lab.yard.database.write() as connection:
+        ids = connection.scalars(reopen, {"done": False}).all()
+    return task("close_operations", *ids)(scene)
+
+
+def run_rule(scene):
+    name = scene.rule
+    due = {"next_run_at": scene.lab.clock(), "cron": "* * * * * *"}
+    _update(scene, cleanup.rules.update().filter_by(id=name), **due)
+
+    def run():
+        task("run_rule", name)(scene)()
+        assert scene.api.get(f"/cleanup-rules/{name}").json["last_run"]["touched"] == 1
+
+    return run
+
+
+def callbacks(name, tries):
+    def prepare(scene):
+        tpu_id, seen = scene.ready(callback_url=scene.receiver.url), len(scene.receiver.seen)
+        _update(scene, core.callbacks.update().filter_by(tpu_id=tpu_id), tries=tries)
+
+        def run():
+            task(name, f"127.0.0.1:{scene.receiver.port}")(scene)()
+            assert len(scene.receiver.seen) > seen
+
+        return run
+
+    return prepare
+
+
+def task(name, *arguments):
+    return lambda scene: partial(TASKS[name], scene.lab.yard, *arguments)
+
+
+def _update(scene, statement, **values):
+    with scene.lab.yard.database.write() as connection:
+        connection.execute(statement, values)
+
+
+SCHEDULED = {
+    "tick with nothing due": idle_tick,
+    "advance a new TPU": advance,
+    "observe the crowded zone's busy TPUs": observe(LONG_AGO.replace(year=9000)),
+    "observe all of the crowded zone": observe(LONG_AGO),
+    "close_operations": close_operations,
+    **{f"run_chore {name}": task("run_chore", name) for name in CHORES},
+    "run_rule that touches one TPU": run_rule,
+    "find_zones": task("find_zones", "demo"),
+    "sweep_zone of the crowded zone": task("sweep_zone", f"projects/demo/locations/{CROWDED_ZONE}"),
+    "send_callbacks": callbacks("send_callbacks", tries=0),
+    "retry_callbacks": callbacks("retry_callbacks", tries=1),
+}
