@@ -22,36 +22,12 @@ from tests.support.web import Api
 
 LIVE, ENDED, BATCH, ROUNDS = 1000, 100_000, 5000, 11
 OWNERS = [f"team-{number}" for number in range(20)]
-PAGES = [
-    "/",
-    "/?state=all",
-    "/?state=deleted",
-    "/?state=failed",
-    "/?owner=team-3",
-    "/?label=team=vision",
-    "/?state=all&label=team=none",
-    "/tpus/new",
-    "/tpus/live-7",
-    "/capacity",
-    "/spend",
-    "/spend?label=team",
-    "/offers",
-    "/strays",
-    "/cleanup-rules",
-    "/cleanup-rules/old/edit",
-    "/webhooks",
-    "/tokens",
-    "/users",
-    "/defaults",
-    "/audit",
-    "/audit?actor=team-3",
-    "/reference",
-    "/api/v1/tpus",
-    "/api/v1/tpus?all=true",
-    "/api/v1/jobs",
-    "/api/v1/audit",
-    "/api/v1/spend",
-]
+PAGES = """
+    / /?state=all /?state=deleted /?state=failed /?owner=team-3 /?label=team=vision
+    /?state=all&label=team=none /tpus/new /tpus/live-7 /capacity /spend /spend?label=team /offers /strays
+    /cleanup-rules /cleanup-rules/old/edit /webhooks /tokens /users /defaults /audit /audit?actor=team-3
+    /reference /api/v1/tpus /api/v1/tpus?all=true /api/v1/jobs /api/v1/audit /api/v1/spend
+"""
 
 
 def add_history(lab):
@@ -100,7 +76,7 @@ def add_fleet(lab, api):
 def measure(lab, api):
     browser, queries = api.browser(), []
     event.listen(lab.yard.database.engine, "before_cursor_execute", lambda *_: queries.append(1))
-    for path in PAGES:
+    for path in PAGES.split():
         seconds = []
         for _ in range(1 + ROUNDS):  # the first compiles the templates
             queries.clear()

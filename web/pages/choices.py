@@ -1,6 +1,5 @@
 """What the request form can suggest: types, and the zones that have them, with prices and recent capacity."""
 
-from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
@@ -109,8 +108,13 @@ def _promise(zone: ZoneChoice) -> tuple[object, ...]:
 def _survey(yard: Yard, project: str) -> dict[str, list[str]]:
     """The zones of each type."""
     listed: dict[str, list[str]] = {}
+    refusal = None
     for zone in catalogue.zones(yard, project):
-        with suppress(Refusal):  # Google also lists zones that are closed to the project
+        try:
             for type in catalogue.entries(yard, catalogue.ACCELERATOR_TYPES, project, zone.id):
                 listed.setdefault(type.id, []).append(zone.id)
+        except Refusal as error:  # one zone that is closed or down must not hide the others
+            refusal = error
+    if refusal and not listed:
+        raise refusal
     return listed

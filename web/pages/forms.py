@@ -57,7 +57,8 @@ SCRIPT = Shape(str, str)
 WORDS = Shape(_words, ", ".join)
 DOCUMENT = Shape(_document, lambda value: json.dumps(value, indent=2, ensure_ascii=False))
 LABELS = Shape(
-    lambda text: _pairs(_words(text)), lambda pairs: ", ".join(f"{k}={v}" for k, v in pairs.items())
+    lambda text: _pairs(lines(text.replace(",", "\n"))),
+    lambda pairs: ", ".join(f"{k}={v}" for k, v in pairs.items()),
 )
 PAIRS = Shape(lambda text: _document(text) if text.lstrip()[0] == "{" else _pairs(lines(text)), _show_pairs)
 

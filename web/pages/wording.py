@@ -50,7 +50,7 @@ def words(code: str) -> str:
 
 def with_code(text: str) -> Markup:
     """The service's sentences put code between backticks."""
-    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", str(escape(text))))
 
 
 def money(dollars: float | None) -> str:

@@ -131,5 +131,6 @@ def test_the_reference_has_every_call_and_every_model_that_it_links_to(api, memb
     paths = api.client.get("/openapi.json").json["paths"]
     listed = {" ".join(each.get_text().split()[:2]) for each in page.html.select("summary")}
     assert {f"{method.upper()} {path}" for path in paths for method in paths[path]} <= listed
+    assert "key=value" in text(page, "dd code")
     links = {link["href"][1:] for link in page.html.select("main a[href^='#']")}
     assert "TpuRequest" in links and links <= {each["id"] for each in page.html.select("[id]")}

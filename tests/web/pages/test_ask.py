@@ -60,7 +60,7 @@ def test_a_plain_post_takes_the_names_of_the_api_and_text_as_people_type_it(lab,
         "/tpus/new",
         303,
         **REQUEST | typed,
-        labels="team=vision, run=7",
+        labels="team = vision, run=7,",
         metadata="a = 1\r\n\r\nb=x=y",
     )
 
@@ -203,6 +203,16 @@ def test_the_commands_to_copy_ask_for_the_same(lab, api, admin, left_out):
 
     for tpu in (by_curl, api.items("/tpus")[0]):
         assert tpu["request"] | {"name": "bert"} == first.request.model_dump()
+
+
+def test_a_zone_that_is_down_hides_no_other_and_an_outage_is_not_remembered(lab, member):
+    lab.cloud.configure(access="unreachable")
+    assert "Google has not listed its zones yet" in text(member.get("/tpus/new"))
+
+    lab.cloud.configure(access="open")
+    lab.cloud.configure(zone=ZONE, access="unreachable")
+    listed = zones(member.get("/tpus/new"))
+    assert OTHER_ZONE in listed and ZONE not in listed
 
 
 def test_the_form_works_while_google_hangs(lab, member, monkeypatch):
