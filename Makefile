@@ -52,6 +52,7 @@ chaos: $(READY)-dev
 bench: $(READY)-dev
 	set -e; for script in $$(grep -l __main__ benchmarks/*.py); do $(BIN)/python -m benchmarks.$$(basename $$script .py); done
 	$(BIN)/python -m benchmarks.capacity
+	$(BIN)/python -m benchmarks.wide
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tpuyard needs Python 3.11 or newer: make PYTHON=python3.12")'
