@@ -79,7 +79,7 @@ def row(cells: Iterable[str]) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--first-seed", default=1000, help="Tune on seeds below 100, and report on others.")
+@click.option("--first-seed", default=2000, help="Tune on lower seeds than those that are reported.")
 @click.option("--trace", "kinds", multiple=True, type=click.Choice(traces.KINDS), default=traces.KINDS)
 @click.option("--requests", "sizes", multiple=True, type=click.Choice(list(SEEDS)), default=list(SEEDS))
 @click.option("--by-zones", is_flag=True, help="Also show each number of zones by itself.")

@@ -24,8 +24,10 @@ def follow(s: Snapshot) -> Steps:
         if attempt.resource and attempt.resource.condition == Condition.READY:
             _win(s, attempt)
             return
-        if attempt.resource and attempt.resource.state in ("PROVISIONING", "ACTIVE"):
-            attempt.admitted_at = attempt.admitted_at or s.now
+        admitted = attempt.resource and attempt.resource.state in ("PROVISIONING", "ACTIVE")
+        if admitted and not attempt.admitted_at:
+            attempt.admitted_at = s.now
+            s.news.append(News(attempt, "available"))
     for attempt in s.in_phase(Phase.WANTED):
         if s.tpu.ending:
             return

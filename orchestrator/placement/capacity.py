@@ -34,6 +34,10 @@ def is_out(memory: AnyRow, now: datetime, settings: Settings) -> bool:
     return memory.status in PAUSES and now - memory.seen_at < settings.longest_retry
 
 
+def is_promising(memory: AnyRow, now: datetime, settings: Settings) -> bool:
+    return bool(memory.status == "available" and now - memory.seen_at < settings.longest_retry)
+
+
 def start_probe(connection: Connection, memory: AnyRow, now: datetime, settings: Settings) -> datetime:
     """Keeps the others waiting. Returns the time by which the zone would have said no again."""
     patience = (

@@ -8,6 +8,7 @@ from orchestrator.lifecycle.create import Create, max_wait, new_attempt
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.placement import capacity, lines
 from orchestrator.placement import pace as pacing
+from orchestrator.store.tables.records import Phase
 from orchestrator.transaction import Transaction
 
 
@@ -19,8 +20,19 @@ def place(tx: Transaction, s: Snapshot, zones: list[str], may_call: Callable[[st
     memories = capacity.recall(connection, line)
     out = {zone: memory for zone, memory in memories.items() if capacity.is_out(memory, now, settings)}
 
-    def rank(zone: str) -> tuple[bool, datetime]:
-        return zone in out, tpu.setbacks[zone].at if zone in tpu.setbacks else LONG_AGO
+    tokens, wanted = pacing.tokens(pace, now, settings), s.in_phase(Phase.WANTED)
+
+    # While creates are scarce, a race spends them where others have just had luck, and then waits to see.
+    promising = set()
+    if wanted and tokens < 2:
+        promising = {zone for zone in memories if capacity.is_promising(memories[zone], now, settings)}
+    if any(
+        each.zone in promising and not s.reached(each.created_at + settings.rest_interval) for each in wanted
+    ):
+        return None
+
+    def rank(zone: str) -> tuple[bool, bool, datetime]:
+        return zone in out, zone not in promising, tpu.setbacks[zone].at if zone in tpu.setbacks else LONG_AGO
 
     def is_open(zone: str) -> bool:
         if zone not in out or tpu.request.queued:  # waiting at Google is the point of a queued request
@@ -28,7 +40,7 @@ def place(tx: Transaction, s: Snapshot, zones: list[str], may_call: Callable[[st
         return out[zone].retry_at <= now and not lines.has_older(connection, tpu, line, zone)
 
     zone = next(filter(is_open, sorted(zones, key=rank)), None)
-    if zone and (paced := lines.pace_line(connection, s, pacing.tokens(pace, now, settings))):
+    if zone and (paced := lines.pace_line(connection, s, tokens)):
         lines.join(tpu, paced, [], pacing.next_token_at(pace, now, settings))
         s.reached(now + settings.longest_retry)
         return None

@@ -43,3 +43,14 @@ def test_under_the_pace_everybody_gets_a_first_attempt_before_anybody_races(make
     assert [len(lab.attempts(name)) for name in names] == [1] * 7
     lab.run("30s")
     assert [len(lab.attempts(name)) for name in names] == [3, 2, 1, 1, 1, 1, 1]
+
+
+def test_under_the_pace_racers_follow_one_that_had_luck(make_lab):
+    lab = make_lab(creates_per_minute=12)
+    lab.cloud.configure(build_seconds=200)
+    lab.cloud.stock_out()
+    lab.cloud.restock(THIRD_ZONE)
+    names = [lab.ask(name=f"tpu{index}", **RACE).name for index in range(12)]
+    lab.run("40s")
+    asked = [[attempt.zone for attempt in lab.attempts(name)] for name in names[:5]]
+    assert asked == [RACE["zones"]] + [[ZONE, THIRD_ZONE]] * 4
