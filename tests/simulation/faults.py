@@ -114,7 +114,7 @@ class Faults:
         simulation, parent = self.simulation, parent_in(zone)
         labels = self.random.choice([{}, {INSTALLATION_LABEL: "another", ATTEMPT_LABEL: "att_1"}])
         node, client = node_spec(labels=labels), simulation.stranger
-        names = [f"{parent}/nodes/{id}", *[f"{parent}/queuedResources/{id}"] * queued]
+        name = f"{parent}/{'queuedResources' if queued else 'nodes'}/{id}"
         simulation.promises.look()
         with suppress(GoogleAPICallError):
             if queued:
@@ -122,8 +122,8 @@ class Faults:
                 client.create_queued_resource(parent=parent, queued_resource_id=id, queued_resource=resource)
             else:
                 client.create_node(parent=parent, node_id=id, node=node)
-            simulation.note(f"somebody else makes {short(names[-1])}", "outsider")
-            self.truth.strangers.update(names)
+            simulation.note(f"somebody else makes {short(name)}", "outsider")
+            self.truth.strangers.add(name)
         simulation.promises.look()
 
     def _spell(self, kind):

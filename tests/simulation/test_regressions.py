@@ -45,11 +45,10 @@ def omit_queued_resources(monkeypatch, gateway):
 
 def test_a_heartbeat_before_ready_does_not_start_the_clock(lab):
     lab.ask(heartbeat_timeout="20s")
-    lab.work()
+    lab.run("20s")
     lab.do(commands.heartbeat, "bert")
-    lab.outage("1s")
     lab.run_until(lambda: lab.events(type="tpu.ready"))
-    lab.run("10s")
+    lab.run("15s")
     assert lab.tpu().state == "ready"
     assert lab.until("deleted").reason == "abandoned"
 

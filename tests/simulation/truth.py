@@ -52,6 +52,9 @@ class Truth:
                 del self.states[name]
                 self.strangers.discard(name)
                 continue
+            maker = name.replace("/nodes/", "/queuedResources/")
+            if maker in self.strangers and self.states.get(maker) == "PROVISIONING":
+                self.strangers.add(name)
             if name not in self.states and name not in self.strangers:
                 born.append(name)
                 self.births[name].append(time)
