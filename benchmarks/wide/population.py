@@ -120,7 +120,7 @@ def _row(n, original, moment):
         "stamp": id_floor("", moment),
         "moment": moment,
         "name": f"n{n}",
-        "owner": f"user-{n % (OWNERS - 1)}",
+        "owner": f"user-{1 if n % 2 else n % (OWNERS - 1)}",  # one has half of them, and the last has none
         "team": f"team-{n % TEAMS}",
         "run": f"run-{n // TPUS_PER_RUN}",
     }

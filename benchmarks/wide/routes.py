@@ -18,6 +18,7 @@ TPU_FILTERS = [
     "state=deleted",
     "owner=user-1",
     "owner=user-1&all=true",
+    "owner=user-1&state=stopped",  # none
     "owner=user-49&state=deleted",  # none
     "owner=user-1&state=released",  # none
     "label=env=prod",

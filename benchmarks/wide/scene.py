@@ -52,6 +52,8 @@ class Scene:
         for sender in Sender:
             needs = GOOGLE if sender == Sender.GOOGLE else {"filter": "run"}
             self.hooks[sender] = Hooked(api, name=sender, sender=sender, **needs)
+        for n in range(3):
+            make_node(lab, f"forgotten-{n}")
         self.population = Population(lab)
         self.browser = visitor(api)
         self._first_temporary = id_floor("tpu", lab.clock())

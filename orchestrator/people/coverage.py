@@ -101,13 +101,13 @@ def spell(offer: AnyRow | Offer) -> str:
 
 def _claims(known: Sequence[AnyRow], holders: Sequence[TpuRecord | AnyRow]) -> Iterator[Claim]:
     """Most TPUs ask for the same few things, and matching patterns is slow."""
-    choices: dict[tuple[str | None, ...], dict[str, AnyRow]] = {}
+    demands: dict[tuple[object, ...], list[tuple[str, int]]] = {}
     for tpu in holders:
-        request = tpu.request
-        asked = (request.project, request.accelerator_type, request.provisioning_model, *request.zones)
-        if asked not in choices:
-            choices[asked] = deciding(known, request)
-        yield from (Claim(tpu.id, offer.id, n) for offer, n in demand(choices[asked], request).items())
+        r = tpu.request
+        asked = (r.project, r.accelerator_type, r.provisioning_model, r.slices, r.race, *r.zones)
+        if asked not in demands:
+            demands[asked] = [(offer.id, chips) for offer, chips in demand(deciding(known, r), r).items()]
+        yield from (Claim(tpu.id, *each) for each in demands[asked])
 
 
 def _patterns(offer: AnyRow) -> list[str]:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, exists, func, or_, select
+from sqlalchemy import Connection, String, bindparam, cast, exists, func, or_, select
 
 from orchestrator.clock import id_floor
 from orchestrator.lifecycle.snapshot import Snapshot
@@ -32,8 +32,17 @@ _PACES_WITH_A_LINE = select(paces).where(
 _NEWCOMERS = select(func.count()).where(
     tpus.c.id >= bindparam("since"), tpus.c.project == bindparam("of"), tpus.c.reason == "accepted"
 )
+
+# However many wait, they wait for few different sets of zones. This hops along an index from set to set.
+_sets = select(capacity.c.line, cast("", String).label("zones")).cte("sets", recursive=True)
+_next_set = select(func.min(tpus.c.line_zones)).where(
+    tpus.c.line == _sets.c.line, tpus.c.line_zones > _sets.c.zones
+)
+_sets = _sets.union(
+    select(_sets.c.line, cast(_next_set.scalar_subquery(), String)).where(_sets.c.zones.is_not(None))
+)
 _ZONES_WITH_A_LINE = select(capacity).where(
-    exists().where(tpus.c.line == capacity.c.line, tpus.c.line_zones.contains(" " + capacity.c.zone + " "))
+    exists().where(_sets.c.line == capacity.c.line, _sets.c.zones.contains(" " + capacity.c.zone + " "))
 )
 
 

@@ -24,11 +24,15 @@ class TpuRow(TpuRecord, table=True):
     __table_args__ = (
         partial_index("uq_tpus_live_name", "name", where="ended_at IS NULL", unique=True),
         partial_index("ix_tpus_live", "id", where="ended_at IS NULL"),
-        partial_index("ix_tpus_live_owner", "owner", "id", "chips_held", where="ended_at IS NULL"),
+        # Without `ended_at` as a column, SQLite would sooner read all that the owner ever had.
+        partial_index(
+            "ix_tpus_live_owner", "owner", "ended_at", "id", "chips_held", where="ended_at IS NULL"
+        ),
         partial_index("ix_tpus_ended", "ended_at", where="ended_at IS NOT NULL"),
         partial_index("ix_tpus_ended_owner", "owner", "state", "id", where="ended_at IS NOT NULL"),
         partial_index("ix_tpus_due", "lane", "due_at", "id", where="due_at IS NOT NULL"),
         partial_index("ix_tpus_line", "line", "id", "line_zones", where="line IS NOT NULL"),
+        partial_index("ix_tpus_line_zones", "line", "line_zones", where="line_zones IS NOT NULL"),
         Index("ix_tpus_name", "name", "id"),
         Index("ix_tpus_owner", "owner", "id"),
         Index("ix_tpus_state", "state", "id"),
