@@ -2,14 +2,11 @@
 
 import traceback
 from collections import Counter
-from contextlib import contextmanager
 from datetime import timedelta
-from logging import ERROR
 from operator import attrgetter
 from random import Random
 from unittest.mock import patch
 
-import structlog
 from greenlet import getcurrent
 
 from emulator.cloud import Cloud
@@ -29,6 +26,7 @@ from tests.simulation.faults import KINDS, ZONES, Faults
 from tests.simulation.loop import Crash, Loop
 from tests.simulation.promises import Broken, Promises
 from tests.simulation.settling import SETTLES
+from tests.simulation.trace import Trace, watching_logs
 from tests.simulation.truth import Truth, short
 from tests.simulation.users import Users
 from tests.simulation.wiring import wiring
@@ -38,7 +36,6 @@ PROCESSES = 3
 HORIZON = 20  # poll intervals of faults
 MOST_SKEW = 5  # seconds, either way
 BUSY = 40  # tasks or calls about one thing, in one poll interval
-TRACE_LINES = 120
 
 
 class Failed(AssertionError):
@@ -64,8 +61,10 @@ class Simulation(Lab):
         self.random = random = Random(seed)
         self.clock = VirtualClock()
         self.loop = Loop(self.clock)
-        self.started_at = self.down_until = self.now
-        self.trace, self.struck, self.done, self.recent = [], Counter(), Counter(), Counter()
+        self.down_until = self.now
+        self.trace = Trace(self.clock.timestamp)
+        self.note = self.trace.note
+        self.struck, self.done, self.recent = Counter(), Counter(), Counter()
         self.requests_open = self.wakeups = 0
         self.poll = poll = random.choice([5, 10, 10, 20, 120, 1200])  # the long ones reach the slow rules
         self.settings = Settings.model_construct(
@@ -115,16 +114,12 @@ class Simulation(Lab):
     def now(self):
         return self.clock.timestamp()
 
-    def note(self, what, who=None, at=None):
-        task = None if who else getcurrent()
-        self.trace.append((at or self.now, who or getattr(task, "label", "world"), what, task))
-
     # The run
 
     def play(self):
         """Raises `Failed`, with the seed and the trace, if a promise breaks."""
         try:
-            with _watching_logs():
+            with watching_logs():
                 self._play()
         except Broken as broken:
             raise Failed(self._report(broken, broken.about), broken.promise) from None
@@ -160,19 +155,12 @@ class Simulation(Lab):
             self.loop.run(2 * self.poll)
 
     def _report(self, problem, about):
-        """The lines about one TPU, those about everybody, and what befell the tasks that dealt with it."""
-        involved = {task for _, _, what, task in self.trace if about in what}
-        lines = [
-            f"{at - self.started_at:9.2f}  {who:<14} {what}"
-            for at, who, what, task in sorted(self.trace, key=lambda line: line[0])
-            if about in what or who == "world" or (task in involved and what.startswith(("List", "stalls")))
-        ]
         kinds = "".join(f" --fault '{kind}'" for kind in self.chosen_kinds or ())
         replay = f"python -m tests.simulation.soak --replay {self.seed} --size {self.size}{kinds}"
         heading = (
             f"Seed {self.seed}, polling every {self.poll} s, with {', '.join(self.kinds) or 'no faults'}"
         )
-        return "\n".join([heading, *lines[-TRACE_LINES:], str(problem), f"Replay: {replay}"])
+        return "\n".join([heading, *self.trace.about(about), str(problem), f"Replay: {replay}"])
 
     def prepare(self, command, *args):
         """An admin's command, before anything can go wrong."""
@@ -312,20 +300,3 @@ def _subject(endpoint, request):
     if endpoint.rpc.method == "CreateQueuedResource":
         return f"{name}/queuedResources/{request.queued_resource_id}"
     return name
-
-
-@contextmanager
-def _watching_logs():
-    """Nothing is printed, and an exception that the service logs and swallows fails the run."""
-
-    def fail(_logger, _level, line):
-        if line.get("exc_info"):
-            raise Broken("No exceptions", f"{line['event']}\n{traceback.format_exc()}")
-        raise structlog.DropEvent
-
-    before = structlog.get_config()
-    structlog.configure(processors=[fail], wrapper_class=structlog.make_filtering_bound_logger(ERROR))
-    try:
-        yield
-    finally:
-        structlog.configure(**before)
