@@ -6,10 +6,13 @@ from typing import Any
 import structlog
 from celery import Celery
 from kombu import Queue
+from kombu.exceptions import KombuError
+from redis import RedisError
 
 from orchestrator.settings import Settings
 from orchestrator.wakeups import Lane, Wakeup
 
+BROKER_ERRORS = (KombuError, RedisError)
 REST_SECONDS = 1  # after a failed send, so that a silent broker does not slow every request
 
 _REDIS = {

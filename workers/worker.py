@@ -14,7 +14,7 @@ from orchestrator.slots import THREADS
 from orchestrator.tasks import TASKS
 from orchestrator.tick import tick
 from orchestrator.yard import Yard
-from workers.broker import backlog
+from workers.broker import BROKER_ERRORS, backlog
 from workers.scheduler import TICK
 
 log = structlog.get_logger()
@@ -53,6 +53,8 @@ def _run(name: str, task: Callable[..., None], yard: Yard, ids: tuple[str, ...])
         task(yard, *ids)
     except OperationalError as error:
         log.warning("database.unavailable", error=str(error.orig))
+    except BROKER_ERRORS as error:
+        log.warning("broker.unreachable", error=str(error))
     except Exception:
         yard.counters.add(counters.TASK_FAILURES, name)
         log.exception("task.failed", task=name, ids=ids)

@@ -7,6 +7,7 @@ from typing import Any
 
 import structlog
 from sqlalchemy import bindparam, select
+from sqlalchemy.exc import OperationalError
 
 from orchestrator.clock import backoff
 from orchestrator.cloud.errors import Cause, CloudError
@@ -111,6 +112,8 @@ def _sample(yard: Yard, watched: Sequence[AnyRow]) -> Iterator[Change]:
 def _apply(yard: Yard, changes: list[Change]) -> None:
     try:
         _store(yard, changes)
+    except OperationalError:
+        raise  # the database is away, and no row is to blame
     except Exception:
         log.exception("observe.failed", tpu_ids=[attempt.tpu_id for attempt, _ in changes])
         if len(changes) > 1:  # one bad row must not hold up the others

@@ -45,7 +45,7 @@ def violations(cluster, users):
 
 def leftovers(cluster, outsiders):
     nodes = {node["name"] for node in cluster.emulator.cloud.nodes()}
-    crashes = Counter(line["exception"][-1500:] for line in cluster.logs if "exception" in line)
+    crashes = Counter(line["exception"][-600:] for line in cluster.logs if "exception" in line)
     return [
         *(f"Leaked: {name}" for name in nodes - outsiders),
         *(f"Wrongly deleted: {name}" for name in outsiders - nodes),

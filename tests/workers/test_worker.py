@@ -1,0 +1,36 @@
+import pytest
+from kombu.exceptions import OperationalError as KombuError
+from redis import TimeoutError as RedisTimeout
+from sqlalchemy.exc import OperationalError
+from structlog.testing import capture_logs
+
+from orchestrator.lifecycle import observe
+from workers.worker import _run
+
+
+@pytest.mark.parametrize(
+    ("error", "event"),
+    [
+        (OperationalError("SELECT 1", {}, Exception("refused")), "database.unavailable"),
+        (KombuError("refused"), "broker.unreachable"),
+        (RedisTimeout("silent"), "broker.unreachable"),
+        (KeyError("a bug"), "task.failed"),
+    ],
+)
+def test_an_outage_is_one_warning_and_only_a_bug_is_a_failure(lab, error, event):
+    def task(yard):
+        raise error
+
+    with capture_logs() as logs:
+        _run("task", task, lab.yard, ())
+    assert [line["event"] for line in logs] == [event]
+
+
+def test_an_outage_is_not_blamed_on_a_zones_tpus(lab, monkeypatch):
+    def away(yard):
+        raise OperationalError("SELECT 1", {}, Exception("refused"))
+
+    lab.ask()
+    monkeypatch.setattr(observe, "transaction", away)
+    with pytest.raises(OperationalError):
+        lab.until("ready")
