@@ -27,7 +27,10 @@ def measure(name, build_seconds, jobs):
         system = start(rig, slow_poll if build_seconds else quick_poll)
         rig.ask(["warm-up"])
         wait_for(lambda: system.count_ready() and system.is_settled(), 60)
-        rig.control("configure", build_seconds=build_seconds)
+        # With one exact time, a poll that divides it would always come just after the node is ready.
+        rig.control(
+            "configure", build_seconds=[max(0, build_seconds - 2), build_seconds and build_seconds + 2]
+        )
 
         calls, cpu, began = sum(rig.inspect("calls").values()), rig.cpu_seconds(), time.time()
         rig.ask([f"job{index}" for index in range(jobs)])

@@ -1,6 +1,5 @@
 """Runs a process's parts on threads, until a signal comes or one of them dies."""
 
-import gc
 import os
 import signal
 import sys
@@ -12,6 +11,8 @@ from queue import SimpleQueue
 from typing import NamedTuple, NoReturn
 
 import structlog
+
+from launcher.memory import keep_small
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -28,7 +29,7 @@ class Part(NamedTuple):
 
 def supervise(parts: Sequence[Part], grace: timedelta, greeting: str = "") -> NoReturn:
     """Parts stop in their order, within `grace` for all. A second signal ends the process at once."""
-    gc.freeze()  # what was imported stays, so collections need not walk it
+    keep_small()
     statuses: SimpleQueue[int] = SimpleQueue()  # unlike an Event, safe to use from a signal handler
     stopping = threading.Event()
 

@@ -22,7 +22,7 @@ from orchestrator.store.tables.shared import chores, zones
 from orchestrator.wakeups import Lane, Wakeup
 from orchestrator.yard import Yard
 
-QUEUE_TARGET = 500  # the tick fills a lane to here and no further
+MOST_PER_TICK = 500
 OPERATIONS_PER_TICK = 100
 
 
@@ -40,7 +40,7 @@ class Due:
         self._put_off = table.update().where(table.c.id.in_(bindparam("ids")))
 
     def claim(self, connection: Connection, now: datetime, until: datetime, most: int) -> Sequence[AnyRow]:
-        rows = connection.execute(self._find, {"now": now, "most": max(most, 0)}).all()
+        rows = connection.execute(self._find, {"now": now, "most": most}).all()
         if rows:
             connection.execute(self._put_off, {"ids": [row.id for row in rows], "due_at": until})
         return rows
@@ -80,23 +80,23 @@ def tick(yard: Yard, backlog: Mapping[Lane, int]) -> None:
 
 def _due(yard: Yard, connection: Connection, now: datetime, backlog: Mapping[Lane, int]) -> Iterator[Wakeup]:
     again = now + yard.settings.rest_interval
-    room = {lane: QUEUE_TARGET - backlog.get(lane, 0) for lane in Lane}
+    # What is due may well be among the messages that still wait, so a lane is refilled only when empty.
+    room = {lane: 0 if backlog.get(lane) else MOST_PER_TICK for lane in _TPUS}
     for project, zone in connection.execute(_ZONES, {"now": now}).all():
         connection.execute(_PUT_ZONE_OFF, {"of": project, "in": zone, "due_at": again})
         yield Wakeup("observe", Lane.WATCH, (project, zone))
     for lane, due in _TPUS.items():
         for tpu in due.claim(connection, now, again, room[lane]):
             yield Wakeup("advance", lane, (tpu.id,))
-    unsent = _CALLBACKS.claim(connection, now, again, room[Lane.WATCH])
+    unsent = _CALLBACKS.claim(connection, now, again, MOST_PER_TICK)
     for receiver, tried in dict.fromkeys((row.receiver, row.tries > 0) for row in unsent):
         yield Wakeup("retry_callbacks" if tried else "send_callbacks", Lane.WATCH, (receiver,))
-    for rule in _RULES.claim(connection, now, again, room[Lane.WATCH]):
+    for rule in _RULES.claim(connection, now, again, MOST_PER_TICK):
         yield Wakeup("run_rule", Lane.WATCH, (rule.id,))
-    for zone in _SWEPT_ZONES.claim(connection, now, now + yard.settings.sweep_interval, room[Lane.WATCH]):
+    for zone in _SWEPT_ZONES.claim(connection, now, now + yard.settings.sweep_interval, MOST_PER_TICK):
         yield Wakeup("sweep_zone", Lane.WATCH, (zone.id,))
 
-    # Reading operations for the record gives way to creates.
-    unread = _OPERATIONS.claim(connection, now, again, OPERATIONS_PER_TICK - backlog.get(Lane.CREATES, 0))
+    unread = _OPERATIONS.claim(connection, now, again, min(room[Lane.CREATES], OPERATIONS_PER_TICK))
     for _, in_zone in groupby(sorted(unread, key=lambda row: row.name), key=lambda row: zone_of(row.name)):
         yield Wakeup("close_operations", Lane.CREATES, tuple(row.id for row in in_zone))
 
