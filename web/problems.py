@@ -5,23 +5,21 @@ from http import HTTPStatus
 
 import structlog
 from flask import Flask, Response, current_app, request
-from sqlalchemy import exc
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from orchestrator.refusals import Invalid, Refusal
+from orchestrator.store.database import DATABASE_DOWN
 from tpuyard.models.tpus import Problem
 from web.context import for_programs
 
 MEDIA_TYPE = "application/problem+json"
 MAX_ERRORS = 50
 
-_DATABASE_DOWN = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
-
 log = structlog.get_logger()
 
 
 def install(app: Flask) -> None:
-    for kind in (Refusal, HTTPException, *_DATABASE_DOWN):
+    for kind in (Refusal, HTTPException, *DATABASE_DOWN):
         app.register_error_handler(kind, _answer)
 
 

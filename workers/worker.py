@@ -7,10 +7,10 @@ import structlog
 from celery import Celery
 from celery.app.trace import setup_worker_optimizations
 from celery.worker import WorkController, state
-from sqlalchemy.exc import OperationalError
 
 from orchestrator import counters
 from orchestrator.slots import THREADS
+from orchestrator.store.database import DATABASE_DOWN
 from orchestrator.tasks import TASKS
 from orchestrator.tick import tick
 from orchestrator.yard import Yard
@@ -51,8 +51,8 @@ def _run(name: str, task: Callable[..., None], yard: Yard, ids: tuple[str, ...])
     """A task that fails is not retried here: its row falls due again."""
     try:
         task(yard, *ids)
-    except OperationalError as error:
-        log.warning("database.unavailable", error=str(error.orig))
+    except DATABASE_DOWN as error:
+        log.warning("database.unavailable", error=str(getattr(error, "orig", error)))
     except BROKER_ERRORS as error:
         log.warning("broker.unreachable", error=str(error))
     except Exception:

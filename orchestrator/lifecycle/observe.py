@@ -7,7 +7,6 @@ from typing import Any
 
 import structlog
 from sqlalchemy import bindparam, select
-from sqlalchemy.exc import OperationalError
 
 from orchestrator.clock import backoff
 from orchestrator.cloud.errors import Cause, CloudError
@@ -15,6 +14,7 @@ from orchestrator.cloud.values import Address, Kind, Sighting
 from orchestrator.lifecycle import attempts as attempt_rules
 from orchestrator.lifecycle.decide import decide
 from orchestrator.store import leases
+from orchestrator.store.database import DATABASE_DOWN
 from orchestrator.store.tables.columns import AnyRow
 from orchestrator.store.tables.core import attempts
 from orchestrator.store.tables.shared import zones
@@ -112,7 +112,7 @@ def _sample(yard: Yard, watched: Sequence[AnyRow]) -> Iterator[Change]:
 def _apply(yard: Yard, changes: list[Change]) -> None:
     try:
         _store(yard, changes)
-    except OperationalError:
+    except DATABASE_DOWN:
         raise  # the database is away, and no row is to blame
     except Exception:
         log.exception("observe.failed", tpu_ids=[attempt.tpu_id for attempt, _ in changes])

@@ -8,8 +8,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Insert, Table, create_engine, event, func, make_url, select
+from sqlalchemy import Connection, Insert, Table, create_engine, event, exc, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
+
+# The database is away or full, or has ended a transaction that was paused for too long.
+DATABASE_DOWN = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 
 _MIGRATION_LOCK = 7_470_757
 # A process that is paused inside a transaction must not hold its row locks for long.
@@ -69,6 +72,12 @@ class Database:
             else:
                 connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             yield connection
+
+
+def lock_table(connection: Connection, table: Table) -> None:
+    """Waits for every transaction that has read the table, and makes later readers wait for ours."""
+    if connection.dialect.name != "sqlite":  # where writers take turns anyway
+        connection.exec_driver_sql(f"LOCK TABLE {table.name} IN ACCESS EXCLUSIVE MODE")
 
 
 def insert_if_new(connection: Connection, table: Table, values: dict[str, Any]) -> bool:

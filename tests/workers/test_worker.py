@@ -1,7 +1,7 @@
 import pytest
 from kombu.exceptions import OperationalError as KombuError
 from redis import TimeoutError as RedisTimeout
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import InternalError, OperationalError
 from structlog.testing import capture_logs
 
 from orchestrator.lifecycle import observe
@@ -12,6 +12,7 @@ from workers.worker import _run
     ("error", "event"),
     [
         (OperationalError("SELECT 1", {}, Exception("refused")), "database.unavailable"),
+        (InternalError("SELECT 1", {}, Exception("idle in transaction")), "database.unavailable"),
         (KombuError("refused"), "broker.unreachable"),
         (RedisTimeout("silent"), "broker.unreachable"),
         (KeyError("a bug"), "task.failed"),
