@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from orchestrator import present, queries
+from orchestrator import idempotency, present, queries
 from orchestrator.cloud.values import Condition
 from orchestrator.lifecycle import actions, ending
 from orchestrator.lifecycle.ending import Reason
@@ -16,6 +16,7 @@ from orchestrator.store.tables.core import labels
 from orchestrator.store.tables.records import JobRecord
 from orchestrator.submit import index_labels
 from orchestrator.transaction import Transaction
+from orchestrator.wakeups import Lane, Wakeup
 from tpuyard.models.fields import LONGEST, span
 from tpuyard.models.request import TpuChange
 from tpuyard.models.tpus import Accepted, JobState, StoredRequest, Tpu
@@ -32,9 +33,11 @@ def delete(tx: Transaction, actor: Actor, ref: str, reason: Reason = Reason.REQU
     return Accepted(tpu=tpu, job=job)
 
 
-def extend(tx: Transaction, actor: Actor, ref: str, by: str) -> Tpu:
+def extend(tx: Transaction, actor: Actor, ref: str, by: str, key: str | None = None) -> Tpu:
     s = _lock_living(tx, actor, ref)
     tpu = s.tpu
+    if key is not None and idempotency.used_before(tx, actor, key, {"extend": tpu.id, "by": by}, tpu.id):
+        return _saved(tx, s, actor)
     if tpu.ttl_seconds is None:
         raise Conflict(f"{tpu.name} never expires, so there is nothing to extend.")
     # An expiry that passed during our downtime must not eat the extension.
@@ -101,6 +104,7 @@ def release(tx: Transaction, actor: Actor, ref: str) -> Tpu:
     actor.require_admin()
     s = _lock(tx, actor, ref)
     if s.open_attempts or not s.tpu.ended_at:
+        tx.wakeups += [Wakeup("sweep_zone", Lane.WATCH, (each.address.parent,)) for each in s.open_attempts]
         ending.release(s, actor)
     return _saved(tx, s, actor)
 

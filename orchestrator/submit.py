@@ -1,37 +1,31 @@
 """The one way in, for the form, the API and hooks alike."""
 
-import hashlib
-import json
 from typing import Any
 
-from sqlalchemy import select
-
-from orchestrator import hardware, present, queries
+from orchestrator import hardware, idempotency, present, queries
 from orchestrator.clock import new_id
 from orchestrator.cloud.specs import check_extras
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.status import chips_per_attempt, describe, widest_race
 from orchestrator.people import admission, coverage, defaults
 from orchestrator.people.actor import Actor
-from orchestrator.refusals import Conflict, Invalid, validated
+from orchestrator.refusals import Conflict, validated
 from orchestrator.store.database import insert_if_new
 from orchestrator.store.tables.columns import as_stored
-from orchestrator.store.tables.core import idempotency_keys, labels, tpus
+from orchestrator.store.tables.core import labels, tpus
 from orchestrator.store.tables.records import TpuRecord
 from orchestrator.transaction import Transaction
 from tpuyard.models.fields import NEVER, span
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import Accepted, StoredRequest
 
-MAX_KEY_LENGTH = 255
-
 
 def submit(tx: Transaction, actor: Actor, fields: dict[str, Any], key: str | None = None) -> Accepted:
     """Stores a request with its provision job. Without a key, a refusal has written nothing."""
     request = complete(tx, fields)
     tpu_id = new_id("tpu", tx.now, tx.yard.random)
-    if key is not None and (earlier := _repeat(tx, actor, key, fields, tpu_id)):
-        return earlier
+    if key is not None and (first := idempotency.used_before(tx, actor, key, fields, tpu_id)):
+        return _earlier_answer(tx, actor, first)
     prices = admission.admit(tx, actor, request, chips_per_attempt(request) * widest_race(request))
     s = store_tpu(tx, tpu_id, actor.name, request, prices)
     job = s.add_job("provision")
@@ -86,18 +80,8 @@ def index_labels(tx: Transaction, tpu: TpuRecord) -> None:
         tx.connection.execute(labels.insert(), rows)
 
 
-def _repeat(tx: Transaction, actor: Actor, key: str, fields: dict[str, Any], tpu_id: str) -> Accepted | None:
-    """The earlier answer to this key. A concurrent repeat waits here until the first has committed."""
-    if not (0 < len(key) <= MAX_KEY_LENGTH and key.isprintable()):
-        raise Invalid({"Idempotency-Key": f"must be 1 to {MAX_KEY_LENGTH} printable characters"})
-    fingerprint = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
-    claim = {"user": actor.name, "key": key, "fingerprint": fingerprint, "tpu_id": tpu_id}
-    if insert_if_new(tx.connection, idempotency_keys, claim):
-        return None
-    first = tx.connection.execute(select(idempotency_keys).filter_by(user=actor.name, key=key)).one()
-    if first.fingerprint != fingerprint:
-        raise Invalid({"Idempotency-Key": "was already used for a different request"})
-    job = queries.job_of(tx.connection, first.tpu_id, newest=False)
+def _earlier_answer(tx: Transaction, actor: Actor, tpu_id: str) -> Accepted:
+    job = queries.job_of(tx.connection, tpu_id, newest=False)
     if not job:
         raise Conflict("The TPU that this Idempotency-Key made ended long ago. Use a new key.")
-    return Accepted(tpu=queries.tpu(tx.connection, actor, first.tpu_id, tx.now), job=job)
+    return Accepted(tpu=queries.tpu(tx.connection, actor, tpu_id, tx.now), job=job)

@@ -70,11 +70,11 @@ def change_tpu(ref: str, body: TpuChange) -> Accepted:
 
 @blueprint.post("/<ref>/extend")
 @allow(Role.MEMBER)
-@endpoint()
+@endpoint(headers={"Idempotency-Key": "A repeat does not extend it again."})
 def extend_tpu(ref: str, body: Extension) -> Tpu:
     """Put off a TPU's expiry"""
     with writing() as tx:
-        return commands.extend(tx, actor(), ref, body.by)
+        return commands.extend(tx, actor(), ref, body.by, request.headers.get("Idempotency-Key"))
 
 
 @blueprint.post("/<ref>/heartbeat")

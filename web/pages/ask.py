@@ -1,6 +1,5 @@
 """The form that asks for a TPU."""
 
-import hashlib
 import re
 import secrets
 from typing import Any
@@ -21,7 +20,7 @@ from tpuyard.models.tpus import Tpu
 from web.access import allow
 from web.context import actor, now, reading, yard
 from web.pages.choices import Choices, suggested
-from web.pages.forms import DOCUMENT, LABELS, PAIRS, SCRIPT, WORDS, Form
+from web.pages.forms import DOCUMENT, LABELS, PAIRS, SCRIPT, WORDS, Form, idempotency_key, new_form_id
 from web.pages.navigation import do
 from web.pages.quote import quote
 
@@ -57,7 +56,7 @@ def new() -> ResponseReturnValue:
     if form.sent and not previewing:
         with form.keeping_refusals(unique="name"):
             fields = form.fields(cleared)
-            tpu = do(submit, fields, _key(form["form_id"], fields)).tpu
+            tpu = do(submit, fields, idempotency_key(fields)).tpu
             return redirect(url_for("pages.fleet.tpu.show", ref=tpu.id), 303)
 
     choices = _choices(form)
@@ -83,9 +82,7 @@ def _first_values(usual: dict[str, Any], limits: Me, earlier: Tpu | None) -> dic
     stem = earlier.name if earlier else re.sub("[^a-z0-9]+", "-", limits.name.partition("@")[0])
     stem = stem[:35].strip("-") if re.match("[a-z]", stem) else "tpu"
     ttl = min(USUAL_TTL, limits.max_ttl or USUAL_TTL, key=span)
-    values = (
-        {"ttl": ttl} | usual | {"name": f"{stem}-{secrets.token_hex(2)}", "form_id": secrets.token_hex(8)}
-    )
+    values = {"ttl": ttl} | usual | {"name": f"{stem}-{secrets.token_hex(2)}", "form_id": new_form_id()}
     if earlier:
         before = earlier.request.model_dump(
             exclude=_withheld(earlier) | (set() if earlier.ended_at else {"name"})
@@ -103,11 +100,6 @@ def _withheld(earlier: Tpu) -> set[str]:
     if actor().may_see_secrets(earlier.owner):
         return set()
     return {name for name in SECRET_FIELDS if getattr(earlier.request, name)}
-
-
-def _key(form_id: str, fields: dict[str, Any]) -> str | None:
-    """A second click repeats the first. The same form with other values is another request."""
-    return f"form-{hashlib.sha256(repr((form_id, fields)).encode()).hexdigest()}" if form_id else None
 
 
 def _choices(form: Form) -> Choices:

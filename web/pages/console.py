@@ -32,6 +32,7 @@ from web.pages import (
     users,
     wording,
 )
+from web.pages.forms import new_form_id
 from web.pages.navigation import here
 
 SECTIONS = [
@@ -89,7 +90,7 @@ def install(app: Flask) -> None:
     csrf.init_app(app)
     oidc.install(app)
     app.jinja_env.filters.update(wording.FILTERS)
-    app.jinja_env.globals.update(here=here)
+    app.jinja_env.globals.update(here=here, new_form_id=new_form_id)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.context_processor(_context)
     app.after_request(_protect)

@@ -1,6 +1,8 @@
 """Between HTML forms and the API's models. Forms have the API's field names, and the models judge."""
 
+import hashlib
 import json
+import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -74,6 +76,16 @@ _CONTROLS = {
     "zones_for",
     "zone_order",
 }
+
+
+def new_form_id() -> str:
+    return secrets.token_hex(8)
+
+
+def idempotency_key(fields: dict[str, Any]) -> str | None:
+    """A second click repeats the first. The same form with other values is another request."""
+    form_id = request.form.get("form_id")
+    return f"form-{hashlib.sha256(repr((form_id, fields)).encode()).hexdigest()}" if form_id else None
 
 
 class Form:

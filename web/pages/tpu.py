@@ -15,7 +15,7 @@ from tpuyard.models.request import Extension, Reimage, TpuChange
 from tpuyard.models.tpus import State, Tpu
 from web.access import allow
 from web.context import actor, now, reading
-from web.pages.forms import LABELS, PAIRS, WORDS, Filters, Form
+from web.pages.forms import LABELS, PAIRS, WORDS, Filters, Form, idempotency_key
 from web.pages.navigation import Question, confirm, do, done
 from web.pages.time_axis import time_axis
 
@@ -72,7 +72,7 @@ def extend(ref: str) -> ResponseReturnValue:
     return confirm(
         Question("Extend", tpu.name, "It expires that much later.", False, {"by": ("More time", "2h")}),
         _page_of(tpu),
-        lambda fields: do(commands.extend, tpu.id, validated(Extension, fields).by),
+        lambda fields: do(commands.extend, tpu.id, validated(Extension, fields).by, idempotency_key(fields)),
         f"Extended {tpu.name}.",
     )
 

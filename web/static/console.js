@@ -115,7 +115,7 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 });
 
-// A double click must not extend twice, or hide a secret that is shown once.
+// A double click must not hide a secret that is shown once.
 let sentAt = -Infinity;
 document.addEventListener("submit", (event) => {
   if (event.defaultPrevented) return;

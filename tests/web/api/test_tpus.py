@@ -161,3 +161,14 @@ def test_guest_attributes_come_from_every_host_of_every_slice(api, lab):
     assert steps == [("0", 0), ("0", 3), ("1", 0), ("1", 3)]
     assert "czNjcmV0" in [each["value"] for each in found]
     assert "czNjcmV0" not in api.viewer.get("/tpus/bert/guest-attributes").text
+
+
+def test_an_extension_with_a_key_is_harmless_to_repeat(api, lab):
+    before = lab.ready().expires_at
+
+    def extend(by):
+        headers = api.headers | {"Idempotency-Key": "more"}
+        return api.client.post("/api/v1/tpus/bert/extend", json={"by": by}, headers=headers).status_code
+
+    assert [extend(by) for by in ("1h", "1h", "2h")] == [200, 200, 422]
+    assert (lab.tpu().expires_at - before).total_seconds() == 3600

@@ -84,3 +84,14 @@ def test_another_member_sees_no_secrets_and_changes_nothing(lab, member):
     }.items():
         assert "belongs to admin" in text(post(member, f"/tpus/bert/{action}", 403, **fields))
     assert (lab.tpu().state, lab.tpu().expires_at) == ("ready", before.expires_at)
+
+
+def test_a_double_click_extends_once_and_a_fresh_page_again(lab, admin):
+    before = lab.ready().expires_at
+
+    for path in ("/", "/", "/tpus/bert", "/tpus/bert/extend"):
+        page = admin.get(path)
+        for _ in range(2):
+            send(page, action="extend", status=303)
+
+    assert (lab.tpu().expires_at - before).total_seconds() == (1 + 1 + 2 + 2) * 3600
