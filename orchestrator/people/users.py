@@ -4,9 +4,9 @@ from sqlalchemy import Connection, select
 
 from orchestrator import queries
 from orchestrator.people.actor import SERVICE, Actor
-from orchestrator.refusals import Conflict, Invalid, NotFound, validated
+from orchestrator.refusals import Conflict, Forbidden, Invalid, NotFound, validated
 from orchestrator.store.database import insert_if_new
-from orchestrator.store.tables.people import users
+from orchestrator.store.tables.people import removed_users, users
 from orchestrator.transaction import Transaction
 from tpuyard.models.people import NewUser, Role, User, UserChange
 from tpuyard.models.queries import PageQuery
@@ -54,7 +54,10 @@ def for_address(tx: Transaction, address: str, role: Role = Role.MEMBER) -> Acto
     fields = validated(NewUser, {"name": address, "role": role})
     if "@" not in fields.name:
         raise Invalid({"email": "must be an e-mail address"})
-    add_if_new(tx, Actor(fields.name, role), fields)
+    # Adding waits for a removal that is under way, so it comes before the look. The refusal undoes it.
+    added = add_if_new(tx, Actor(fields.name, role), fields)
+    if added and tx.connection.scalar(select(removed_users).filter_by(name=fields.name)):
+        raise Forbidden(f"{fields.name} was removed. Ask an admin to add you again.")
     return Actor(fields.name, get(tx.connection, fields.name, lock=True).role)
 
 
@@ -77,6 +80,7 @@ def remove(tx: Transaction, actor: Actor, name: str) -> None:
     name = get(tx.connection, name).name
     _keep_an_admin(tx, name)
     tx.connection.execute(users.delete().filter_by(name=name))
+    insert_if_new(tx.connection, removed_users, {"name": name})
     tx.record("user.removed", f"Removed {name}.", actor)
 
 

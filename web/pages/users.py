@@ -8,7 +8,7 @@ from orchestrator.refusals import validated
 from tpuyard.models.people import NewUser, Role, User, UserChange
 from tpuyard.models.queries import PageQuery
 from web.access import allow
-from web.context import reading, yard
+from web.context import reading
 from web.pages.forms import Filters, Form
 from web.pages.navigation import Question, confirm, do, done
 
@@ -48,12 +48,11 @@ def edit(name: str) -> ResponseReturnValue:
 @blueprint.route("/<name>/remove", methods=["GET", "POST"])
 @allow(Role.ADMIN)
 def remove(name: str) -> ResponseReturnValue:
-    user, settings = _find(name), yard().settings
-    consequence = "Their tokens and sessions end at once. Their TPUs stay until they expire."
-    if "@" in user.name and settings.oidc_provider and settings.oidc_role != "none":
-        consequence += (
-            f" If {settings.oidc_provider} lets them in again, they return as a {settings.oidc_role}."
-        )
+    user = _find(name)
+    consequence = (
+        "Their tokens and sessions end at once, and they cannot sign in until an admin adds them again. "
+        "Their TPUs stay until they expire."
+    )
     return confirm(
         Question("Remove", user.name, consequence),
         url_for(".index"),

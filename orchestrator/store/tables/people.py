@@ -20,6 +20,14 @@ class UserRow(SQLModel, table=True):
     created_at: datetime
 
 
+class RemovedUserRow(SQLModel, table=True):
+    """A name that only an admin can bring back."""
+
+    __tablename__ = "removed_users"
+
+    name: str = Field(primary_key=True)
+
+
 class TokenRow(SQLModel, table=True):
     __tablename__ = "tokens"
 
@@ -61,7 +69,7 @@ class ClaimRow(SQLModel, table=True):
     __table_args__ = (Index("ix_claims_offer", "offer_id", "tpu_id", "chips"),)
 
     tpu_id: str = Field(primary_key=True, foreign_key="tpus.id", ondelete="CASCADE")
-    offer_id: str = Field(primary_key=True)  # no foreign key: a request may race the offer's removal
+    offer_id: str = Field(primary_key=True)
     chips: int = Field(sa_type=BigInteger)
 
 
@@ -75,6 +83,7 @@ class DefaultsRow(SQLModel, table=True):
 
 
 users = table_of(UserRow)
+removed_users = table_of(RemovedUserRow)
 tokens = table_of(TokenRow)
 sessions = table_of(SessionRow)
 offers = table_of(OfferRow)

@@ -37,6 +37,21 @@ def test_a_verified_address_of_an_allowed_domain_becomes_a_member(api, issuer):
     assert api.get("/users/vision@lab.example").json["role"] == "member"
 
 
+def test_a_removed_user_stays_out_until_an_admin_adds_them_again(api, issuer):
+    def sign_in():
+        browser = visitor(api.nobody)
+        return browser.get(way_back(browser, issuer, VERIFIED)).follow()
+
+    sign_in()
+    for _ in range(2):
+        api.delete("/users/Vision@lab.example")
+        assert "was removed" in text(sign_in(), "[role=alert]")
+        assert [user["name"] for user in api.items("/users")] == ["admin"]
+
+        api.post("/users", {"name": "vision@lab.example"})
+        assert text(sign_in(), "h1") == "Spend"
+
+
 def test_others_are_turned_away_with_the_reason(api, issuer):
     browser = visitor(api.nobody)
     for claims, reason in [
