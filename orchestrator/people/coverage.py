@@ -14,7 +14,6 @@ from orchestrator.store.tables.columns import AnyRow
 from orchestrator.store.tables.core import tpus
 from orchestrator.store.tables.people import claims, offers
 from orchestrator.store.tables.records import TpuRecord
-from orchestrator.store.tables.shared import installation
 from orchestrator.transaction import Transaction
 from tpuyard.models.people import Offer
 from tpuyard.models.request import TpuRequest
@@ -85,8 +84,6 @@ def claim(tx: Transaction, tpu: TpuRecord) -> None:
 
 def recount(tx: Transaction) -> None:
     """A change to what one offer covers can change which offer decides about any TPU."""
-    tx.connection.execute(select(installation).with_for_update())  # one recount at a time
-    # Read first: the claims of a TPU that is committed in between must be neither lost nor made twice.
     live = {tpu.id: tpu for tpu in tx.connection.execute(_LIVE)}
     before = {Claim(*row) for row in tx.connection.execute(select(claims)) if row.tpu_id in live}
     after = set(_claims(everything(tx.connection), list(live.values())))

@@ -9,6 +9,7 @@ from orchestrator.clock import new_id
 from orchestrator.people.actor import Actor
 from orchestrator.people.coverage import PATTERNS, held, recount, spell
 from orchestrator.refusals import Conflict, Invalid, NotFound
+from orchestrator.store.database import lock_table
 from orchestrator.store.tables.people import offers
 from orchestrator.transaction import Transaction
 from tpuyard.models.people import NewOffer, Offer
@@ -33,7 +34,7 @@ def page(connection: Connection, wanted: PageQuery) -> Page[Offer]:
 
 
 def create(tx: Transaction, actor: Actor, fields: NewOffer) -> Offer:
-    actor.require_admin()
+    _begin_change(tx, actor)
     offer_id = new_id("off", tx.now, tx.yard.random)
     tx.connection.execute(offers.insert().values(id=offer_id, **_checked(tx, offer_id, fields)))
     recount(tx)
@@ -42,7 +43,7 @@ def create(tx: Transaction, actor: Actor, fields: NewOffer) -> Offer:
 
 def change(tx: Transaction, actor: Actor, offer_id: str, fields: NewOffer) -> Offer:
     """Each field that is given replaces the offer's."""
-    actor.require_admin()
+    _begin_change(tx, actor)
     before = get(tx.connection, offer_id).model_dump(exclude={"id", "chips_held"})
     after = _checked(tx, offer_id, NewOffer(**before | fields.model_dump(exclude_unset=True)))
     changed = {name: value for name, value in after.items() if value != before[name]}
@@ -54,11 +55,17 @@ def change(tx: Transaction, actor: Actor, offer_id: str, fields: NewOffer) -> Of
 
 
 def remove(tx: Transaction, actor: Actor, offer_id: str) -> None:
-    actor.require_admin()
+    _begin_change(tx, actor)
     offer = get(tx.connection, offer_id)
     tx.connection.execute(offers.delete().filter_by(id=offer_id))
     recount(tx)
     tx.record("offer.removed", f"Removed the offer of {spell(offer)}.", actor)
+
+
+def _begin_change(tx: Transaction, actor: Actor) -> None:
+    actor.require_admin()
+    # A request that read the old offers must commit before the recount, or no offer would count its TPU.
+    lock_table(tx.connection, offers)
 
 
 def _checked(tx: Transaction, offer_id: str, fields: NewOffer) -> dict[str, object]:

@@ -1,6 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 
-from tests.support.lab import OTHER_ZONE, THIRD_ZONE, ZONE
+from orchestrator.submit import submit
+from orchestrator.transaction import transaction
+from tests.support.lab import ADMIN, OTHER_ZONE, REQUEST, THIRD_ZONE, ZONE
 from tests.support.web import Api, at_once, refused
 
 
@@ -62,6 +66,14 @@ def test_an_offers_chips_hold_under_concurrent_requests_of_many_users(api):
     members = [api.user(f"user-{n}") for n in range(8)]
     replies = at_once(api, 8, lambda _, n: members[n].ask(name=f"tpu-{n}"))
     assert sorted(reply.status_code for reply in replies) == [202] * 3 + [403] * 5
+
+
+def test_an_offer_counts_a_tpu_that_was_being_asked_for_as_it_was_added(api, lab):
+    with ThreadPoolExecutor() as pool, transaction(lab.yard) as tx:
+        submit(tx, ADMIN, REQUEST)
+        wait([pool.submit(api.post, "/offers", {"max_chips": 8})], timeout=0.5)
+
+    assert [offer["chips_held"] for offer in api.items("/offers")] == [8]
 
 
 @pytest.mark.parametrize("state", ["pending", "ready"])
