@@ -3,10 +3,11 @@
 from flask import flash, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.people import sessions
+from orchestrator.people import sessions, tokens
+from orchestrator.people.actor import Actor
 from orchestrator.refusals import Invalid
 from web.access import SESSION_KEY, public, signed_in
-from web.context import writing, yard
+from web.context import now, reading, writing, yard
 from web.pages.forms import Form
 from web.pages.navigation import done, next_page
 
@@ -16,6 +17,11 @@ UNKNOWN_TOKEN = "This token is unknown, has expired or was revoked."
 @public
 def sign_in() -> ResponseReturnValue:
     form, onward = Form(), next_page(url_for("pages.fleet.index"))
+    if not form.sent and (caller := signed_in()):
+        if "token" in request.args and _holder(request.args["token"]) != caller:
+            # Any site can send a link, and its author would get whatever is typed in afterwards.
+            flash(f"You are signed in as {caller.name}. To use that link, sign out first.", "bad")
+        return redirect(onward, 303)
     if form.sent or "token" in request.args:
         with writing() as tx:
             secret = sessions.start_with_token(tx, request.values.get("token", ""))
@@ -24,8 +30,6 @@ def sign_in() -> ResponseReturnValue:
         if not form.sent:  # even a mistyped token leaves the address bar
             return turn_away(UNKNOWN_TOKEN, onward)
         form.refuse(Invalid({"token": UNKNOWN_TOKEN}))
-    elif signed_in():
-        return redirect(onward)
     return form.render("sign_in.html", next=onward, provider=yard().settings.oidc_provider)
 
 
@@ -44,6 +48,11 @@ def welcome(secret: str, onward: str) -> ResponseReturnValue:
 def turn_away(reason: str, onward: str | None) -> ResponseReturnValue:
     flash(reason, "bad")
     return redirect(url_for("pages.sign_in", next=onward), 303)
+
+
+def _holder(token: str) -> Actor | None:
+    with reading() as connection:
+        return tokens.authenticate(connection, token, now())
 
 
 def _forget() -> None:

@@ -26,6 +26,14 @@ def test_the_link_takes_its_token_out_of_the_address(app, token, lands_on):
     assert text(reply.follow(), "h1") == lands_on
 
 
+def test_a_link_does_not_switch_a_browser_to_another_user(api, admin):
+    page = admin.get("/sign-in", {"token": api.member.token}, status=303).follow()
+
+    assert "signed in as admin" in text(page, "[role=alert]")
+    admin.get("/users", status=200)
+    assert "sign out first" not in text(admin.get("/sign-in", {"token": ADMIN_TOKEN}).follow())
+
+
 def test_next_never_leads_to_another_site(app):
     for place in [
         "https://example.com",
