@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from flask import flash, redirect, request
 from flask.typing import ResponseReturnValue
@@ -22,8 +22,9 @@ _OUR_PATH = re.compile(r"/(?![/\\])[^\x00-\x20\x7f]*")
 
 def here(**changes: str | None) -> str:
     """This page, with other query parameters."""
-    query = {name: value for name, value in (request.args.to_dict() | changes).items() if value}
-    return f"{request.path}?{urlencode(query)}" if query else request.path
+    wanted = request.args.to_dict(flat=False) | {name: [value] for name, value in changes.items()}
+    query = urlencode([(name, value) for name, values in wanted.items() for value in values if value])
+    return f"{quote(request.path)}?{query}".removesuffix("?")
 
 
 def next_page(otherwise: str) -> str:

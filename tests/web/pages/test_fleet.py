@@ -41,6 +41,7 @@ def test_filters(api, lab, member):
     assert names(page.click("Mine")) == ["mine"]
     assert names(page.click("team=vision")) == ["bert"]
     assert names(send(page, {"state": "all"})) == ["mine", "bert", "gone"]
+    assert "label=a%3D1&label=b%3D2" in member.get("/?label=a=1&label=b=2").click("Mine").request.url
     assert "No TPU matches" in text(send(page, {"state": "failed"}))
     assert "key=value" in error_at(send(page, {"label": "vision"}, status=422), "label")
 
