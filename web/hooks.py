@@ -1,7 +1,7 @@
 """Where senders call. The hook's own secret is their proof, so no token is asked for."""
 
 from apiflask import APIBlueprint
-from flask import request
+from flask import Response, request
 
 from orchestrator.hooks.message import Message
 from orchestrator.hooks.receive import receive
@@ -23,3 +23,11 @@ def deliver(name: str) -> HookAnswer:
     """
     headers = {header.lower(): value for header, value in request.headers}
     return receive(yard(), name, Message(headers, request.get_data()))
+
+
+@blueprint.after_request
+def _consent(response: Response) -> Response:
+    """Some CloudEvents senders deliver nothing until OPTIONS has given them leave."""
+    if request.method == "OPTIONS":
+        response.headers.update({"WebHook-Allowed-Origin": "*", "WebHook-Allowed-Rate": "*"})
+    return response

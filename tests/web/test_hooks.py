@@ -56,3 +56,10 @@ def test_the_cloudevents_library_in_both_its_modes(url, api):
     assert send(to_binary_event, "run.started") == ("provisioned", "学習 100%")
     assert send(to_structured_event, "run.started") == ("duplicate", "学習 100%")
     assert send(to_structured_event, "run.finished") == ("torn_down", "学習 100%")
+
+
+def test_a_cloudevents_sender_that_asks_first_is_given_leave(api):
+    reply = api.client.options(Hooked(api).path, headers={"WebHook-Request-Origin": "events.example"})
+
+    assert (reply.status_code, reply.headers["WebHook-Allowed-Origin"]) == (200, "*")
+    assert "POST" in reply.headers["Allow"]

@@ -3,13 +3,13 @@
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.hooks import deliveries, saved
+from orchestrator.hooks import deliveries, receive, saved
 from orchestrator.refusals import validated
-from tpuyard.models.hooks import DeliveryQuery, Hook, HookChange, NewHook, Rotation, Sender
+from tpuyard.models.hooks import DeliveryQuery, Hook, HookChange, NewHook, Rotation, Sender, Trial
 from tpuyard.models.people import Role
 from tpuyard.models.queries import PageQuery
 from web.access import allow
-from web.context import now, reading
+from web.context import now, reading, yard
 from web.pages.forms import DOCUMENT, PAIRS, Filters, Form, Shape, lines
 from web.pages.navigation import Question, confirm, do, done, public_address
 
@@ -72,6 +72,16 @@ def edit(name: str) -> ResponseReturnValue:
             do(saved.change, name, form.change(HookChange))
             return done(f"Saved {hook.name}.", url_for(".show", name=hook.name))
     return form.render("hook_form.html", name=hook.name)
+
+
+@blueprint.route("/<name>/try", methods=["GET", "POST"])
+@allow(Role.ADMIN)
+def try_out(name: str) -> ResponseReturnValue:
+    hook, form, answer = _find(name), Form({"headers": PAIRS}), None
+    if form.sent:
+        with form.keeping_refusals():
+            answer = receive.try_out(yard(), name, validated(Trial, form.fields({"payload": ""})))
+    return form.render("hook_trial.html", hook=hook, answer=answer)
 
 
 @blueprint.route("/<name>/rotate", methods=["GET", "POST"])

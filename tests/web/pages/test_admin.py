@@ -1,5 +1,6 @@
 """The pages beside the fleet, each checked against what the API then says."""
 
+from tests.support.hooks import Hooked
 from tests.support.lab import OTHER_ZONE, ZONE
 from tests.support.pages import error_at, post, send, text
 from tests.support.web import Api
@@ -48,6 +49,32 @@ def test_a_hook_shows_its_secret_once_and_then_its_deliveries(api, admin):
     newer = text(send(page.click("Replace the secret"), {"overlap": "0s"}), "#secret pre")
     assert (deliver(secret), deliver(newer)) == (401, 200)
     assert "No hooks" in text(send(page.click("Remove")).follow())
+
+
+def test_a_payload_is_tried_against_a_hook_without_effect(api, admin):
+    hook = Hooked(api, fields={"ttl": "header('x-ttl')"})
+    page = admin.get("/webhooks/train/deliveries").click("Try a payload")
+    started = '\ufeff{"run": "<xss>",\r\n "status": "started"}\r\n'
+
+    tried = send(page, {"payload": started, "headers": "X-TTL=90m"}, status=200)
+
+    assert text(tried, "#answer dd").startswith("Provisioned The run has started. <xss> train-xss-")
+    assert text(tried, "#answer dd").endswith(f"v6e-8 in {ZONE} 90m")
+    assert "is not JSON" in text(send(page, {"payload": "{"}), "#answer")
+    assert "No condition holds" in text(send(page, {"payload": ""}), "#answer")
+    assert "key=value" in error_at(send(page, {"headers": "X-TTL"}, status=422), "headers")
+    assert (api.items("/tpus", all=True), hook.deliveries()) == ([], [])
+
+
+def test_a_users_forms_reach_that_user_whatever_is_in_the_name(api, admin):
+    for name in ("ci", "c%69", "ada#ext#@lab.example"):
+        api.user(name)
+
+    for name in ("c%2569", "ada%23ext%23@lab.example"):
+        send(admin.get(f"/users/{name}/edit"), {"role": "viewer"}, status=303)
+        send(admin.get(f"/users/{name}/remove"), status=303)
+
+    assert [(user["name"], user["role"]) for user in api.items("/users")][1:] == [("ci", "member")]
 
 
 def test_a_user_is_added_limited_given_a_token_and_removed(api, lab, admin):
