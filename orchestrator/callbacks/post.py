@@ -29,8 +29,9 @@ class Miss:
 def post(url: str, body: str, headers: dict[str, str], settings: Settings) -> Miss | None:
     try:
         target = httpx.URL(url)
+        request = httpx.Request("POST", target, content=body, headers=headers)
         found = socket.getaddrinfo(target.raw_host, None, type=socket.SOCK_STREAM)
-    except httpx.InvalidURL:
+    except (httpx.InvalidURL, UnicodeError):  # httpx is stricter about international names than we are
         return Miss("its URL is not valid", final=True)
     except OSError:
         return Miss("its host name was not found")
@@ -41,7 +42,6 @@ def post(url: str, body: str, headers: dict[str, str], settings: Settings) -> Mi
     if not addresses:
         return Miss(str(next(iter(objections.values()))), final=True)
 
-    request = httpx.Request("POST", target, content=body, headers=headers)
     if target.userinfo:
         request = next(httpx.BasicAuth(target.username, target.password).auth_flow(request))
     seconds = deadline(settings).total_seconds()

@@ -58,6 +58,12 @@ def test_the_next_address_is_tried_when_one_is_down(receiver, resolve):
     assert send(f"http://chat.test:{receiver.port}") is None
 
 
+def test_a_name_that_cannot_be_called_is_given_up_on(resolve):
+    resolve(["127.0.0.1"])
+    miss = send("http://xn--ls8h.test")
+    assert (miss.cause, miss.final) == ("its URL is not valid", True)
+
+
 def test_a_redirect_is_not_followed(receiver):
     receiver.answer = lambda _: (307, {"Location": f"{receiver.url}/elsewhere"}, b"")
     assert send(receiver.url).cause == "it answered 307"
