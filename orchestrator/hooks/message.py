@@ -1,6 +1,7 @@
 """A delivery as it arrives, and the payload in it."""
 
 import base64
+import codecs
 import json
 import re
 from collections.abc import Mapping
@@ -36,10 +37,11 @@ class Payload:
 
 def plain(message: Message) -> Payload:
     """JSON or a form. Content-Type is no guide: Prefect sends none, and curl calls everything a form."""
-    if not _FORM.match(message.body):
+    body = message.body.removeprefix(codecs.BOM_UTF8).strip()
+    if not _FORM.match(body):
         return Payload(_json(message.body), message.headers)
     try:
-        form = dict(parse_qsl(message.body.decode().strip(), errors="strict", max_num_fields=1000))
+        form = dict(parse_qsl(body.decode(), errors="strict", max_num_fields=1000))
     except ValueError as error:
         raise Invalid({"body": f"is not a form in UTF-8: {error}"}) from None
     return Payload(_json(form["payload"]) if list(form) == ["payload"] else form, message.headers)

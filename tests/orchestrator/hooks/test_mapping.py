@@ -122,3 +122,7 @@ def test_no_body_causes_a_server_error_and_each_is_recorded(api, sender):
 
     deliver()
     assert len(hook.deliveries(limit=500)) == len(statuses)
+
+
+def test_a_form_saved_by_an_editor_is_read(hook):
+    assert hook.send(b"\xef\xbb\xbf\r\nrun=7&status=started\r\n")["key"] == "7"
