@@ -17,6 +17,7 @@ from web.context import for_programs, now, reading
 View = TypeVar("View", bound=Callable[..., Any])
 
 PUBLIC = "public"
+UNKNOWN_TOKEN = "This token is unknown, has expired or was revoked."
 SESSION_KEY = "credential"
 """Where the session cookie holds a secret from `orchestrator.people.sessions`."""
 
@@ -74,5 +75,5 @@ def _bearer() -> Actor:
         with reading() as connection:
             if caller := tokens.authenticate(connection, token, now()):
                 return caller
-        reason = "This token is unknown, has expired or was revoked."
+        reason = UNKNOWN_TOKEN
     raise Unauthorized(reason, www_authenticate=WWWAuthenticate("bearer", {"realm": "tpuyard"}))

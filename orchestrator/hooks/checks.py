@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from orchestrator.hooks.expressions import fault
 from orchestrator.hooks.senders import SENDERS
 from orchestrator.hooks.verifiers import is_signing_key
+from orchestrator.people.defaults import STAND_INS
 from orchestrator.people.users import actor_named
 from orchestrator.refusals import Invalid
 from orchestrator.submit import complete
@@ -16,7 +17,6 @@ Problems = Iterator[tuple[str, str]]
 
 _SETTABLE = TpuRequest.model_fields.keys() - {"name"}
 _MAPS = ("labels", "metadata")
-_STAND_INS = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
 
 
 def check(tx: Transaction, hook: NewHook) -> None:
@@ -69,7 +69,7 @@ def _fields(hook: NewHook) -> Problems:
 def _template(tx: Transaction, hook: NewHook) -> Problems:
     if "name" in hook.template:
         yield "template.name", "is made from the hook's name and the run's key"
-    from_payload = {name: value for name, value in _STAND_INS.items() if name in hook.fields}
+    from_payload = {name: value for name, value in STAND_INS.items() if name in hook.fields}
     try:
         complete(tx, from_payload | hook.template | {"name": hook.name})
     except Invalid as refusal:

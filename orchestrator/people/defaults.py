@@ -15,8 +15,8 @@ from tpuyard.models.request import TpuRequest
 
 _ROW = select(defaults)
 _MERGED_BY_KEY = ("labels", "metadata")
-# Defaults are judged as part of a whole request.
-_STAND_IN = {"name": "any", "accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
+# Defaults and templates are judged as part of a whole request.
+STAND_INS = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
 
 
 def get(connection: Connection) -> Defaults:
@@ -29,7 +29,7 @@ def replace(tx: Transaction, actor: Actor, fields: Defaults) -> Defaults:
     if "name" in fields.request:
         raise Invalid({"name": "cannot have a default"})
     given = {name: value for name, value in fields.request.items() if value is not None}
-    request = validated(TpuRequest, _STAND_IN | given)
+    request = validated(TpuRequest, STAND_INS | given | {"name": "any"})
     check_extras(request)
     values = {
         "max_chips": fields.max_chips,

@@ -12,11 +12,10 @@ from orchestrator.refusals import Conflict, Invalid, NotFound
 from orchestrator.store.database import lock_table
 from orchestrator.store.tables.people import offers
 from orchestrator.transaction import Transaction
+from tpuyard.models.fields import PROVISIONING_MODELS
 from tpuyard.models.people import NewOffer, Offer
 from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
-
-_MODELS = ("on_demand", "spot", "preemptible", "reserved")
 
 
 def get(connection: Connection, offer_id: str) -> Offer:
@@ -69,8 +68,8 @@ def _begin_change(tx: Transaction, actor: Actor) -> None:
 
 
 def _checked(tx: Transaction, offer_id: str, fields: NewOffer) -> dict[str, object]:
-    if not any(fnmatchcase(model, fields.provisioning_model) for model in _MODELS):
-        raise Invalid({"provisioning_model": f"matches none of {', '.join(_MODELS)}"})
+    if not any(fnmatchcase(model, fields.provisioning_model) for model in PROVISIONING_MODELS):
+        raise Invalid({"provisioning_model": f"matches none of {', '.join(PROVISIONING_MODELS)}"})
     values = fields.model_dump() | {"project": fields.project or tx.settings.project}
     same = select(offers.c.id).filter_by(**{name: values[name] for name in PATTERNS})
     if twin := tx.connection.scalar(same.where(offers.c.id != offer_id)):

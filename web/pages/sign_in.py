@@ -6,12 +6,10 @@ from flask.typing import ResponseReturnValue
 from orchestrator.people import sessions, tokens
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Invalid
-from web.access import SESSION_KEY, public, signed_in
+from web.access import SESSION_KEY, UNKNOWN_TOKEN, public, signed_in
 from web.context import now, reading, writing, yard
 from web.pages.forms import Form
 from web.pages.navigation import done, next_page
-
-UNKNOWN_TOKEN = "This token is unknown, has expired or was revoked."
 
 
 @public

@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     AfterValidator,
@@ -127,10 +127,10 @@ LabelValue = Annotated[str, matching(r"[a-z0-9_-]{0,63}", "a label value is up t
 # Google allows 64 labels, and we add some of our own.
 Labels = Annotated[dict[LabelKey, LabelValue], Field(max_length=60)]
 
-ProvisioningModel = Annotated[
-    Literal["on_demand", "spot", "preemptible", "reserved"],
-    BeforeValidator(lambda value: str(tidy(value)).replace("-", "_")),
-]
+Underscored = BeforeValidator(lambda value: str(tidy(value)).replace("-", "_"))
+_Model = Literal["on_demand", "spot", "preemptible", "reserved"]
+ProvisioningModel = Annotated[_Model, Underscored]
+PROVISIONING_MODELS = get_args(_Model)
 
 
 def _check_storable(value: object, depth: int = 0) -> None:

@@ -4,9 +4,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import ConfigDict, Field, StringConstraints
 
-from tpuyard.models.fields import Count, Input, Lifetime, Reply, Tidy, UserName, matching, tidy
+from tpuyard.models.fields import Count, Input, Lifetime, Reply, Tidy, Underscored, UserName, matching
 from tpuyard.models.queries import EventQuery, PageQuery
 from tpuyard.models.tpus import Event
 
@@ -103,7 +103,7 @@ class NewOffer(Input):
     """By default, the installation's."""
     zone: Pattern = "*"
     accelerator_type: Pattern = "*"
-    provisioning_model: Annotated[Pattern, BeforeValidator(lambda v: str(tidy(v)).replace("-", "_"))] = "*"
+    provisioning_model: Annotated[Pattern, Underscored] = "*"
     max_chips: Count | None = None
     """The most chips that everybody together may hold under this offer."""
     price: Annotated[float, Field(ge=0, le=1_000_000)] | None = None
