@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint test-postgres test-install test-senders test-airflow soak chaos bench
+.PHONY: demo test lint test-postgres test-install test-senders test-airflow migration soak chaos bench
 
 demo: $(READY)
 	$(BIN)/tpuyard up --emulator --world emulator/demo.toml
@@ -42,6 +42,11 @@ test-airflow: $(READY)-dev .venv-airflow/.installed
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check 'apache-airflow~=3.4.1' --editable ./client
 	touch $@
+
+migration: $(READY)-dev
+	$(BIN)/python -m orchestrator.store.migrations.draft "$(or $(MESSAGE),$(error Say what changes: make migration MESSAGE="Add a note to users"))"
+	$(BIN)/ruff check --quiet --fix --select I,F401 orchestrator/store/migrations
+	$(BIN)/ruff format --quiet orchestrator/store/migrations
 
 soak: $(READY)-dev
 	$(BIN)/python -m tests.simulation.soak $(ARGS)
