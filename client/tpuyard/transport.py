@@ -17,6 +17,8 @@ LEAST_TRIES = 3
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 5.0
 PAGE_SIZE = 500
 
+# A proxy from the environment could not reach a service on this machine, and would see the token.
+_DIRECT = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _REFUSALS = {
     401: errors.Unauthorized,
@@ -46,6 +48,7 @@ class Api:
                 headers={"Authorization": f"Bearer {server.token}", "Content-Type": "application/json"},
                 timeout=httpx.Timeout(40, connect=5),
                 transport=transport,
+                mounts=_DIRECT,
             )
         except httpx.InvalidURL as error:
             raise errors.NotConfigured(f"{server.url} is not a valid address: {error}") from None
@@ -82,7 +85,7 @@ class Api:
                 trouble = str(error) or type(error).__name__
                 may_have_landed |= not isinstance(error, _NEVER_SENT)
             else:
-                if response.status_code < 500 and response.status_code != 429:
+                if _is_final(response):
                     return self._answer(response)
                 trouble = _problem(response).get("detail") or _status(response)
                 may_have_landed |= response.status_code != 429
@@ -126,6 +129,12 @@ class Api:
         if status == 401:
             message = f"{self.url} does not accept this token. Set TPUYARD_TOKEN, or run `tpuyard login`."
         raise _REFUSALS.get(status, errors.Refused)(message, status, fields)
+
+
+def _is_final(response: httpx.Response) -> bool:
+    if response.status_code == 502:  # a proxy's may pass, but the service's own means that Google said no
+        return "detail" in _problem(response)
+    return response.status_code < 500 and response.status_code != 429
 
 
 def _status(response: httpx.Response) -> str:

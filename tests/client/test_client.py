@@ -1,3 +1,5 @@
+import socket
+
 import httpx
 import pytest
 
@@ -90,9 +92,24 @@ def test_what_never_arrived_is_sent_again():
     assert yard.api.call("POST", "/tpus/tpu_1/extend") == {"a": 1}
 
 
-def test_a_gateway_error_leaves_the_outcome_unknown():
-    with pytest.raises(errors.OutcomeUnknown, match="504"):
-        answering(httpx.Response(504)).extend("tpu_1", "1h")
+@pytest.mark.parametrize("status", [502, 504])
+def test_a_gateway_error_leaves_the_outcome_unknown(status):
+    with pytest.raises(errors.OutcomeUnknown, match=str(status)):
+        answering(httpx.Response(status)).extend("tpu_1", "1h")
+
+
+def test_googles_refusal_is_not_taken_for_an_outage(lab, yard):
+    lab.cloud.inject("fail", "GenerateServiceIdentity", error="api_disabled")
+    with pytest.raises(errors.Refused, match="gcloud services enable"):
+        yard.api.call("POST", "/service-identity")
+
+
+def test_a_service_on_this_machine_is_reached_without_the_proxy(url, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        assert list(Yard(patience=0).tpus()) == []
 
 
 @pytest.mark.parametrize("answer", [httpx.Response(200, html="<p>Hi"), httpx.Response(404, json=[])])
