@@ -9,7 +9,7 @@ import redis
 from sqlalchemy import Connection, func, select
 
 from launcher import doctor_google
-from launcher.environment import keep_apart, load_settings
+from launcher.environment import load_settings
 from launcher.findings import Finding, failed, fine, note
 from launcher.storage import exists, opened
 from orchestrator import alarms
@@ -26,12 +26,10 @@ NO_PROJECT = "unset"
 
 def examine(emulated: bool, data_dir: Path | None) -> Iterator[Finding]:
     try:
-        settings = load_settings(data_dir, default_project="demo" if emulated else NO_PROJECT)
+        settings = load_settings(data_dir, emulated, default_project=NO_PROJECT)
     except CannotStart as fault:
         yield failed("settings", str(fault))
         return
-    if emulated:
-        keep_apart(settings)
     if settings.project == NO_PROJECT:
         yield failed("settings", "TPUYARD_PROJECT is not set.", "Set it to your Google Cloud project's id.")
     else:

@@ -17,30 +17,26 @@ from orchestrator.settings import Settings
 from tpuyard.models.fields import field_errors
 
 
-def load_settings(data_dir: Path | None = None, default_project: str | None = None) -> Settings:
+def load_settings(
+    data_dir: Path | None = None, emulated: bool = False, default_project: str | None = None
+) -> Settings:
     given: dict[str, Any] = {"data_dir": data_dir} if data_dir else {}
     if not os.environ.get("TPUYARD_PROJECT"):
-        if not default_project:
+        if not (emulated or default_project):
             raise CannotStart(
                 "TPUYARD_PROJECT is not set: set it to your Google Cloud project's id, "
                 "or try `tpuyard up --emulator`."
             )
-        given["project"] = default_project
+        given["project"] = "demo" if emulated else default_project
     try:
         settings = Settings(**given)
     except ValidationError as error:
         faults = (f"{_variable(field)}: {fault}" for field, fault in field_errors(error).items())
         raise CannotStart(f"{'; '.join(faults)}.") from None
-    if settings.emulator_host:
-        keep_apart(settings)
+    if (emulated or settings.emulator_host) and "data_dir" not in settings.model_fields_set:
+        settings.data_dir = user_data_path("tpuyard-emulator")  # play stays out of the real folder
     settings.data_dir = settings.data_dir.expanduser().absolute()
     return settings
-
-
-def keep_apart(settings: Settings) -> None:
-    """Play with an emulator stays out of the real installation's folder."""
-    if settings.data_dir == Settings.model_fields["data_dir"].default:
-        settings.data_dir = user_data_path("tpuyard-emulator")
 
 
 def _variable(field: str) -> str:

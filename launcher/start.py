@@ -6,7 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlencode
 
-from launcher.environment import keep_apart, listen, load_settings, lock_data_dir
+from launcher.environment import listen, load_settings, lock_data_dir
 from launcher.logs import set_up_logs
 from launcher.supervisor import Part, supervise
 from orchestrator.refusals import CannotStart
@@ -14,14 +14,12 @@ from orchestrator.settings import Settings
 
 
 def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path | None) -> None:
-    settings = load_settings(data_dir, default_project="demo" if emulated else None)
+    settings = load_settings(data_dir, emulated)
     built_in = emulated and not settings.emulator_host
     if world and not built_in:
         raise CannotStart(
             "--world is for the built-in emulator: add --emulator, and unset TPU_EMULATOR_HOST."
         )
-    if emulated:
-        keep_apart(settings)
     set_up_logs(settings.log_level)
     with lock_data_dir(settings.data_dir), listen(host, port) as listener, ExitStack() as started:
         from launcher import emulation, first_token, http, parts

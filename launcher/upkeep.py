@@ -7,7 +7,7 @@ from pathlib import Path
 import grpc
 from sqlalchemy import select
 
-from launcher.environment import keep_apart, load_settings
+from launcher.environment import load_settings
 from launcher.logs import set_up_logs
 from launcher.storage import exists, opened
 from orchestrator import backup
@@ -54,9 +54,7 @@ def admin_token(emulated: bool, data_dir: Path | None) -> str:
 
 
 def _settings(emulated: bool, data_dir: Path | None) -> Settings:
-    settings = load_settings(data_dir, default_project="unused")
-    if emulated:
-        keep_apart(settings)
+    settings = load_settings(data_dir, emulated, default_project="unused")
     set_up_logs("warning")
     return settings
 

@@ -116,6 +116,11 @@ def test_an_emulator_has_a_data_folder_of_its_own(monkeypatch):
     assert load_settings(default_project="demo").data_dir.name == "tpuyard-emulator"
 
 
+def test_a_data_folder_that_is_named_is_used_whichever_it_is():
+    usual = Settings.model_fields["data_dir"].default
+    assert load_settings(usual, emulated=True).data_dir == usual
+
+
 def test_the_manual_lists_every_setting():
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     names = [field.validation_alias or f"TPUYARD_{k.upper()}" for k, field in Settings.model_fields.items()]
