@@ -12,8 +12,6 @@ from emulator.errors import Code
 from emulator.names import is_zone
 from emulator.protos import Version
 
-DEMO = Path(__file__).with_name("demo.toml")
-
 Tier = Literal["on_demand", "spot", "preemptible", "reserved", "flex_start"]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 Limit = Annotated[

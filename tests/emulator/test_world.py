@@ -1,5 +1,4 @@
 import math
-import re
 from pathlib import Path
 
 import pytest
@@ -7,8 +6,9 @@ import pytest
 from emulator.catalogue import ACCELERATORS
 from emulator.cloud import Cloud
 from emulator.inprocess import InProcessChannel
-from emulator.world import DEMO, World
+from emulator.world import World
 from tests.support.emulated import client_on, node_spec
+from tests.support.examples import examples
 
 
 def states_after(world, seconds, zones):
@@ -30,12 +30,12 @@ def test_the_default_world_builds_anything_anywhere_in_two_to_five_seconds():
 
 
 def test_the_demo_world_has_one_empty_zone():
-    assert states_after(World.load(DEMO), 5, ["us-west4-a", "us-east1-c"]) == [("us-east1-c", "READY")]
+    demo = World.load(Path(__file__).parents[2] / "emulator/demo.toml")
+    assert states_after(demo, 5, ["us-west4-a", "us-east1-c"]) == [("us-east1-c", "READY")]
 
 
 def test_the_manuals_world_loads_even_as_saved_on_windows(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/emulator.md").read_text()
-    text = re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1]
+    [text] = examples("emulator.md", "toml")
     (tmp_path / "world.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert World.load(tmp_path / "world.toml").rules[0].build_seconds == (60, 180)
 
