@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint test-postgres test-install test-senders test-airflow migration soak chaos bench
+.PHONY: demo test lint test-postgres test-install test-senders test-airflow migration soak chaos bench bench-all
 
 demo: $(READY)
 	$(BIN)/tpuyard up --emulator --world emulator/demo.toml
@@ -54,10 +54,13 @@ soak: $(READY)-dev
 chaos: $(READY)-dev
 	$(BIN)/python -m tests.chaos $(ARGS)
 
+# Needs redis-server, PostgreSQL and Temporal's command, and a machine with nothing else to do.
 bench: $(READY)-dev
-	set -e; for script in $$(grep -l __main__ benchmarks/*.py); do $(BIN)/python -m benchmarks.$$(basename $$script .py); done
-	$(BIN)/python -m benchmarks.capacity
-	$(BIN)/python -m benchmarks.wide
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
+	$(BIN)/python -m benchmarks.side_by_side
+
+bench-all: bench
+	set -e; for name in fleet hooks command_line emulator_scale capacity wide; do $(BIN)/python -m benchmarks.$$name; done
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tpuyard needs Python 3.11 or newer: make PYTHON=python3.12")'

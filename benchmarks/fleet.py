@@ -1,6 +1,6 @@
 """tpuyard by itself, as real processes: how soon it reacts, and what it needs to hold a fleet.
 
-python -m benchmarks.fleet [latency idle crowded deletes memory workers]
+python -m benchmarks.fleet [latency idle crowded deletes workers memory]
 """
 
 import argparse
@@ -8,11 +8,13 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 from sqlalchemy import select
 
 from benchmarks.rig import REQUEST, TOKEN, Rig, percentile, wait_for
 from benchmarks.systems import Tpuyard
 from orchestrator.store.tables.core import tpus
+from tests.support.servers import Postgres
 
 
 def names(count, prefix="job"):
@@ -46,7 +48,7 @@ def idle():
     with Rig(build_seconds=0) as rig:
         system = Tpuyard(rig)
         rig.ask(names(100))
-        wait_for(lambda: system.count_ready() == 100 and system.is_settled())
+        wait_for(system.is_idle)
         before = rig.cpu_seconds()
         time.sleep(60)
         print(f"tpuyard up, idle with 100 ready: {(rig.cpu_seconds() - before) / 60:.1%} of a core")
@@ -56,12 +58,12 @@ def crowded():
     with Rig(build_seconds=0) as rig:
         system = Tpuyard(rig)
         rig.ask(names(1000))
-        wait_for(lambda: system.count_ready() == 1000 and system.is_settled())
+        wait_for(system.is_idle)
         rig.send([("POST", f"/api/v1/tpus/{name}/release", None) for name in names(1000)])
         rig.control("configure", build_seconds=20)
         before = sum(rig.inspect("calls").values())
         rig.ask(["alone"])
-        wait_for(lambda: system.count_ready() and system.is_settled())
+        wait_for(system.is_idle)
         print(f"One create of 20 s among 1,000 nodes: {sum(rig.inspect('calls').values()) - before} calls")
 
 
@@ -86,7 +88,7 @@ def deletes():
                 finished[name] = time.time()
                 rig.send([("POST", "/hooks/runs", {"run": run, "status": "finished"})], 1)
                 time.sleep(0.25)
-        wait_for(lambda: len(calls_of(rig, "DeleteNode")) == 200, every=2)
+        wait_for(lambda: rig.inspect("calls")["DeleteNode"] >= 200)
         called = calls_of(rig, "DeleteNode")
         expiries = system.rows(select(tpus.c.name, tpus.c.expires_at).where(tpus.c.name.in_(expiring)))
         print(f"Expiry to DeleteNode: {in_ms([called[name] - at.timestamp() for name, at in expiries])}")
@@ -101,7 +103,7 @@ def memory(minutes=30):
         Tpuyard(rig, poll_seconds=2)
         fleet = names(10_000)
         rig.ask(fleet)
-        wait_for(lambda: rig.inspect("calls").get("CreateNode", 0) >= len(fleet), every=2)
+        wait_for(lambda: rig.inspect("calls").get("CreateNode", 0) >= len(fleet))
         time.sleep(10)
         print(f"10,000 in flight: {rig.memory_mib():.0f} MiB", flush=True)
         began = time.monotonic()
@@ -117,7 +119,27 @@ def memory(minutes=30):
                 )
 
 
-MEASURES = {measure.__name__: measure for measure in (latency, idle, crowded, deletes, memory)}
+def workers(jobs=2000):
+    """Instant creates on a durable PostgreSQL, and what they cost the database itself."""
+    with Postgres(durable=True) as postgres:
+        server = psutil.Process(postgres.process.pid)
+
+        def database_cpu():
+            return sum(sum(each.cpu_times()[:4]) for each in [server, *server.children()])
+
+        for count in (1, 2) * 3:
+            with Rig(build_seconds=0) as rig:
+                system = Tpuyard(rig, 0.75, postgres.url(postgres.create_database()), count)
+                began, ours, theirs = time.time(), rig.cpu_seconds(), database_cpu()
+                rig.ask(names(jobs))
+                wait_for(system.is_idle)
+                ours, theirs = rig.cpu_seconds() - ours, database_cpu() - theirs
+                rate = jobs / (max(system.ready_times().values()) - began)
+            costs = f"CPU ms/job {1000 * ours / jobs:.1f} here and {1000 * theirs / jobs:.1f} in PostgreSQL"
+            print(f"{count} worker(s) on PostgreSQL: {rate:.0f} jobs/s, {costs}", flush=True)
+
+
+MEASURES = {measure.__name__: measure for measure in (latency, idle, crowded, deletes, workers, memory)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -7,14 +7,16 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
 import psutil
+
+from tests.support import servers
+from tests.support.servers import free_port
 
 ROOT = Path(__file__).parent.parent
 TPUYARD = str(Path(sys.executable).with_name("tpuyard"))
@@ -23,20 +25,8 @@ REQUEST = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "4h"}
 CLIENTS = 8
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def wait_for(condition, seconds=600, every=0.2):
-    deadline = time.monotonic() + seconds
-    while True:
-        with suppress(OSError, httpx.HTTPError):
-            if found := condition():
-                return found
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"Nothing happened within {seconds} s")
-        time.sleep(every)
+def wait_for(condition, seconds=600):
+    return servers.wait_for(condition, seconds, ignoring=[OSError, httpx.HTTPError], every=0.2)
 
 
 def percentile(values, share):

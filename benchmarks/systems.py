@@ -49,6 +49,10 @@ class Tpuyard:
         """Reading each operation for the record is part of its cost."""
         return not self.rows(select(operations.c.id).where(operations.c.due_at.is_not(None)).limit(1))
 
+    def is_idle(self):
+        seeking = select(tpus.c.id).where(tpus.c.state.in_(["pending", "provisioning"])).limit(1)
+        return not self.rows(seeking) and self.is_settled()
+
 
 class Baseline:
     def __init__(self, rig, poll_seconds):

@@ -22,7 +22,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, seconds=60, what="it", ignoring=()):
+def wait_for(condition, seconds=60, what="it", ignoring=(), every=0.05):
     """Returns the condition's first true value. The limit is for a machine under load."""
     deadline = time.monotonic() + seconds
     while True:
@@ -30,7 +30,7 @@ def wait_for(condition, seconds=60, what="it", ignoring=()):
             if value := condition():
                 return value
         assert time.monotonic() < deadline, f"Waited {seconds} s for {what}"
-        time.sleep(0.05)
+        time.sleep(every)
 
 
 class Server:
