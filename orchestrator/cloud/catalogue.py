@@ -10,7 +10,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from orchestrator import hardware
 from orchestrator.cloud.clients import Clients
-from orchestrator.cloud.errors import Cause, CloudError, Failure
 from orchestrator.cloud.listing import enum_name
 from orchestrator.cloud.values import last_part
 from orchestrator.refusals import NotFound
@@ -28,7 +27,6 @@ from tpuyard.models.fields import Zone
 Item = TypeVar("Item", bound=Entry)
 
 KEEP = timedelta(minutes=10)
-PAGE_SIZE = 1000
 
 _ZONE: TypeAdapter[str] = TypeAdapter(Zone)
 
@@ -98,7 +96,7 @@ def zones(yard: Yard, project: str) -> list[ZoneEntry]:
     """By name."""
 
     def fetch() -> list[ZoneEntry]:
-        found = _all_pages(yard, yard.gateway.clients.v2.list_locations, {"name": parent}, "locations")
+        found = yard.gateway.all_pages(yard.gateway.clients.v2.list_locations, {"name": parent}, "locations")
         return sorted(map(_zone, found), key=lambda entry: entry.id)
 
     parent = f"projects/{project}"
@@ -113,7 +111,7 @@ def entries(yard: Yard, shelf: Shelf[Item], project: str, zone: str) -> list[Ite
     """By name."""
 
     def fetch() -> list[Item]:
-        found = _all_pages(yard, shelf.list_call(yard.gateway.clients), {"parent": parent}, shelf.field)
+        found = yard.gateway.all_pages(shelf.list_call(yard.gateway.clients), {"parent": parent}, shelf.field)
         return sorted(map(shelf.entry, found), key=lambda entry: entry.id)
 
     parent = _parent(project, zone)
@@ -148,18 +146,6 @@ def _get(yard: Yard, method: Callable[..., Any], name: str, entry: Callable[[Any
     return yard.lookups.ask(
         name, lambda: entry(method({"name": name}, timeout=yard.gateway.timeout)), yard.clock(), KEEP
     )
-
-
-def _all_pages(yard: Yard, method: Callable[..., Any], request: dict[str, str], field: str) -> list[Any]:
-    """The whole list, or an error. Paged by hand, since the client has no pager for locations."""
-    found, token = [], ""
-    while True:
-        page = method({**request, "page_size": PAGE_SIZE, "page_token": token}, timeout=yard.gateway.timeout)
-        if unreachable := getattr(page, "unreachable", None):
-            raise CloudError(Failure(Cause.UNREACHABLE, f"{', '.join(unreachable)} cannot be reached."))
-        found += list(getattr(page, field))
-        if not (token := page.next_page_token):
-            return found
 
 
 def _parent(project: str, zone: str) -> str:

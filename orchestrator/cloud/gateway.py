@@ -34,10 +34,7 @@ class Gateway:
     def create(
         self, address: Address, request: TpuRequest, our_labels: dict[str, str], wait: timedelta
     ) -> Progress:
-        node = specs.node_message(request, our_labels)
-        client: Any = self.clients.v1 if address.kind == Kind.V1_NODE else self.clients.alpha
-        if address.kind != Kind.V1_NODE and not specs.needs_alpha(request):
-            client, node = self.clients.v2, specs.as_v2(node)
+        client, node = self._client_and_node(request, our_labels)
         if address.kind != Kind.QUEUED:
             return self._start(client.create_node, parent=address.parent, node_id=address.name, node=node)
         return self._start(
@@ -63,9 +60,9 @@ class Gateway:
         our_labels: dict[str, str],
         fields: list[str],
     ) -> Progress:
-        node = specs.as_v2(specs.node_message(request, our_labels))
+        client, node = self._client_and_node(request, our_labels)
         node.name = address.node_path(node_name)
-        return self._start(self.clients.v2.update_node, node=node, update_mask={"paths": fields})
+        return self._start(client.update_node, node=node, update_mask={"paths": fields})
 
     def act(self, address: Address, node_name: str, action: str, arguments: dict[str, Any]) -> Progress:
         v1, v2, alpha = self.clients.v1, self.clients.v2, self.clients.alpha
@@ -120,14 +117,20 @@ class Gateway:
         return listing
 
     def zones(self, project: str) -> list[str]:
-        request, zones = {"name": f"projects/{project}", "page_size": PAGE_SIZE}, []
-        with sorted_errors():
-            while True:
-                page = self.clients.v2.list_locations(request, timeout=self.timeout)
-                zones += [last_part(location.name) for location in page.locations]
-                if not page.next_page_token:
-                    return zones
-                request["page_token"] = page.next_page_token
+        found = self.all_pages(self.clients.v2.list_locations, {"name": f"projects/{project}"}, "locations")
+        return [last_part(location.name) for location in found]
+
+    def all_pages(self, method: Callable[..., Any], request: dict[str, str], field: str) -> list[Any]:
+        """A whole catalogue, or an error. Paged by hand, since the client has no pager for locations."""
+        found, token = [], ""
+        while True:
+            with sorted_errors():
+                page = method({**request, "page_size": PAGE_SIZE, "page_token": token}, timeout=self.timeout)
+            if unreachable := getattr(page, "unreachable", None):
+                raise CloudError(Failure(Cause.UNREACHABLE, f"{', '.join(unreachable)} cannot be reached."))
+            found += list(getattr(page, field))
+            if not (token := page.next_page_token):
+                return found
 
     def guest_attributes(self, address: Address, node_name: str, namespace: str = "") -> list[GuestAttribute]:
         request = {"name": address.node_path(node_name), "query_path": namespace and f"{namespace}/"}
@@ -143,6 +146,15 @@ class Gateway:
 
     def _client(self, address: Address) -> Any:
         return self.clients.v1 if address.kind == Kind.V1_NODE else self.clients.v2
+
+    def _client_and_node(self, request: TpuRequest, our_labels: dict[str, str]) -> tuple[Any, Message]:
+        """The request's Node, in the version that can hold it."""
+        node = specs.node_message(request, our_labels)
+        if request.tensorflow_version:
+            return self.clients.v1, node
+        if specs.needs_alpha(request):
+            return self.clients.alpha, node
+        return self.clients.v2, specs.as_v2(node)
 
     def _start(self, method: Callable[..., Any], **request: Any) -> Progress:
         with sorted_errors():

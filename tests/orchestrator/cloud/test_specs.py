@@ -3,11 +3,11 @@ import pytest
 from emulator.world import World
 from orchestrator.refusals import Invalid
 from tests.support.lab import ZONE
-from tests.support.outsider import google_client
+from tests.support.outsider import read_node
 
 
 def node_at_google(lab, **fields):
-    return google_client(lab).get_node(name=lab.ready(**fields).nodes[0].name)
+    return read_node(lab, lab.ready(**fields).nodes[0].name)
 
 
 def test_defaults_match_gclouds(lab):

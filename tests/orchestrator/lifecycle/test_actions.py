@@ -122,3 +122,10 @@ def test_a_delete_cancels_the_other_jobs(lab):
     lab.do(commands.act, "bert", "stop")
     lab.delete()
     assert [job.state for job in lab.jobs()] == ["succeeded", "cancelled", "queued"]
+
+
+@pytest.mark.parametrize("node", [{"autocheckpointEnabled": True}, {"bootDiskConfig": {}}])
+def test_a_tpu_with_fields_that_only_v2alpha1_has_can_be_changed(lab, node):
+    lab.ready(node=node)
+    lab.do(commands.change, "bert", TpuChange(labels={"new": "2"}))
+    assert (outcome(lab).state, lab.cloud.nodes()[0].labels["new"]) == ("succeeded", "2")
