@@ -62,7 +62,8 @@ _BY_WORDS = {
     r"|not supported for accelerator type": Rule(
         Cause.NOT_IN_ZONE, "Check the type's spelling (v5e is v5litepod) and which zones offer it."
     ),
-    r"permission to submit requests into this queue|permission denied on 'locations/": Rule(
+    r"permission to submit requests into this queue|permission denied on 'locations/"
+    r"|location \S+ is not found or access is unauthorized": Rule(
         Cause.NOT_IN_ZONE, "This project may not use that zone."
     ),
     r"while in state PREEMPTED|unable to queue the operation": Rule(Cause.TRANSIENT),

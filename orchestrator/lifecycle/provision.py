@@ -68,6 +68,8 @@ def _follow_resource(s: Snapshot, attempt: AttemptRecord, resource: Resource) ->
             _vanished(s, attempt, failure)
     elif resource.state == "SUSPENDING":
         pass  # a failed build ends in FAILED, with the reason
+    elif resource.failure and _may_have_expired(s, attempt, resource.failure):
+        set_back(s, attempt, Failure(Cause.STOCKOUT, resource.failure.message))
     elif resource.condition in (Condition.DEAD, Condition.STOPPED):
         died = Failure(Cause.TRANSIENT, f"It turned {resource.state} before it was ready.")
         set_back(s, attempt, failure or died)
@@ -82,6 +84,15 @@ def _follow_resource(s: Snapshot, attempt: AttemptRecord, resource: Resource) ->
     elif attempt.probe_until and s.reached(attempt.probe_until):
         attempt.probe_until = None
         s.news.append(News(attempt, "available"))
+
+
+def _may_have_expired(s: Snapshot, attempt: AttemptRecord, failure: Failure) -> bool:
+    """Google does not say with which code a wait in its queue runs out, so it can look like a refusal.
+
+    A replacement's wait can run out at any time, since the TPU's expiry may have moved on.
+    """
+    refused = failure.cause in (Cause.REJECTED, Cause.NOT_FOUND) and not attempt.admitted_at
+    return refused and (bool(s.tpu.ready_at) or s.reached(s.tpu.wait_until))
 
 
 def _explain_absence(s: Snapshot, attempt: AttemptRecord) -> Steps:

@@ -25,6 +25,7 @@ BAD = "Cloud TPU received a bad request."
         (3, f'{BAD} The field "Network" cannot be "n": requested resource not found', "rejected"),
         (7, "User does not have permission to submit requests into this queue", "not_in_zone"),
         (7, "Permission denied on 'locations/us-east5-b' (or it may not exist).", "not_in_zone"),
+        (7, "Location europe-west1-b is not found or access is unauthorized.", "not_in_zone"),
         (7, "Permission 'tpu.nodes.get' denied on 'projects/p'", "rejected"),
         (7, "Cloud TPU API has not been used in project 1 before or it is disabled.", "rejected"),
         (9, "Your request to provision TPU Node has been denied.", "rejected"),

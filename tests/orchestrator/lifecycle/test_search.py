@@ -1,5 +1,7 @@
 import pytest
 
+from emulator.world import World
+from orchestrator import commands
 from orchestrator.cloud.gateway import Gateway
 from tests.support.lab import OTHER_ZONE, THIRD_ZONE, ZONE
 
@@ -148,3 +150,26 @@ def test_what_a_loser_cost_is_recorded(lab):
     [loser] = [attempt for attempt in lab.attempts() if attempt.outcome == "lost_race"]
     assert loser.estimated_cost > 0
     assert lab.tpu().estimated_cost == pytest.approx(sum(each.estimated_cost for each in lab.attempts()))
+
+
+@pytest.mark.parametrize("code", ["DEADLINE_EXCEEDED", "FAILED_PRECONDITION", "NOT_FOUND"])
+def test_a_wait_that_google_ends_is_no_refusal_whatever_its_code(make_lab, code):
+    lab = make_lab(world=World(queue_expiry_code=code))
+    lab.cloud.stock_out()
+    lab.ask(queued=True, max_wait="30s")
+    lab.run("10s")
+    lab.outage("1m")
+    assert (lab.until("failed").reason, lab.hardware()) == ("no_capacity", [])
+
+
+def test_an_extension_keeps_a_queued_replacement_coming(make_lab):
+    lab = make_lab(world=World(queue_expiry_code="FAILED_PRECONDITION"))
+    [node] = lab.ready(queued=True, provisioning_model="spot", on_preemption="recreate", ttl="1m").nodes
+    lab.cloud.stock_out()
+    lab.cloud.preempt(node.name)
+    lab.run_until(lambda: lab.tpu().reason == "queued")
+    lab.do(commands.extend, "bert", "1h")
+    lab.run("70s")
+
+    lab.cloud.restock()
+    lab.until("ready")
