@@ -16,12 +16,18 @@ from orchestrator.yard import Yard
 
 _OPEN = select(operations).where(operations.c.id.in_(bindparam("ids")), ~operations.c.done)
 _LOCKED = _OPEN.order_by(operations.c.id).with_for_update()
+_DONE = select(operations.c.id).where(operations.c.id.in_(bindparam("ids")), operations.c.done)
+_REST = operations.update().where(operations.c.id.in_(_DONE.with_for_update(skip_locked=True)))
 
 
 def close_operations(yard: Yard, *ids: str) -> None:
     """The operations are of one zone. Any that is left unread falls due again."""
     with yard.database.read() as connection:
         waiting = fetch(connection, OperationRecord, _OPEN, {"ids": ids})
+    if len(waiting) < len(ids):
+        # On PostgreSQL a rule can make one due just as we close it, and the tick would send it for ever.
+        with yard.database.write() as connection:
+            connection.execute(_REST.values(due_at=None), {"ids": ids})
     answers: dict[str, Progress | None] = {}
     with ExitStack() as slot:
         if not waiting or not yard.slots.take(("operations", zone_of(waiting[0].name)), slot, limit=3):

@@ -55,7 +55,7 @@ def spend(connection: Connection, pace: AnyRow, now: datetime, settings: Setting
 
 def slow_down(connection: Connection, pace: AnyRow, now: datetime, settings: Settings) -> None:
     """Pauses, and then goes a little slower than what Google took in the last minute."""
-    if pace.counted_at > now:
+    if pace.slowed_at and now < pace.slowed_at + _pause(pace.strikes, settings):
         return  # a call that was already on its way when we paused
     taken = connection.scalar(
         select(func.count()).where(
@@ -71,6 +71,10 @@ def slow_down(connection: Connection, pace: AnyRow, now: datetime, settings: Set
         "slowed_at": now,
         "strikes": strikes,
         "tokens": 1,
-        "counted_at": now + settings.poll_interval * 2 ** min(strikes, 3),
+        "counted_at": now + _pause(strikes, settings),
     }
     connection.execute(_UPDATE, {"of": pace.project, **slowed})
+
+
+def _pause(strikes: int, settings: Settings) -> timedelta:
+    return settings.poll_interval * (1 << min(strikes, 3))

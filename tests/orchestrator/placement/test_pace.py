@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 from orchestrator import queries
+from orchestrator.placement import pace
 from orchestrator.wakeups import Lane
 from tests.support.lab import ADMIN
 from tpuyard.models.queries import JobQuery, TpuQuery
@@ -42,3 +45,12 @@ def test_a_delete_does_not_wait_for_the_pace_or_in_the_creates_lane(make_lab):
 
     lab.until("deleted", within="10s")
     assert lab.tpu("waiting").reason == "paced"
+
+
+def test_googles_limit_is_heeded_by_a_worker_that_waited_for_anothers_create(lab):
+    now, settings = lab.clock(), lab.settings
+    later = now + timedelta(milliseconds=5)
+    with lab.yard.database.write() as connection:
+        pace.spend(connection, pace.lock(connection, "demo", later, settings), later, settings)
+        pace.slow_down(connection, pace.lock(connection, "demo", now, settings), now, settings)
+        assert pace.tokens(pace.lock(connection, "demo", later, settings), later, settings) < 1
