@@ -108,7 +108,7 @@ def _handle(tx: Transaction, rule: RuleRow, run: CleanupRun, s: Snapshot) -> Non
         if len(run.first_skipped) < SKIPPED_SHOWN:
             run.first_skipped.append(Skipped(id=s.tpu.id, name=s.tpu.name, reason=obstacle))
         _say_once(tx, s, f"Cleanup rule {rule.id} could not stop it. {obstacle}", _actor(rule))
-    else:
+    elif rule.action == "delete" or not s.job("stop"):  # a frequent rule must not pile up stops
         run.touched += 1
         s.needs_worker = True
         if rule.action == "delete":

@@ -100,7 +100,9 @@ def sweep_zone(yard: Yard, zone_id: str) -> None:
 def _sweep_zone(yard: Yard, zone_id: str) -> None:
     began = yard.clock()
     with yard.database.read() as connection:
-        zone = connection.execute(_ZONE, {"id": zone_id}).one()
+        zone = connection.execute(_ZONE, {"id": zone_id}).first()
+        if not zone:  # a release can come before the project's zones have been found
+            return
         claims = ownership.open_claims(connection, zone.project, zone.zone)
     try:
         listing = yard.gateway.list_zone(zone.project, zone.zone)

@@ -74,6 +74,8 @@ def _running(s: Snapshot, live: AttemptRecord) -> Status:
         return Status(State.CHANGING, job.kind, f"The {job.kind} job is under way.", job.error, job.retry_at)
     if live.seen.condition == Condition.STOPPED:
         return Status(State.STOPPED, None, f"Stopped in {live.zone}. It still expires.")
+    if live.seen.condition == Condition.QUEUED:  # it was adopted so
+        return Status(State.PENDING, "queued", f"Waiting for Google to find capacity in {live.zone}.")
     if live.seen.condition != Condition.READY:
         state = next((node.state for node in live.seen.nodes if node.state != "READY"), live.seen.state)
         return Status(

@@ -128,3 +128,17 @@ def test_refusals_name_their_cause(lab):
     lab.cloud.configure(zone=ZONE, access="unreachable")
     with pytest.raises(Unavailable, match="nothing was changed"):
         adopt(lab, name)
+
+
+def test_a_queued_resource_that_still_waits_is_pending_until_it_is_built(lab):
+    lab.cloud.stock_out()
+    assert adopt(lab, make_queued(lab, "waiting")).state == "pending"
+    lab.cloud.restock()
+    assert len(lab.until("ready", "waiting").nodes) == 1
+
+
+def test_what_is_released_shows_as_a_stray_at_once(lab):
+    name = lab.ready().nodes[0].name
+    lab.do(commands.release, "bert")
+    lab.work()
+    assert list(known_strays(lab)) == [name]

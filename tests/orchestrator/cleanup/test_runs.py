@@ -140,3 +140,11 @@ def test_rules_rest_after_a_restore(lab):
     with pytest.raises(Conflict, match="resume"):
         runs.run_now(lab.yard, ADMIN, "nightly")
     assert lab.tpu().state == "ready"
+
+
+def test_a_stop_that_waits_behind_another_job_is_not_asked_for_again(lab):
+    add_rule(lab, action="stop")
+    lab.ready(labels=DEV)
+    lab.do(commands.act, "bert", "simulate-maintenance")
+    assert [runs.run_now(lab.yard, ADMIN, "nightly").touched for _ in range(2)] == [1, 0]
+    assert [job.kind for job in lab.jobs()] == ["provision", "simulate-maintenance", "stop"]
