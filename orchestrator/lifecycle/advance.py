@@ -4,7 +4,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from orchestrator.cloud.errors import CloudError, Failure
+import structlog
+
+from orchestrator.cloud.errors import Cause, CloudError, Failure
 from orchestrator.lifecycle.calls import Call, Place
 from orchestrator.lifecycle.create import Create
 from orchestrator.lifecycle.decide import decide
@@ -15,6 +17,8 @@ from orchestrator.transaction import Transaction, transaction
 from orchestrator.yard import Yard
 
 CALLS_PER_TURN = 20
+
+log = structlog.get_logger()
 
 
 def advance(yard: Yard, tpu_id: str) -> None:
@@ -41,10 +45,19 @@ def advance(yard: Yard, tpu_id: str) -> None:
                 call.intend(s)
             if yard.clock() >= lease_until:
                 return
-            try:
-                outcome = call.send(yard.gateway)
-            except CloudError as error:
-                outcome = error.failure
+            outcome = _send(yard, call)
+
+
+def _send(yard: Yard, call: Call[Any]) -> Any:
+    """The answer, or a `Failure`. A fault of our own is one too, so that the TPU can explain its wait."""
+    try:
+        return call.send(yard.gateway)
+    except CloudError as error:
+        return error.failure
+    except Exception as error:
+        log.exception("call.failed", tpu_id=call.attempt.tpu_id)
+        message = f"tpuyard itself failed with {type(error).__name__}. Its log has the details."
+        return Failure(Cause.TRANSIENT, message, unknown_outcome=True)
 
 
 def _is_free(s: Snapshot) -> bool:

@@ -22,6 +22,8 @@ def keep(s: Snapshot) -> Steps:
         resource = None  # a twin, or the remains of a queued resource
     if resource and resource.condition not in (Condition.DEAD, Condition.LEAVING):
         return
+    if resource and attempt.adopted and resource.billed_nodes:
+        return  # slices can outlive a failed queued resource, and an admin chose to keep them
     if s.fresh != attempt.id:  # a list can be stale, and this cannot be undone
         yield from when_allowed(s, Read(attempt))
     elif not resource or resource.deleted_outside:

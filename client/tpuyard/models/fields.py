@@ -30,7 +30,7 @@ def span(text: str) -> timedelta:
     # pytimeparse would also take a sign, and the ambiguous 1:30.
     seconds = None if len(text) > 64 or re.search("[-+:]", text) else timeparse(text)
     if seconds is None:
-        raise ValueError("must be a duration with a unit, such as 90m, 4h or 2d")
+        raise ValueError("must be a duration with a unit (s, m, h, d or w), such as 90m")
     if not 0 <= seconds <= LONGEST.total_seconds():
         raise ValueError("must be at most ten years")
     return timedelta(seconds=seconds)

@@ -69,6 +69,18 @@ def test_a_node_of_a_queued_resource_brings_the_whole_of_it(lab):
     assert not lab.hardware()
 
 
+def test_an_adopted_group_that_is_partly_dead_is_kept_while_a_slice_runs(lab):
+    group = make_queued(lab, "group", slices=2)
+    lab.outage("1m")
+    lab.cloud.set_state("group-0", "UNKNOWN")
+    adopt(lab, group)
+    lab.run("5m")
+    assert len(lab.hardware()) == 3
+
+    lab.cloud.set_state("group-1", "UNKNOWN")
+    assert (lab.until("deleted", "group").reason, lab.hardware()) == ("preempted", [])
+
+
 def test_adoptions_at_the_same_moment_give_one_tpu(lab):
     name = make_node(lab, "old")
     with ThreadPoolExecutor(4) as pool:

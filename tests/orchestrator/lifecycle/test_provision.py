@@ -45,6 +45,15 @@ def test_a_worker_killed_around_the_create_leaves_one_node(lab, monkeypatch, rea
     assert lab.cloud.calls()["CreateNode"] == 1
 
 
+def test_a_fault_of_our_own_is_explained_and_retried(lab, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Gateway, "create", lambda *args: 1 / 0)
+        lab.ask()
+        lab.work()
+    assert "tpuyard itself failed with ZeroDivisionError" in lab.tpu().message
+    lab.until("ready", within="15s")
+
+
 def test_a_create_whose_reply_is_lost_is_found_by_name(lab):
     lab.cloud.inject("drop_reply", "CreateNode")
     assert [node.name for node in lab.ready().nodes] == lab.hardware()
