@@ -69,7 +69,8 @@ def test_a_node_of_a_queued_resource_brings_the_whole_of_it(lab):
     assert not lab.hardware()
 
 
-def test_an_adopted_group_that_is_partly_dead_is_kept_while_a_slice_runs(lab):
+def test_an_adopted_group_that_is_partly_dead_is_kept_while_a_slice_runs(lab, monkeypatch):
+    monkeypatch.setattr("emulator.nodes.DEAD", ())  # or the emulator would take the other slice down too
     group = make_queued(lab, "group", slices=2)
     lab.outage("1m")
     lab.cloud.set_state("group-0", "UNKNOWN")
