@@ -104,6 +104,6 @@ def _take_over(
     s.attempts.append(attempt)
     attempt_rules.see(s, attempt, Sighting(resource, digest=""))
     s.record("tpu.adopted", f"Adopted {address.path}.", actor)
-    if resource.condition == Condition.DEAD:
+    if resource.condition == Condition.DEAD and not resource.billed_nodes:
         end(s, Reason.REQUESTED, f"It was {resource.state} when {actor} adopted it.", actor)
     return s
