@@ -23,7 +23,8 @@ SQLModel.metadata.naming_convention = {
 AnyRow = Row[*tuple[Any, ...]]
 Model = TypeVar("Model", bound=BaseModel)
 
-_REQUEST_DEFAULTS = vars(StoredRequest.model_construct())  # for fields that are newer than a stored request
+# For fields that are newer than a stored request.
+_REQUEST_DEFAULTS = {name: field.default for name, field in StoredRequest.model_fields.items()}
 
 
 def as_stored(kind: type[Model], values: dict[str, Any]) -> Model:
