@@ -72,8 +72,10 @@ def test_a_members_day(make_lab, open_page):
         lab = make_lab(world=World(strict=True), oidc_issuer=issuer, **OIDC)
         lab.cloud.stock_out("us-central1-a")
         api = Api(lab)
-        with serving(lab, api.app, pause=None) as url:
-            page = open_page(url, timezone_id="Asia/Tokyo", locale="en-GB")
+        with (
+            serving(lab, api.app, pause=None) as url,
+            open_page(url, timezone_id="Asia/Tokyo", locale="en-GB") as page,
+        ):
             page.goto("/")
             check(page)
             press(page, "Sign in with 127.0.0.1", "link")
@@ -125,8 +127,10 @@ def test_an_admins_day_on_a_phone_in_the_dark(lab, api, open_page):
     api.post("/tpus/forgotten/release")
     api.post("/strays/sweep")
     lab.run_until(lambda: api.items("/strays"))
-    with serving(lab, api.app, pause=None) as url:
-        page = open_page(url, viewport={"width": 375, "height": 720}, color_scheme="dark")
+    with (
+        serving(lab, api.app, pause=None) as url,
+        open_page(url, viewport={"width": 375, "height": 720}, color_scheme="dark") as page,
+    ):
         page.goto(f"/sign-in?token={ADMIN_TOKEN}")
         expect(page).to_have_url(f"{url}/")
         expect(page.locator("html")).to_have_attribute("data-bs-theme", "dark")
