@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from contextlib import ExitStack
 from datetime import datetime, timedelta
 
-THREADS = 32
+THREADS = 48  # a zone that hangs holds at most 16, so two leave a third of them free
 PER_PLACE = 6
 
 

@@ -30,7 +30,7 @@ def close_operations(yard: Yard, *ids: str) -> None:
             connection.execute(_REST.values(due_at=None), {"ids": ids})
     answers: dict[str, Progress | None] = {}
     with ExitStack() as slot:
-        if not waiting or not yard.slots.take(("operations", zone_of(waiting[0].name)), slot, limit=3):
+        if not waiting or not yard.slots.take(("operations", zone_of(waiting[0].name)), slot, limit=2):
             return
         for operation in waiting:
             try:

@@ -108,14 +108,10 @@ class _WriterTurn(AbstractContextManager[None]):
     def __init__(self, path: Path) -> None:
         self._threads = threading.Lock()
         self._processes = path.open("a")
-        self._next_in_line = path.with_name(f"{path.name}-next").open("a")
 
     def __enter__(self) -> None:
         self._threads.acquire()
-        # One lock alone is unfair: a busy process would take it again before another had woken.
-        fcntl.flock(self._next_in_line, fcntl.LOCK_EX)
         fcntl.flock(self._processes, fcntl.LOCK_EX)
-        fcntl.flock(self._next_in_line, fcntl.LOCK_UN)
 
     def __exit__(self, *_: object) -> None:
         fcntl.flock(self._processes, fcntl.LOCK_UN)
