@@ -6,6 +6,7 @@ python -m benchmarks.fleet [latency idle crowded deletes workers memory]
 import argparse
 import statistics
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -61,10 +62,11 @@ def crowded():
         wait_for(system.is_idle)
         rig.send([("POST", f"/api/v1/tpus/{name}/release", None) for name in names(1000)])
         rig.control("configure", build_seconds=20)
-        before = sum(rig.inspect("calls").values())
+        time.sleep(5)  # each release sweeps the zone
+        before = Counter(rig.inspect("calls"))
         rig.ask(["alone"])
         wait_for(system.is_idle)
-        print(f"One create of 20 s among 1,000 nodes: {sum(rig.inspect('calls').values()) - before} calls")
+        print(f"One create of 20 s among 1,000 nodes: {dict(Counter(rig.inspect('calls')) - before)}")
 
 
 def deletes():
