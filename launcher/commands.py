@@ -30,8 +30,10 @@ class ServerCommand(click.Command):
     """Reports a fault of the installation in one sentence, without a traceback."""
 
     def invoke(self, context: click.Context) -> Any:
+        from launcher.memory import share_one_heap
         from orchestrator.refusals import CannotStart
 
+        share_one_heap()
         try:
             return super().invoke(context)
         except CannotStart as error:

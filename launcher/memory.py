@@ -7,10 +7,15 @@ import platform
 M_ARENA_MAX = -8  # see mallopt(3)
 
 
-def keep_small() -> None:
-    """Call it when the imports are done, and before the threads start."""
-    gc.freeze()  # what was imported stays, so collections need not walk it
-    gc.set_threshold(10_000)  # a step makes thousands of objects that need no collector to die
-    # glibc would give threads heaps of their own, and each would stay as large as a zone's list.
+def share_one_heap() -> None:
+    """glibc would give threads heaps of their own, and each would stay as large as a zone's list.
+
+    Call it before gRPC starts its threads: a heap that exists is used from then on.
+    """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+
+
+def settle_garbage_collector() -> None:
+    gc.freeze()  # what was imported stays, so collections need not walk it
+    gc.set_threshold(10_000)  # a step makes thousands of objects that need no collector to die

@@ -12,7 +12,7 @@ from typing import NamedTuple, NoReturn
 
 import structlog
 
-from launcher.memory import keep_small
+from launcher.memory import settle_garbage_collector
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -29,7 +29,7 @@ class Part(NamedTuple):
 
 def supervise(parts: Sequence[Part], grace: timedelta, greeting: str = "") -> NoReturn:
     """Parts stop in their order, within `grace` for all. A second signal ends the process at once."""
-    keep_small()
+    settle_garbage_collector()
     statuses: SimpleQueue[int] = SimpleQueue()  # unlike an Event, safe to use from a signal handler
     stopping = threading.Event()
 
