@@ -123,6 +123,7 @@ FORMS = {
     "/defaults": {},
     "/webhooks/new": HOOK | {"name": "{new}", "template": json.dumps(TEMPLATE)},
     "/webhooks/{hook}/edit": HOOK | {"name": "", "template": json.dumps(TEMPLATE)},
+    "/webhooks/token/try": {"payload": json.dumps({"run": 1, "status": "started"})},
     "/webhooks/{hook}/rotate": {},
     "/webhooks/{hook}/remove": {},
     "/offers/new": {"project": "{new}"},
