@@ -42,7 +42,7 @@ def _call(scene, method, path, body=None, user=None):
 def _page(scene, method, path, fields=None):
     path, fields = scene.fill([path, fields])
     if method == "GET":
-        return partial(scene.browser.get, path, status=[200, 302] if path == "/sign-in" else 200)
+        return partial(scene.browser.get, path, status=[200, 302, 303] if path == "/sign-in" else 200)
     token = scene.browser.get("/users/new").html.select_one("[name=csrf_token]")["value"]
     return partial(scene.browser.post, path, fields | {"csrf_token": token}, status=[200, 303])
 
