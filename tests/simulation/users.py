@@ -151,12 +151,15 @@ class Users:
             "idle": ("idle", f"600 {int(simulation.now)}"),
         }[verdict]
         silent = len(hosts) > 1 and random.random() < 0.3
-        for name, worker in hosts[silent:]:
+        # In a race, a loser's silence says nothing about the winner: each attempt needs its own silent host.
+        first_of = {simulation.promises.attempt_of[host[0]]["id"]: host for host in reversed(hosts)}
+        speaking = [host for host in hosts if not (silent and host in first_of.values())]
+        for name, worker in speaking:
             with suppress(ApiError):
                 simulation.cloud.set_guest_attribute(name, f"tpuyard/{path}", value, worker)
-        if not silent or verdict == "command_failed":
+        if not silent or (speaking and verdict == "command_failed"):
             self.stories[tpu.id].hosts_said.add(verdict)
-        simulation.note(f"{tpu.name}: {len(hosts) - silent} of {len(hosts)} hosts say {verdict}")
+        simulation.note(f"{tpu.name}: {len(speaking)} of {len(hosts)} hosts say {verdict}")
 
     def _running_nodes(self, tpu):
         promises, states = self.simulation.promises, self.simulation.truth.states
