@@ -204,7 +204,8 @@ class Promises:
         """A warning may be late by a moment that does not count as downtime, and no more."""
         lead = min(1800, span(self.requests[tpu["id"]]["ttl"]).total_seconds() / 2)
         lead -= min(lead / 2, self.simulation.settings.downtime.total_seconds())
-        warnings = self.rows("SELECT at FROM events WHERE tpu_id = ? AND type = 'tpu.expiring'", tpu["id"])
+        of_its_ttl = "type = 'tpu.expiring' AND actor = 'tpuyard'"  # a late cleanup rule warns too
+        warnings = self.rows(f"SELECT at FROM events WHERE tpu_id = ? AND {of_its_ttl}", tpu["id"])
         return bool(warnings) and now - seconds(warnings[-1][0]) >= lead
 
     def _explains_itself(self, tpu, attempts):
