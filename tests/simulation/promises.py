@@ -18,7 +18,7 @@ STORED, SINGLE, NO_LEAK, NO_WRONG_DELETE, EXPLAINED = (
 _TPU = """SELECT id, name, state, reason, message, next_try_at, ending, ended_at, last_answer
     FROM tpus WHERE id = ?"""
 _ATTEMPTS = """SELECT id, tpu_id, project, zone, kind, name, node_names, phase, outcome, uid, operation_id,
-    sent_at, last_answer FROM attempts WHERE tpu_id = ? ORDER BY id"""
+    sent_at, last_answer, adopted, seen IS NOT NULL AS seen FROM attempts WHERE tpu_id = ? ORDER BY id"""
 
 
 class Broken(BaseException):
@@ -37,6 +37,7 @@ class Promises:
         self.names = defaultdict(list)  # of all that a TPU has asked for
         self.create_sent_at = {}
         self.landed_late = set()
+        self.ever_seen = set()  # ids of attempts
         self.limits = Counter()  # how often a run met each stated limit
 
     def require(self, condition, promise, tpu, what):
@@ -66,6 +67,10 @@ class Promises:
                 raise Broken(NO_LEAK, f"{short(name)} exists, and no row knows of it", _tpu_in(name))
             if attempt["outcome"] == "released":
                 continue
+            if attempt["adopted"] and attempt["phase"] == "closed":  # it must show as a stray
+                self.truth.strangers.add(name)
+                self.limits["a create landed after its name was adopted"] += 1
+                continue
             tpu, first = self.tpus[attempt["tpu_id"]], names_of(attempt)[0]
             if attempt["phase"] != "closed" or (name != first and first in self.landed_late):
                 continue
@@ -75,7 +80,7 @@ class Promises:
         """Hardware that appeared after the last look at its attempt is a leak, but for two stated limits."""
         window = self.simulation.settings.late_landing.total_seconds() - self.simulation.slack
         overdue = self.truth.births[name][-1] - self.create_sent_at[attempt["id"]] >= window
-        twin = len(self.truth.births[name]) > 1 and attempt["uid"]
+        twin = len(self.truth.births[name]) > 1 and attempt["id"] in self.ever_seen
         self.require(overdue or twin, NO_LEAK, tpu, f"closed its row too soon for {short(name)}")
         self.limits["a create landed twice" if twin else "a create landed after the window"] += 1
         self.landed_late.update(names_of(attempt))
@@ -147,6 +152,8 @@ class Promises:
         for name in names:
             if not before or self.attempt_of[name]["id"] == attempt["id"]:  # or it has been adopted since
                 self.attempt_of[name] = attempt
+        if attempt["seen"] or attempt["uid"]:
+            self.ever_seen.add(attempt["id"])
         if attempt["sent_at"] and not attempt["uid"]:
             self.create_sent_at[attempt["id"]] = seconds(attempt["sent_at"])
         self.create_sent_at.setdefault(attempt["id"], self.simulation.now)
