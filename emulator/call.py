@@ -33,6 +33,11 @@ class Endpoint:
     request_class: Message
     name_field: str  # Where a request names its subject.
 
+    @property
+    def service_version(self) -> str:
+        """The version of the Tpu service, or "" for Operations and Locations, which all versions share."""
+        return self.version if self.path.startswith("/google.cloud.tpu.") else ""
+
 
 @dataclass(slots=True)
 class Call:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import validate_call
 
-from emulator import faults, nodes, queued
+from emulator import faults, nodes, operations, queued
 from emulator.catalogue import ACCELERATORS
 from emulator.engine import Engine
 from emulator.errors import known
@@ -75,6 +75,7 @@ class Controls(Engine):
 
         zone="*"; times=1 (None: until `clear_faults`); skip=0 matching calls to let through first;
         error= a key of `errors.KNOWN`, such as "stockout"; or code= ("INTERNAL" or 13) and message=.
+        version="v2alpha1" strikes only that version of the Tpu service; limit= is what "quota" states.
         A call suffers only the oldest fault that is due on it.
         """
         fault = Fault(action=action, method=method, **details)
@@ -120,6 +121,33 @@ class Controls(Engine):
             nodes.preempt(state, _node(state, name))
 
     @validate_call
+    def reclaim(self, name: str, at_once: bool = False) -> None:
+        """Preempt a node and remove it, with no delete operation. No read ever shows it PREEMPTED.
+
+        It passes through DELETING unless `at_once`. Its queued resource goes SUSPENDING, then SUSPENDED.
+        """
+        with self._present() as state:
+            node = _node(state, name)
+            if node.state == "DELETING":
+                return
+            nodes.preempt(state, node)
+            if node.queued:
+                queued.lose_node(state, state.queued.find(node.queued))
+            nodes.begin_delete(
+                state, node, (0, 0) if at_once else state.conditions_for(node.place).delete_seconds
+            )
+
+    @validate_call
+    def lose_node(self, name: str) -> None:
+        """Make one node of an ACTIVE queued resource vanish, while that stays ACTIVE."""
+        with self._present() as state:
+            node = _node(state, name)
+            if not node.queued or state.queued.find(node.queued).state != "ACTIVE":
+                raise ValueError(f"name: {name} is not a node of an ACTIVE queued resource")
+            nodes.interrupt(state, node)
+            nodes.enter(state, node, GONE)
+
+    @validate_call
     def set_state(self, name: str, state: NodeState, seconds: Seconds | None = None) -> None:
         """Force a node into a state: for good, or for `seconds` and then READY. Its operation is aborted."""
         with self._present() as present:
@@ -151,7 +179,7 @@ class Controls(Engine):
 
     @validate_call
     def delete(self, name: str, at_once: bool = False) -> None:
-        """Delete a node or queued resource as somebody else would, whatever its state.
+        """Delete a node or queued resource as somebody else would, in any state, leaving an operation.
 
         It passes through DELETING unless `at_once`. An id that both have means the queued resource.
         """
@@ -160,8 +188,10 @@ class Controls(Engine):
             if isinstance(resource, Node):
                 if "settle_node" not in resource.timers or resource.state != "DELETING":
                     nodes.begin_delete(state, resource, state.conditions_for(resource.place).delete_seconds)
+                    operations.note_delete(state, resource)
             elif resource.state != "DELETING":
                 queued.take_down(state, state.queued.find(resource.name), GONE)
+                operations.note_delete(state, resource)
             if at_once:
                 state.at(
                     state.now, "settle_node" if isinstance(resource, Node) else "settle_queued", resource

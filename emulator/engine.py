@@ -47,7 +47,11 @@ class Engine:
                 state.note(method, _subject(call))
             if state.script.faults:
                 call.fault = faults.take(
-                    state.script.faults, method, call.name.zone, bool(endpoint.rpc.operation)
+                    state.script.faults,
+                    method,
+                    call.name.zone,
+                    endpoint.service_version,
+                    bool(endpoint.rpc.operation),
                 )
                 state.changed(state.script)
             if call.fault:
@@ -101,7 +105,8 @@ def _blanks(call: Call) -> dict[str, object]:
         "type": node.accelerator_type if node else "unknown",
         "permission": f"tpu.nodes.{verb}",
         "quota": "TPUPerProjectPerZoneForTPUAPI",
-        "limit": 0,
+        "limit": call.fault.limit if call.fault else 0,
+        "subnetwork": getattr(getattr(node, "network_config", None), "subnetwork", "") or "default",
         "where": f"zone {name.zone}",
     }
 
@@ -109,7 +114,11 @@ def _blanks(call: Call) -> dict[str, object]:
 def _execute(state: State, call: Call) -> Message:
     rpc = call.endpoint.rpc
     _check_zone(state, call.name, rpc.method)
-    if rpc.operation and (first := state.requests.get(operations.request_id(call))):
+    if (
+        rpc.operation
+        and state.world.request_ids
+        and (first := state.requests.get(operations.request_id(call)))
+    ):
         return operations.render(state, first)
     if call.suffers("fail_operation") and rpc.operation != "create":
         return operations.fail_without_effect(state, call)

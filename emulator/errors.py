@@ -47,6 +47,11 @@ KNOWN: dict[str, tuple[str, str]] = {
         "INVALID_ARGUMENT",
         BAD + 'The field "Network" cannot be "{value}": requested resource not found',
     ),
+    "bad_subnetwork": (
+        "INVALID_ARGUMENT",
+        BAD + 'The field "Subnetwork" cannot be "{subnetwork}": requested resource not found',
+    ),
+    "no_reservation": ("NOT_FOUND", "Reservation not found in zone {zone}"),
     "preempted": ("INVALID_ARGUMENT", BAD + "update is not supported while in state PREEMPTED"),
     "not_admitted": (
         "PERMISSION_DENIED",
@@ -58,6 +63,15 @@ KNOWN: dict[str, tuple[str, str]] = {
     "service_agent": (
         "PERMISSION_DENIED",
         "Cloud TPU got permissions denied when trying to access the customer project.",
+    ),
+    "unauthenticated": (
+        "UNAUTHENTICATED",
+        "Request had invalid authentication credentials. Expected OAuth 2 access token, login cookie or "
+        "other valid authentication credential.",
+    ),
+    "token_refresh": (  # The caller's own gRPC library says this.
+        "UNAVAILABLE",
+        "Getting metadata from plugin failed with error: ('invalid_grant: Invalid JWT Signature.')",
     ),
     "api_disabled": (
         "PERMISSION_DENIED",

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from emulator.errors import KNOWN, ApiError, Code, known
+from emulator.protos import Version
 from emulator.world import Seconds, ZonePattern
 
 Action = Literal["fail", "fail_operation", "fail_build", "drop_reply", "delay", "hang", "land_late"]
@@ -25,11 +26,13 @@ class Fault(BaseModel):
     action: Action
     method: str = "*"
     zone: ZonePattern = "*"
+    version: Version | None = None
     times: int | None = Field(1, ge=1)
     skip: int = Field(0, ge=0)
     error: str | None = None
     code: Code | None = None
     message: str | None = Field(None, max_length=2000)
+    limit: int = Field(0, ge=0)  # What a quota error states.
     seconds: Seconds | None = None
     leaves: NodeState | None = None
 
@@ -53,10 +56,12 @@ class Fault(BaseModel):
         return ApiError(str(self.code or usual.code), self.message or usual.message, usual.reason)
 
 
-def take(faults: list[Fault], method: str, zone: str, has_operation: bool) -> Fault | None:
+def take(faults: list[Fault], method: str, zone: str, version: str, has_operation: bool) -> Fault | None:
     """The first fault that is due on this call, now counted as used."""
     for index, fault in enumerate(faults):
         if not (fault.fits(method, has_operation) and fnmatchcase(zone, fault.zone)):
+            continue
+        if fault.version not in (None, version):
             continue
         if fault.skip:
             fault.skip -= 1

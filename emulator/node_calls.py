@@ -15,13 +15,13 @@ _UPDATABLE = ("description", "tags", "labels", "metadata", "network_config.enabl
 
 
 def get(state: State, call: Call) -> Message:
-    return view(state.nodes.find(call.name), call.version)
+    return view(state, state.nodes.find(call.name), call.version)
 
 
 def list_all(state: State, call: Call) -> Message:
     page, token, unreachable = page_of_records(state, call, state.nodes)
     reply = call.reply("ListNodesResponse", next_page_token=token, unreachable=unreachable)
-    reply.nodes.extend([view(node, call.version) for node in page])
+    reply.nodes.extend([view(state, node, call.version) for node in page])
     return reply
 
 
@@ -97,6 +97,8 @@ def stop(state: State, call: Call) -> Message:
 
 def start(state: State, call: Call) -> Message:
     node = idle_node(state, call.name, "start", "STOPPED")
+    if node.place.tier == "spot":
+        raise bad_request("StartNode is not supported on a spot node")
     if capacity := supply.capacity_for(state, node.place):
         supply.take_capacity(state, node, capacity)
         return _act(state, call, node, "STARTING", "READY")

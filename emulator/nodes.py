@@ -68,18 +68,19 @@ def _start_running(state: State, node: Node) -> None:
 
 
 def assign_addresses(node: Node) -> None:
-    """One endpoint for each worker. External addresses come from a range that is never routed."""
+    """One endpoint for each worker and network, worker by worker.
+
+    External addresses come from a range that is never routed.
+    """
     message = node.message
-    external = any(
-        config.enable_external_ips for config in (message.network_config, *message.network_configs)
-    )
+    networks = list(message.network_configs) or [message.network_config]
     del message.network_endpoints[:]
-    for worker in range(ACCELERATORS[node.place.type].workers):
-        offset = (message.id >> 24) + worker
+    for index, network in enumerate(networks * ACCELERATORS[node.place.type].workers):
+        offset = (message.id >> 24) + index
         endpoint = message.network_endpoints.add(
             ip_address=str(IPv4Address(10 << 24 | offset % 2**24)), port=8470
         )
-        if external:
+        if network.enable_external_ips:
             endpoint.access_config.external_ip = f"203.0.113.{offset % 254 + 1}"
 
 

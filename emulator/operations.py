@@ -3,7 +3,7 @@
 from google.longrunning import operations_pb2
 from google.protobuf.empty_pb2 import Empty
 
-from emulator import protos
+from emulator import names, protos
 from emulator.call import Call
 from emulator.errors import ApiError
 from emulator.protos import Message
@@ -16,10 +16,8 @@ COMMON_METADATA = "google.cloud.common.OperationMetadata"
 
 def start(state: State, call: Call, target: str, error: ApiError | None = None) -> Operation:
     """Open an operation, which will end with `error` if there is one."""
-    noise = f"{state.random.getrandbits(84):021x}"
-    id = f"operation-{int(state.now * 1000)}-{noise[:13]}-{noise[13:]}-{state.serial():08x}"
     operation = Operation(
-        name=f"{call.name.parent}/operations/{id}",
+        name=_new_name(state, target),
         version=call.version,
         verb=call.endpoint.rpc.operation,
         target=target,
@@ -29,6 +27,23 @@ def start(state: State, call: Call, target: str, error: ApiError | None = None) 
     )
     state.add(operation)
     return operation
+
+
+def _new_name(state: State, target: str) -> str:
+    noise = f"{state.random.getrandbits(84):021x}"
+    id = f"operation-{int(state.now * 1000)}-{noise[:13]}-{noise[13:]}-{state.serial():08x}"
+    return f"{names.parse(target).parent}/operations/{id}"
+
+
+def note_delete(state: State, resource: Resource) -> None:
+    """Open the operation that somebody else's delete call would have."""
+    resource.operation = _new_name(state, resource.name)
+    state.add(
+        Operation(
+            name=resource.operation, version="v2", verb="delete", target=resource.name, created_at=state.now
+        )
+    )
+    state.changed(resource)
 
 
 def run_on(state: State, call: Call, resource: Resource, error: ApiError | None = None) -> Message:
@@ -84,7 +99,7 @@ def render(state: State, operation: Operation) -> Message:
             reply.error.CopyFrom(operation.error.status())
         else:
             result = operation.node or operation.queued
-            reply.response.Pack(in_version(result, version) if result else Empty())
+            reply.response.Pack(in_version(state, result, version) if result else Empty())
     reply.metadata.Pack(metadata)
     if version in state.world.common_metadata:
         reply.metadata.type_url = f"type.googleapis.com/{COMMON_METADATA}"

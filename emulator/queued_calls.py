@@ -17,13 +17,13 @@ _MOST_SLICES = 256
 
 
 def get(state: State, call: Call) -> Message:
-    return view(state.queued.find(call.name), call.version)
+    return view(state, state.queued.find(call.name), call.version)
 
 
 def list_all(state: State, call: Call) -> Message:
     page, token, unreachable = page_of_records(state, call, state.queued)
     reply = call.reply("ListQueuedResourcesResponse", next_page_token=token, unreachable=unreachable)
-    reply.queued_resources.extend([view(queued, call.version) for queued in page])
+    reply.queued_resources.extend([view(state, queued, call.version) for queued in page])
     return reply
 
 

@@ -15,20 +15,26 @@ from emulator.table import R, Table
 T = TypeVar("T")
 
 
-def view(resource: Resource, version: str) -> Message:
+def view(state: State, resource: Resource, version: str) -> Message:
     """Converted once for each change, however often it is read."""
     if version not in resource.views:
-        resource.views[version] = in_version(resource.message, version)
+        resource.views[version] = in_version(state, resource.message, version)
     return resource.views[version]
 
 
-def in_version(kept: Message, version: str) -> Message:
+def in_version(state: State, kept: Message, version: str) -> Message:
     message = protos.convert(kept, version)
     if isinstance(kept, protos.Node) and version != "v2" and kept.api_version == protos.API_VERSIONS["v2"]:
         message.ClearField("api_version")  # The other versions have no word for it.
     if version == "v1":
         message.network = kept.network_config.network
         message.service_account = kept.service_account.email
+    if isinstance(kept, protos.Node):
+        if not state.world.creating_ids and version != "v1" and protos.enum_name(kept, "state") == "CREATING":
+            message.id = 0
+    elif not state.world.queued_labels:
+        for spec in message.tpu.node_spec:
+            spec.node.labels.clear()
     return message
 
 

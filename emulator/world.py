@@ -109,6 +109,9 @@ class World(Strict):
     strict: bool = False  # Only the catalogue's zones, their types and its runtime versions.
     v1_creates: bool = True
     common_metadata: tuple[Version, ...] = ("v2alpha1",)  # Where Google mistypes an operation's metadata.
+    creating_ids: bool = True  # Whether a CREATING node shows its id, or 0.
+    queued_labels: bool = True  # Whether a queued resource's reply has its nodes' labels.
+    request_ids: bool = True  # Whether a repeated request_id gets the first operation.
     queue_expiry_code: Code = "DEADLINE_EXCEEDED"
     rules: tuple[Rule, ...] = ()  # Later ones win.
     reservations: tuple[Reservation, ...] = ()

@@ -1,5 +1,6 @@
 import pytest
 from google.api_core import exceptions as google
+from google.cloud.tpu_v2 import OperationMetadata
 
 from emulator.errors import ApiError
 from emulator.inprocess import InProcessChannel
@@ -157,3 +158,48 @@ def test_a_mistaken_control_says_what_is_wrong(api):
             mistake()
     with pytest.raises(ApiError, match="not found"):
         api.cloud.preempt("nobody")
+
+
+def deletes(api):
+    listed = api.v2.list_operations({"name": PARENT}).operations
+    described = [(OperationMetadata.deserialize(each.metadata.value), each.done) for each in listed]
+    return [(each.target, done) for each, done in described if each.verb == "delete"]
+
+
+def test_a_persons_delete_leaves_an_operation_and_a_reclaim_leaves_none():
+    api = Emulated(history=True)
+    for id in ("mine", "spot", "sudden"):
+        api.ready(id)
+    api.cloud.delete("mine")
+    api.cloud.reclaim("spot")
+    api.cloud.reclaim("sudden", at_once=True)
+    assert api.states() == {"mine": "DELETING", "spot": "DELETING"}
+    api.wait(20)
+    assert api.states() == {}
+    assert deletes(api) == [(f"{PARENT}/nodes/mine", True)]
+    life = [event.what for event in api.cloud.history() if event.name.endswith("/spot")]
+    assert life[-3:] == ["PREEMPTED", "DELETING", "GONE"]
+
+
+def test_a_fault_can_strike_one_version(api):
+    api.cloud.inject("fail", version="v2alpha1", times=None, code="UNIMPLEMENTED")
+    created = api.create()
+    api.v2.get_operation({"name": created.operation.name})
+    with pytest.raises(google.MethodNotImplemented):
+        client_on(InProcessChannel(api.cloud), "v2alpha1").list_nodes(parent=PARENT)
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "words"),
+    [
+        ({"error": "bad_subnetwork"}, google.InvalidArgument, '"Subnetwork" cannot be "default"'),
+        ({"error": "no_reservation"}, google.NotFound, f"Reservation not found in zone {ZONE}"),
+        ({"error": "unauthenticated"}, google.Unauthenticated, "invalid authentication credentials"),
+        ({"error": "token_refresh"}, google.ServiceUnavailable, "metadata from plugin failed"),
+        ({"error": "quota", "limit": 4}, google.ResourceExhausted, f"Limit: 4 in zone {ZONE}"),
+    ],
+)
+def test_errors_by_name(api, fault, kind, words):
+    api.cloud.inject("fail", "CreateNode", **fault)
+    with pytest.raises(kind, match=words):
+        api.create()

@@ -182,3 +182,27 @@ def test_a_strict_world_has_each_type_only_where_google_does():
         api.create("other", type="v4-8")
     with pytest.raises(google.InvalidArgument, match="is not supported"):
         api.create("other", zone="us-west9-a")
+
+
+def test_a_world_can_withhold_the_id_of_a_node_that_is_being_created():
+    api = Emulated(creating_ids=False)
+    api.create()
+    assert api.node().id == 0
+    api.wait(100)
+    assert api.node().id == api.cloud.nodes()[0].uid != 0
+
+
+def test_each_host_has_an_endpoint_in_each_network(api):
+    networks = [{"network": "a", "enable_external_ips": True}, {"network": "b"}]
+    api.ready(type="v6e-16", network_configs=networks)
+    assert [bool(each.access_config.external_ip) for each in api.node().network_endpoints] == [
+        True,
+        False,
+    ] * 4
+
+
+def test_a_stopped_spot_node_cannot_start(api):
+    api.v2.stop_node({"name": api.ready(scheduling_config={"spot": True})})
+    api.wait(10)
+    with pytest.raises(google.InvalidArgument, match="spot"):
+        api.v2.start_node({"name": NODE})

@@ -156,3 +156,36 @@ def test_a_bad_node_spec_is_refused(api, spec, words):
     with pytest.raises(google.InvalidArgument, match=words):
         api.alpha.create_queued_resource(parent=PARENT, queued_resource_id="q", queued_resource=resource)
     assert api.states() == {}
+
+
+def test_a_node_can_vanish_from_an_active_queued_resource(api):
+    api.queue(slices=2)
+    api.wait(110)
+    api.cloud.lose_node("q-1")
+    api.wait(1000)
+    assert api.states() == {"q": "ACTIVE", "q-0": "READY"}
+
+
+def test_a_reclaim_suspends_the_queued_resource_in_the_name_of_the_service(api):
+    api.queue(slices=2, spot={})
+    api.wait(110)
+    api.cloud.reclaim("q-1", at_once=True)
+    assert api.states() == {"q": "SUSPENDING", "q-0": "DELETING"}
+    assert api.queued().state.state_initiator.name == "SERVICE"
+
+
+def test_a_world_can_leave_the_labels_out_of_a_queued_resource():
+    api = Emulated(queued_labels=False)
+    api.queue(node=node_spec(labels={"team": "nlp"}))
+    api.wait(110)
+    assert not api.queued().tpu.node_spec[0].node.labels
+    assert api.node("q-0").labels == {"team": "nlp"}
+
+
+def test_a_world_can_ignore_request_ids():
+    api = Emulated(request_ids=False)
+    resource = {"tpu": {"node_spec": [{"parent": PARENT, "node": node_spec()}]}}
+    request = {"parent": PARENT, "queued_resource_id": "q", "queued_resource": resource, "request_id": "once"}
+    api.v2.create_queued_resource(request)
+    with pytest.raises(google.AlreadyExists):
+        api.v2.create_queued_resource(request)
