@@ -9,6 +9,7 @@ from orchestrator.lifecycle import actions, ending
 from orchestrator.lifecycle.ending import Reason
 from orchestrator.lifecycle.expiry import warning_lead
 from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.metadata import check_metadata
 from orchestrator.people import admission
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Conflict, Forbidden, Invalid, NotFound, validated
@@ -34,10 +35,11 @@ def delete(tx: Transaction, actor: Actor, ref: str, reason: Reason = Reason.REQU
 
 
 def extend(tx: Transaction, actor: Actor, ref: str, by: str, key: str | None = None) -> Tpu:
-    s = _lock_living(tx, actor, ref)
+    s = _lock(tx, actor, ref)
     tpu = s.tpu
     if key is not None and idempotency.used_before(tx, actor, key, {"extend": tpu.id, "by": by}, tpu.id):
         return _saved(tx, s, actor)
+    _require_living(s)
     if tpu.ttl_seconds is None:
         raise Conflict(f"{tpu.name} never expires, so there is nothing to extend.")
     # An expiry that passed during our downtime must not eat the extension.
@@ -89,7 +91,11 @@ def change(tx: Transaction, actor: Actor, ref: str, fields: TpuChange) -> Accept
     at_google = [name for name in values if name != "protected"]
     if at_google and s.tpu.request.tensorflow_version:
         raise Conflict(actions.ACTIONS["update"].otherwise)
-    s.tpu.request = validated(StoredRequest, s.tpu.request.model_dump() | values)
+    request = validated(StoredRequest, s.tpu.request.model_dump() | values)
+    if "metadata" in values:
+        check_metadata(request)
+    admission.admit_change(tx, actor, s.tpu.request, request)
+    s.tpu.request = request
     if "labels" in values:
         tx.connection.execute(labels.delete().filter_by(tpu_id=s.tpu.id))
         index_labels(tx, s.tpu)
@@ -120,9 +126,13 @@ def _lock(tx: Transaction, actor: Actor, ref: str) -> Snapshot:
 
 def _lock_living(tx: Transaction, actor: Actor, ref: str) -> Snapshot:
     s = _lock(tx, actor, ref)
+    _require_living(s)
+    return s
+
+
+def _require_living(s: Snapshot) -> None:
     if s.tpu.ending:
         raise Conflict(f"{s.tpu.name} is {s.tpu.state}. {s.tpu.message}")
-    return s
 
 
 def _queue(s: Snapshot, kind: str, arguments: dict[str, Any]) -> JobRecord:

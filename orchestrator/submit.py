@@ -7,6 +7,7 @@ from orchestrator.clock import new_id
 from orchestrator.cloud.specs import check_extras
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.status import chips_per_attempt, describe, widest_race
+from orchestrator.metadata import check_metadata
 from orchestrator.people import admission, coverage, defaults
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Conflict, validated
@@ -22,10 +23,10 @@ from tpuyard.models.tpus import Accepted, StoredRequest
 
 def submit(tx: Transaction, actor: Actor, fields: dict[str, Any], key: str | None = None) -> Accepted:
     """Stores a request with its provision job. Without a key, a refusal has written nothing."""
-    request = complete(tx, fields)
     tpu_id = new_id("tpu", tx.now, tx.yard.random)
     if key is not None and (first := idempotency.used_before(tx, actor, key, fields, tpu_id)):
         return _earlier_answer(tx, actor, first)
+    request = complete(tx, fields)
     prices = admission.admit(tx, actor, request, chips_per_attempt(request) * widest_race(request))
     s = store_tpu(tx, tpu_id, actor.name, request, prices)
     job = s.add_job("provision")
@@ -38,6 +39,7 @@ def complete(tx: Transaction, fields: dict[str, Any]) -> TpuRequest:
     request = validated(TpuRequest, defaults.fill(tx.connection, fields))
     if request.node:
         check_extras(request)
+    check_metadata(request)
     request.project = request.project or tx.settings.project
     if not request.tensorflow_version:
         request.runtime_version = request.runtime_version or hardware.default_runtime(

@@ -1,13 +1,14 @@
-"""The one check of a request or an extension against its owner's limits."""
+"""The one check of a request, an extension or a change against its owner's limits."""
 
 import re
 from collections.abc import Sequence
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from orchestrator.cloud.specs import resources_named
+from orchestrator.cloud.specs import node_message, resources_named
 from orchestrator.people import coverage, defaults
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Forbidden
@@ -48,7 +49,10 @@ def admit(tx: Transaction, actor: Actor, request: TpuRequest, chips: int) -> dic
         _check_own_chips(tx, actor, request, chips, limits.max_chips)
     if not actor.is_admin:
         _check_offered(tx.settings, request, known, chosen)
-        _check_borrowed(tx, request)
+        usual = defaults.get(tx.connection).request
+        _check_borrowed(tx.settings, request, usual)
+        _check_addresses(request, usual)
+        _check_labels(request.labels, usual.get("labels", {}))
         _check_shared_chips(tx, request, chosen)
     return coverage.prices(chosen, request)
 
@@ -59,6 +63,14 @@ def admit_extension(tx: Transaction, actor: Actor, tpu: TpuRecord, lifetime: tim
     The limit is that of whoever extends, so an admin can grant more.
     """
     _check_lifetime(actor, limits_of(tx.connection, actor), lifetime)
+
+
+def admit_change(tx: Transaction, actor: Actor, before: TpuRequest, after: TpuRequest) -> None:
+    """Refuses a member's change to a default label. A TPU that differs from the defaults may stay so."""
+    if not actor.is_admin:
+        usual = defaults.get(tx.connection).request.get("labels", {})
+        touched = {key: usual[key] for key in usual if after.labels.get(key) != before.labels.get(key)}
+        _check_labels(after.labels, touched)
 
 
 def limits_of(connection: Connection, actor: Actor) -> Limits:
@@ -143,10 +155,24 @@ def _check_offered(
         )
 
 
-def _check_borrowed(tx: Transaction, request: TpuRequest) -> None:
+def _check_labels(labels: dict[str, str], fixed: dict[str, str]) -> None:
+    """Cleanup rules and spend reports rely on the default labels."""
+    if lacking := [f"{key}={value}" for key, value in fixed.items() if labels.get(key) != value]:
+        raise Forbidden(f"Only an admin may change or drop a default label. Keep {', '.join(lacking)}.")
+
+
+def _check_addresses(request: TpuRequest, usual: dict[str, Any]) -> None:
+    if not usual.get("internal_ips") or request.internal_ips:
+        return
+    # With several networks, each says for itself whether it gives external addresses.
+    networks = [] if request.tensorflow_version else node_message(request, {}).network_configs
+    if not networks or any(network.enable_external_ips for network in networks):
+        raise Forbidden("The defaults set internal_ips, so only an admin may ask for external addresses.")
+
+
+def _check_borrowed(settings: Settings, request: TpuRequest, usual: dict[str, Any]) -> None:
     """The service's rights may reach further than the project. Only an admin's defaults lend those out."""
-    usual = defaults.get(tx.connection).request
-    if request.service_account not in (usual.get("service_account"), *tx.settings.service_accounts):
+    if request.service_account not in (usual.get("service_account"), *settings.service_accounts):
         account = request.service_account or "Compute Engine's default"
         raise Forbidden(f"The service account {account} is not one of TPUYARD_SERVICE_ACCOUNTS.")
     for field, name in resources_named(request):

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from orchestrator.cloud.specs import check_extras
+from orchestrator.metadata import check_metadata
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Invalid, validated
 from orchestrator.store.database import insert_if_new
@@ -31,6 +32,7 @@ def replace(tx: Transaction, actor: Actor, fields: Defaults) -> Defaults:
     given = {name: value for name, value in fields.request.items() if value is not None}
     request = validated(TpuRequest, STAND_INS | given | {"name": "any"})
     check_extras(request)
+    check_metadata(request)
     values = {
         "max_chips": fields.max_chips,
         "max_ttl": fields.max_ttl,

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from orchestrator import commands
 from orchestrator.refusals import Conflict, Invalid
 
 
@@ -28,3 +29,24 @@ def test_a_refused_request_does_not_use_up_its_key(lab):
     lab.delete()
     lab.work()
     assert lab.ask(key="once").id == lab.tpu("bert").id
+
+
+def test_a_repeat_gets_the_first_answer_after_the_defaults_have_changed(api):
+    def ask():
+        return api.member.post("/tpus", {"name": "bert"}, headers={"Idempotency-Key": "once"})
+
+    api.put("/defaults", {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"})
+    first = ask().json
+    api.put("/defaults", {"zones": None, "max_chips": 0})
+    again = ask()
+    assert again.status_code == 202
+    assert (again.json["tpu"]["id"], again.json["job"]["id"]) == (first["tpu"]["id"], first["job"]["id"])
+
+
+def test_a_repeated_extension_is_not_refused_once_the_tpu_is_ending(lab):
+    lab.ready()
+    first = lab.do(commands.extend, "bert", "1h", "once")
+    lab.delete()
+    assert lab.do(commands.extend, "bert", "1h", "once").expires_at == first.expires_at
+    with pytest.raises(Conflict, match="deleting"):
+        lab.do(commands.extend, "bert", "1h", "another")

@@ -168,3 +168,27 @@ def test_members_name_only_allowed_service_accounts(make_lab):
     api.put("/defaults", {"service_account": "weak@demo.example"})
     refused(api.member.ask(name="usual", service_account=None), 403)
     accepted(api.member.ask(name="usual"))
+
+
+def test_members_cannot_undo_a_default_of_internal_ips(api):
+    api.put("/defaults", {"internal_ips": True})
+    inside, outside = {"network": "a"}, {"network": "b", "enableExternalIps": True}
+    for fields in ({}, {"node": {"networkConfigs": [inside, outside]}}):
+        assert "internal_ips" in refused(api.member.ask(internal_ips=False, **fields), 403)
+    for node in ({"networkConfigs": [outside]}, {"networkConfig": {"enableExternalIps": True}}):
+        refused(api.member.ask(node=node), 422)
+    accepted(api.member.ask(name="usual"))
+    accepted(api.member.ask(name="several", internal_ips=False, node={"networkConfigs": [inside, inside]}))
+    accepted(api.ask(name="admins", internal_ips=False))
+
+
+def test_members_cannot_drop_or_change_a_default_label(api):
+    accepted(api.member.ask(name="older"))
+    api.put("/defaults", {"labels": {"lab": "nlp"}})
+    assert "lab=nlp" in refused(api.member.ask(labels={"lab": "vision"}), 403)
+    accepted(api.member.ask(labels={"run": "7"}))
+    for labels in ({}, {"run": "8"}, {"lab": "vision"}):
+        assert "lab=nlp" in refused(api.member.patch("/tpus/bert", {"labels": labels}), 403)
+    accepted(api.member.patch("/tpus/bert", {"labels": {"lab": "nlp", "run": "8"}}))
+    accepted(api.member.patch("/tpus/older", {"labels": {"run": "8"}}))
+    accepted(api.patch("/tpus/bert", {"labels": {}}))

@@ -29,7 +29,7 @@ def test_offers_are_added_read_changed_and_removed(api):
 
 
 def test_defaults_fill_in_what_a_request_leaves_out(api):
-    usual = {"zones": [ZONE], "ttl": "2h", "idle_timeout": "1h", "labels": {"lab": "nlp", "run": "none"}}
+    usual = {"zones": [ZONE], "ttl": "2h", "idle_timeout": "1h", "labels": {"lab": "nlp"}}
     assert api.put("/defaults", usual | {"ttl": " 2H "}).status_code == 200
     assert api.member.get("/defaults").json == usual | {"max_chips": None, "max_ttl": None}
 

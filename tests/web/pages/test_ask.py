@@ -156,12 +156,13 @@ def test_an_unknown_price_is_not_shown_as_nothing(member):
 def test_the_defaults_fill_the_form_and_can_be_cleared_from_it(api, lab, member):
     api.put("/defaults", {"idle_timeout": "2h", "internal_ips": True, "network": "lab", "max_ttl": "90m"})
 
-    send(member.get("/tpus/new"), {"name": "bert", "idle_timeout": "", "internal_ips": None}, status=303)
+    assert "only an admin" in text(send(member.get("/tpus/new"), {"internal_ips": None}, status=403))
+    send(member.get("/tpus/new"), {"name": "bert", "idle_timeout": ""}, status=303)
 
     request = lab.tpu().request
     assert (request.idle_timeout, request.internal_ips, request.network, request.ttl) == (
         None,
-        False,
+        True,
         "lab",
         "90m",
     )

@@ -1,0 +1,32 @@
+import pytest
+
+from orchestrator import commands
+from orchestrator.refusals import Invalid
+from tests.support.web import refused
+from tpuyard.models.request import TpuChange
+
+FULL = "x" * 256 * 1024
+
+
+@pytest.mark.parametrize(
+    ("fields", "limit"),
+    [
+        ({"metadata": {"a": "é" * 140_000}}, "256 KB"),
+        ({"metadata": {"a": FULL, "b": FULL}}, "512 KB"),
+        ({"metadata": {"a": FULL, "b": FULL[:-100]}, "startup_script": "x" * 100}, "512 KB"),
+        ({"metadata": {"startup-script": FULL}, "command": "true"}, "256 KB"),
+    ],
+)
+def test_metadata_that_google_would_refuse_is_refused_at_once(lab, fields, limit):
+    with pytest.raises(Invalid, match=limit):
+        lab.ask(**fields)
+    lab.ask(**fields | {"metadata": {}})
+    with pytest.raises(Invalid, match=limit):
+        lab.do(commands.change, "bert", TpuChange(metadata=fields["metadata"]))
+
+
+def test_the_defaults_count_towards_the_limit(api):
+    assert "512 KB" in refused(api.put("/defaults", {"metadata": {"a": FULL, "b": FULL}}), 422)
+    api.put("/defaults", {"metadata": {"a": FULL}})
+    assert "512 KB" in refused(api.ask(metadata={"b": FULL}), 422)
+    assert api.ask(metadata={"b": FULL[:-3]}).status_code == 202
