@@ -30,8 +30,10 @@ _ID_BY_NAME = (
     .limit(1)
 )
 _LIVE_ID_BY_NAME = _ID_BY_NAME.where(core.tpus.c.ended_at.is_(None))
-_OPEN_ATTEMPTS = select(core.attempts).where(
-    core.attempts.c.tpu_id.in_(bindparam("ids")), core.attempts.c.closed_at.is_(None)
+_OPEN_ATTEMPTS = (
+    select(core.attempts)
+    .where(core.attempts.c.tpu_id.in_(bindparam("ids")), core.attempts.c.closed_at.is_(None))
+    .order_by(core.attempts.c.id)
 )
 
 
