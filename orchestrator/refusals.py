@@ -25,6 +25,14 @@ class Conflict(Refusal):
     status = 409
 
 
+class Unconfirmed(Conflict):
+    """It can be done, once the caller has read the warning."""
+
+    def __init__(self, warning: str) -> None:
+        super().__init__(f"{warning} To go ahead all the same, set confirm to true.")
+        self.warning = warning
+
+
 class Invalid(Refusal):
     status = 422
 

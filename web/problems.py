@@ -7,7 +7,7 @@ import structlog
 from flask import Flask, Response, current_app, request
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from orchestrator.refusals import Invalid, Refusal
+from orchestrator.refusals import Invalid, Refusal, Unconfirmed
 from orchestrator.store.database import DATABASE_DOWN
 from tpuyard.models.tpus import Problem
 from web.context import for_programs
@@ -47,6 +47,8 @@ def _describe(error: Exception) -> Problem:
         first = list(error.errors.items())[:MAX_ERRORS]
         errors = {_short(field, 200): _short(text) for field, text in first}
         return _problem(error.status, str(Invalid(errors)), errors)
+    if isinstance(error, Unconfirmed):
+        return _problem(error.status, _short(str(error)), {"confirm": _short(error.warning)})
     if isinstance(error, Refusal):
         return _problem(error.status, _short(str(error)))
     if isinstance(error, RequestEntityTooLarge):

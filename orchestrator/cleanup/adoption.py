@@ -1,5 +1,6 @@
 """The only ways in which a stray is ever touched. Each is an admin's wish, and starts with a fresh read."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from orchestrator import present
@@ -8,13 +9,20 @@ from orchestrator.cleanup.ownership import Found
 from orchestrator.cleanup.takeover import new_tpu
 from orchestrator.cloud.errors import CloudError
 from orchestrator.cloud.reflection import request_fields
-from orchestrator.cloud.values import ATTEMPT_LABEL, Condition, Sighting, last_part
+from orchestrator.cloud.values import (
+    ATTEMPT_LABEL,
+    INSTALLATION_LABEL,
+    Condition,
+    Resource,
+    Sighting,
+    last_part,
+)
 from orchestrator.lifecycle import attempts as attempt_rules
 from orchestrator.lifecycle.ending import Reason, end
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.people import users
 from orchestrator.people.actor import Actor
-from orchestrator.refusals import Conflict, Invalid, NotFound, Unavailable
+from orchestrator.refusals import Conflict, Invalid, NotFound, Unavailable, Unconfirmed
 from orchestrator.store.tables import cleanup
 from orchestrator.store.tables.core import attempts
 from orchestrator.store.tables.records import AttemptRecord, Phase
@@ -27,6 +35,8 @@ from tpuyard.models.tpus import JobState, Tpu
 
 def adopt(yard: Yard, actor: Actor, adoption: Adoption) -> Tpu:
     found, details = _read(yard, actor, adoption.name)
+    if not adoption.confirm and (warnings := list(_warnings(yard, found))):
+        raise Unconfirmed(" ".join(warnings))
     with transaction(yard) as tx:
         if adoption.owner and not users.actor_named(tx.connection, adoption.owner):
             raise Invalid({"owner": f"there is no user {adoption.owner}"})
@@ -46,6 +56,21 @@ def remove_dead(yard: Yard, actor: Actor, name: str) -> Tpu:
     with transaction(yard) as tx:
         s = _take_over(tx, actor, found, details, actor.name, NEVER)
     return present.tpu(s.tpu, s.open_attempts, s.now, actor)
+
+
+def _warnings(yard: Yard, found: Found) -> Iterator[str]:
+    name, resource = found.address.name, found.resource
+    if (maker := resource.labels.get(INSTALLATION_LABEL)) and maker != yard.installation.id:
+        yield (
+            f"{name} has the labels of another installation of tpuyard ({maker}). "
+            "If that one still manages it, either may delete it while the other's user needs it."
+        )
+    if _is_over(resource):
+        yield f"{name} is {resource.state} and nothing of it runs, so adopting it deletes it at once."
+
+
+def _is_over(resource: Resource) -> bool:
+    return resource.condition == Condition.DEAD and not resource.billed_nodes
 
 
 def _read(yard: Yard, actor: Actor, name: str) -> tuple[Found, dict[str, Any]]:
@@ -104,6 +129,6 @@ def _take_over(
     s.attempts.append(attempt)
     attempt_rules.see(s, attempt, Sighting(resource, digest=""))
     s.record("tpu.adopted", f"Adopted {address.path}.", actor)
-    if resource.condition == Condition.DEAD and not resource.billed_nodes:
+    if _is_over(resource):
         end(s, Reason.REQUESTED, f"It was {resource.state} when {actor} adopted it.", actor)
     return s

@@ -6,12 +6,15 @@ from orchestrator.cloud.listing import Listing
 from orchestrator.cloud.values import Address
 from tpuyard.models.request import STARTUP_SCRIPT_KEY
 
+# gcloud keeps these up to date. A copy in the request would put old keys back at each change of metadata.
+_SSH_KEYS = ("ssh-keys", "sshKeys")
+
 
 def request_fields(listing: Listing, address: Address) -> dict[str, Any]:
     """The first node speaks for all, or, while there is none, the queued resource's specification."""
     nodes = listing.nodes_of(address) or [spec.node for spec in listing.queued[address.name].tpu.node_spec]
     node = nodes[0]
-    metadata = dict(node.metadata)
+    metadata = {key: value for key, value in node.metadata.items() if key not in _SSH_KEYS}
     networks = node.network_configs or [node.network_config]
     fields = {
         "runtime_version": node.runtime_version,

@@ -29,6 +29,7 @@ def adopt_stray(body: Adoption) -> Tpu:
     """Make a TPU of a stray
 
     A queued resource comes with its nodes, and any of its nodes stands for the whole.
+    Without `confirm`, the answer is 409 for one that is dead or has another installation's labels.
     """
     return adoption.adopt(yard(), actor(), body)
 

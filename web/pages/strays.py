@@ -1,17 +1,19 @@
 """Strays, and taking them over."""
 
-from flask import Blueprint, render_template, request, url_for
+from typing import Any
+
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from orchestrator.cleanup import adoption, strays, sweep
 from orchestrator.cloud.values import last_part
-from orchestrator.refusals import validated
+from orchestrator.refusals import Unconfirmed, validated
 from tpuyard.models.cleanup import Adoption, StrayName, StrayQuery
 from tpuyard.models.people import Role
 from web.access import allow
 from web.context import actor, now, reading, yard
 from web.pages.forms import Filters
-from web.pages.navigation import Question, confirm, do, done
+from web.pages.navigation import Question, confirm, do, done, here
 
 blueprint = Blueprint("strays", __name__, url_prefix="/strays")
 
@@ -38,11 +40,24 @@ def adopt() -> ResponseReturnValue:
     consequence = (
         f"{name} becomes a TPU like any other, and is deleted when its lifetime, counted from now, is up."
     )
-    asked = {"ttl": ("Lifetime", "1d"), "owner": ("Owner", actor().name)}
+    given, warned = request.args, "warned" in request.args
+    asked = {
+        "ttl": ("Lifetime", given.get("ttl", "1d")),
+        "owner": ("Owner", given.get("owner", actor().name)),
+    }
+
+    def work(fields: dict[str, Any]) -> None:
+        wish = validated(Adoption, fields | {"name": name, "confirm": warned})
+        try:
+            adoption.adopt(yard(), actor(), wish)
+        except Unconfirmed as refusal:
+            flash(refusal.warning, "warn")
+            abort(redirect(here(warned="yes", ttl=wish.ttl, owner=wish.owner), 303))
+
     return confirm(
-        Question("Adopt", last_part(name), consequence, False, asked),
+        Question("Adopt", last_part(name), consequence, warned, asked),
         url_for(".index"),
-        lambda fields: adoption.adopt(yard(), actor(), validated(Adoption, fields | {"name": name})),
+        work,
         f"Adopted {last_part(name)}. It is in the fleet now.",
     )
 

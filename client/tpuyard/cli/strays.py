@@ -10,7 +10,7 @@ from tpuyard.cli import output
 from tpuyard.cli.batch import Batch, summary
 from tpuyard.cli.common import Group, call, confirm, connect, given, items, options, wait_options, yes_option
 from tpuyard.cli.fleet import project_option, zone_option
-from tpuyard.errors import YardError
+from tpuyard.errors import Conflict, YardError
 
 if TYPE_CHECKING:
     from tpuyard.models.tpus import Tpu
@@ -36,15 +36,22 @@ def ls(dead: bool, **where: str | None) -> None:
 @click.argument("name")
 @click.option("--ttl", required=True, metavar="DURATION", help="How long it lives from now, or never.")
 @click.option("--owner", metavar="USER", help="By default, you.")
-@output.json_option
-def adopt(name: str, **fields: str | None) -> None:
+@options(yes_option, output.json_option)
+def adopt(name: str, yes: bool, **fields: str | None) -> None:
     """Make a TPU of a stray. NAME is its name in the list, or its full resource name."""
     if "/" not in name:
         found = [stray["name"] for stray in items("strays") if _shortened(stray)["name"] == name]
         if len(found) != 1:
             raise YardError(f"Which one? {' or '.join(found)}" if found else f"There is no stray {name}.")
         name = found[0]
-    tpu = _take("adopt", name, **given(fields))
+    try:
+        tpu = _take("adopt", name, **given(fields))
+    except Conflict as refusal:
+        if "confirm" not in refusal.errors:
+            raise
+        output.note(refusal.errors["confirm"])
+        confirm("Adopt it all the same?", yes)
+        tpu = _take("adopt", name, confirm=True, **given(fields))
     output.say(tpu, summary(tpu))
 
 

@@ -176,6 +176,8 @@ class Adoption(StrayName):
     """How long it lives from now, or `never`."""
     owner: UserName | None = None
     """By default, the admin who adopts it."""
+    confirm: bool = False
+    """Adopt it even if it has another installation's labels, or is dead and so is deleted at once."""
 
 
 class Alarm(Reply):

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -49,6 +50,11 @@ def test_a_change_keeps_whatever_it_does_not_name(lab):
     node = read_node(lab, name)
     assert dict(node.metadata) == {"startup-script": "echo hi", "c": "d"}
     assert (dict(node.labels), list(node.tags), node.description) == (labels, ["ssh"], "Mine")
+
+
+def test_ssh_keys_stay_out_of_the_request(lab):
+    name = make_node(lab, "old", metadata={"ssh-keys": "ada:ssh-ed25519 AAAA", "a": "b"})
+    assert adopt(lab, name).request.metadata == {"a": "b"}
 
 
 def test_names_are_made_valid_and_unique(lab):
@@ -111,7 +117,9 @@ def test_release_is_the_way_back_even_for_a_node_with_the_labels_of_a_closed_att
     assert lab.hardware() == [name]
 
 
-@pytest.mark.parametrize("remove", [adopt, lambda lab, name: adoption.remove_dead(lab.yard, ADMIN, name)])
+@pytest.mark.parametrize(
+    "remove", [partial(adopt, confirm=True), lambda lab, name: adoption.remove_dead(lab.yard, ADMIN, name)]
+)
 def test_a_dead_queued_resource_goes_away(lab, remove):
     name = make_queued(lab, "dead", fails=True)
     lab.outage("1m")

@@ -31,3 +31,12 @@ def test_a_project_that_an_offer_names_is_swept_and_its_price_applies_after_adop
     lab.run("2s")
     assert [stray["estimated_hourly_cost"] for stray in api.items("/strays", project="grant")] == [21.6]
     assert api.post("/strays/adopt", {"name": node, "ttl": "1h"}).json["estimated_hourly_cost"] == 0
+
+
+def test_another_installations_node_is_adopted_only_when_confirmed(api, lab):
+    body = {"name": make_node(lab, "theirs", labels={"tpuyard-installation": "0123abcd"}), "ttl": "1h"}
+    refusal = api.post("/strays/adopt", body)
+    assert refusal.status_code == 409
+    assert "another installation of tpuyard (0123abcd)" in refusal.json["errors"]["confirm"]
+    assert api.items("/tpus") == []
+    assert api.post("/strays/adopt", body | {"confirm": True}).status_code == 201
