@@ -1,19 +1,23 @@
 """How the admin gets in, and how the user's commands find a `tpuyard up` on this machine."""
 
 import json
+import sys
 from pathlib import Path
+from urllib.parse import urlencode
 
 from filelock import FileLock
 
 from launcher.environment import make_data_dir
 from orchestrator.people import tokens
+from orchestrator.settings import Settings
 from orchestrator.yard import Yard
 
 SERVER_FILE = "server.json"
+REVOKED = "TPUYARD_ADMIN_TOKEN was revoked, and only a new value will work"
 
 
 def admit_admin(yard: Yard, url: str) -> str | None:
-    """The admin's token, which is also left in the data folder. None if others have replaced it."""
+    """The admin's token, which is also left in the data folder. None if it was revoked."""
     folder = yard.settings.data_dir
     make_data_dir(folder)
     with FileLock(folder / f"{SERVER_FILE}.lock"):
@@ -28,8 +32,22 @@ def admit_admin(yard: Yard, url: str) -> str | None:
         draft = folder / f"{SERVER_FILE}.new"
         draft.write_text(json.dumps({"url": url, "token": token}))
         draft.replace(folder / SERVER_FILE)
-        tokens.ensure_admin(yard, token)
+        if not tokens.ensure_admin(yard, token):
+            (folder / SERVER_FILE).unlink()
+            return None
         return token
+
+
+def how_to_sign_in(settings: Settings, url: str, token: str | None) -> str:
+    """The page's address. A log gets the token only if it is a generated one for an emulator."""
+    page = f"{(settings.public_url or url).rstrip('/')}/sign-in"
+    if not token:
+        return f"{page} ({REVOKED if settings.admin_token else '`tpuyard admin-token` makes a new token'})"
+    if sys.stdout.isatty() or (settings.emulator_host and not settings.admin_token):
+        return f"{page}?{urlencode({'token': token})}"
+    if settings.admin_token:
+        return f"{page} (with TPUYARD_ADMIN_TOKEN)"
+    return f"{page} (the admin's token is in {settings.data_dir / SERVER_FILE})"
 
 
 def _kept_token(yard: Yard, folder: Path) -> str:

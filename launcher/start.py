@@ -1,10 +1,8 @@
 """The service's processes. Each checks what is quick to check before it imports what is slow to import."""
 
-import sys
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import urlencode
 
 from launcher.environment import listen, load_settings, lock_data_dir
 from launcher.logs import set_up_logs
@@ -43,7 +41,7 @@ def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path 
         greeting = [
             f"tpuyard is running on {cloud}, in project {settings.project}. Ctrl-C stops it.",
             f"  Address   {settings.public_url or url}",
-            f"  Sign in   {_sign_in(settings, url, token)}",
+            f"  Sign in   {first_token.how_to_sign_in(settings, url, token)}",
             f"  Data      {settings.data_dir}",
             *([emulation.describe(emulator)] if emulator else []),
             *parts.warnings(yard),
@@ -61,7 +59,8 @@ def web(host: str, port: int) -> None:
         url = http.local_url(listener)
         greeting = f"tpuyard is serving at {settings.public_url or url}"
         if settings.admin_token:
-            tokens.ensure_admin(yard, settings.admin_token.get_secret_value())
+            if not tokens.ensure_admin(yard, settings.admin_token.get_secret_value()):
+                greeting += f"\n{first_token.REVOKED}"
         elif first_token.admit_admin(yard, url):
             greeting += f"\nThe admin's token is in {settings.data_dir / first_token.SERVER_FILE}"
         running = [
@@ -103,12 +102,3 @@ def _settings_of_a_part() -> Settings:
 def _grace(settings: Settings) -> timedelta:
     """Long enough for a call that is under way to get its answer, and for that to be stored."""
     return settings.call_timeout + timedelta(seconds=5)
-
-
-def _sign_in(settings: Settings, url: str, token: str | None) -> str:
-    page = f"{(settings.public_url or url).rstrip('/')}/sign-in"
-    if not token:
-        return f"{page} (`tpuyard admin-token` makes a new token)"
-    if settings.admin_token and not sys.stdout.isatty():  # its owner knows it, and a log need not
-        return f"{page} (with TPUYARD_ADMIN_TOKEN)"
-    return f"{page}?{urlencode({'token': token})}"

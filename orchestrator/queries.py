@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from orchestrator import present
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import NotFound
 from orchestrator.store.changes import fetch
+from orchestrator.store.sizes import ByteLength
 from orchestrator.store.tables import core
 from orchestrator.store.tables.records import AttemptRecord, JobRecord, OperationRecord, TpuRecord
 from tpuyard.models.queries import EventQuery, JobQuery, PageQuery, TpuQuery
@@ -20,6 +21,7 @@ from tpuyard.models.tpus import Attempt, Event, Job, JobState, Page, Tpu
 Item = TypeVar("Item")
 Query = Select[*tuple[Any, ...]]
 
+PAGE_BYTES = 4 * 2**20
 FEW = 2000  # TPUs with a label, which are quicker to look up than to come across
 
 _BY_ID = select(core.tpus).where(core.tpus.c.id == bindparam("id"))
@@ -34,6 +36,15 @@ _OPEN_ATTEMPTS = (
     select(core.attempts)
     .where(core.attempts.c.tpu_id.in_(bindparam("ids")), core.attempts.c.closed_at.is_(None))
     .order_by(core.attempts.c.id)
+)
+_SEEN_BYTES = select(func.coalesce(func.sum(ByteLength(core.attempts.c.seen)), 0)).where(
+    core.attempts.c.tpu_id == core.tpus.c.id, core.attempts.c.closed_at.is_(None)
+)
+_OWN_BYTES = ByteLength(core.tpus.c.request) + ByteLength(core.tpus.c.reports)
+_SIZES = (
+    select(core.tpus.c.id, _OWN_BYTES + _SEEN_BYTES.scalar_subquery())
+    .where(core.tpus.c.id.in_(bindparam("ids")))
+    .order_by(core.tpus.c.id.desc())
 )
 
 
@@ -71,8 +82,26 @@ def tpus(connection: Connection, viewer: Actor, wanted: TpuQuery, now: datetime)
     if wanted.owner:
         query = query.where(table.c.owner == wanted.owner)
     query = with_labels(connection, query, [label.partition("=")[::2] for label in wanted.label])
-    records = fetch(connection, TpuRecord, newest_first(query, table.c.id, wanted))
-    return page(present_tpus(connection, viewer, records, now), wanted, lambda tpu: tpu.id)
+    found = tpu_page(connection, query, wanted)
+    return Page(items=present_tpus(connection, viewer, found.items, now), next=found.next)
+
+
+def tpu_page(
+    connection: Connection,
+    query: Query,
+    wanted: PageQuery,
+    keep: Callable[[TpuRecord], bool] = lambda _: True,
+) -> Page[TpuRecord]:
+    """The query's TPUs that `keep` accepts, newest first: up to the limit, or about `PAGE_BYTES` of them."""
+    items: list[TpuRecord] = []
+    total = 0
+    for record, size in _with_sizes(connection, query, wanted):
+        if keep(record):
+            total += size
+            if len(items) == wanted.limit or (items and total > PAGE_BYTES):
+                return Page(items=items, next=items[-1].id)
+            items.append(record)
+    return Page(items=items, next=None)
 
 
 def with_labels(connection: Connection, query: Query, pairs: Sequence[tuple[str, str]]) -> Query:
@@ -156,6 +185,21 @@ def newest_first(query: Query, key: Any, wanted: PageQuery | EventQuery) -> Quer
 def page(items: Sequence[Item], wanted: PageQuery | EventQuery, key: Callable[[Item], object]) -> Page[Item]:
     more = len(items) > wanted.limit
     return Page(items=list(items[: wanted.limit]), next=str(key(items[wanted.limit - 1])) if more else None)
+
+
+def _with_sizes(connection: Connection, query: Query, wanted: PageQuery) -> Iterator[tuple[TpuRecord, int]]:
+    """The query's TPUs from the cursor on. Sizes are read first, to load only a page's worth at once."""
+    key = core.tpus.c.id
+    while ids := connection.scalars(newest_first(query.with_only_columns(key), key, wanted)).all():
+        sizes, total = {}, 0
+        for tpu_id, size in connection.execute(_SIZES, {"ids": ids}):
+            if total <= PAGE_BYTES:
+                sizes[tpu_id], total = size, total + size
+        for record in fetch(connection, TpuRecord, query.where(key.in_(sizes)).order_by(key.desc())):
+            yield record, sizes[record.id]
+        if len(sizes) == len(ids) <= wanted.limit:
+            return
+        wanted = PageQuery(limit=500, cursor=min(sizes, default=ids[-1]))
 
 
 def _jobs(connection: Connection, query: Query) -> list[Job]:

@@ -85,6 +85,7 @@ class Settings(BaseSettings):
     oidc_client_secret: SecretStr | None = None
     oidc_issuer: Url = f"https://{GOOGLE_ACCOUNTS}"
     oidc_domains: Annotated[list[Annotated[str, Tidy]], NoDecode, Commas] = []
+    oidc_trust_email: bool = False
     oidc_role: Annotated[Literal["member", "viewer", "none"], Tidy] = "member"
 
     google_keys_url: Url = "https://www.googleapis.com/oauth2/v1/certs"  # they verify `google` hooks

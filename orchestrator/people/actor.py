@@ -1,6 +1,7 @@
 """Who is asking."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 
 from orchestrator.refusals import Forbidden
 from tpuyard.models.people import Role
@@ -11,7 +12,9 @@ class Actor:
     name: str
     role: Role
     via: str | None = None
-    """The hook or cleanup rule that acts in this user's name."""
+    """The hook, cleanup rule or server command that acts in this user's name."""
+    until: datetime | None = field(default=None, compare=False)
+    """When the token expires with which they called or signed in."""
 
     def __str__(self) -> str:
         return self.via or self.name

@@ -48,7 +48,7 @@ def admit(tx: Transaction, actor: Actor, request: TpuRequest, chips: int) -> dic
     if limits.max_chips is not None:
         _check_own_chips(tx, actor, request, chips, limits.max_chips)
     if not actor.is_admin:
-        _check_offered(tx.settings, request, known, chosen)
+        _check_offered(tx, request, known, chosen)
         usual = defaults.get(tx.connection).request
         _check_borrowed(tx.settings, request, usual)
         _check_addresses(request, usual)
@@ -90,6 +90,11 @@ def me(connection: Connection, actor: Actor, settings: Settings) -> Me:
         project=settings.project,
         service_accounts=settings.service_accounts,
     )
+
+
+def is_open(connection: Connection, known: Sequence[object]) -> bool:
+    """Whether members may ask for anything in the default project, as they may until the first offer."""
+    return not known and not defaults.offer_was_removed(connection)
 
 
 def check_project(connection: Connection, actor: Actor, project: str, settings: Settings) -> None:
@@ -143,15 +148,17 @@ def _check_countable(request: TpuRequest) -> None:
 
 
 def _check_offered(
-    settings: Settings, request: TpuRequest, known: Sequence[AnyRow], chosen: dict[str, AnyRow]
+    tx: Transaction, request: TpuRequest, known: Sequence[AnyRow], chosen: dict[str, AnyRow]
 ) -> None:
-    if not known and request.project != settings.project:
-        raise Forbidden(f"Members may use only the project {settings.project}, until an offer adds another.")
-    if known and (uncovered := [zone for zone in request.zones if zone not in chosen]):
+    if is_open(tx.connection, known):
+        if request.project != (project := tx.settings.project):
+            raise Forbidden(f"Members may use only the project {project}, until an offer adds another.")
+    elif uncovered := [zone for zone in request.zones if zone not in chosen]:
+        others = "; ".join(map(coverage.spell, known[:5]))
         raise Forbidden(
             f"No offer covers {request.accelerator_type} ({request.provisioning_model}) "
             f"in {request.project}/{', '.join(uncovered)}. "
-            f"Offers include {'; '.join(map(coverage.spell, known[:5]))}."
+            + (f"Offers include {others}." if known else "The last one was removed: ask an admin.")
         )
 
 

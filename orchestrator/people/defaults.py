@@ -9,12 +9,13 @@ from orchestrator.metadata import check_metadata
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Invalid, validated
 from orchestrator.store.database import insert_if_new
-from orchestrator.store.tables.people import defaults
+from orchestrator.store.tables.people import DefaultsRow, defaults
 from orchestrator.transaction import Transaction
 from tpuyard.models.people import Defaults
 from tpuyard.models.request import TpuRequest
 
 _ROW = select(defaults)
+SAFEGUARDS = {"max_chips", "max_ttl", "service_account", "internal_ips"}
 _MERGED_BY_KEY = ("labels", "metadata")
 # Defaults and templates are judged as part of a whole request.
 STAND_INS = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
@@ -26,24 +27,36 @@ def get(connection: Connection) -> Defaults:
 
 
 def replace(tx: Transaction, actor: Actor, fields: Defaults) -> Defaults:
+    """What is not given goes, except for the safeguards."""
+    return change(tx, actor, fields, keeping=SAFEGUARDS)
+
+
+def change(tx: Transaction, actor: Actor, fields: Defaults, keeping: set[str] | None = None) -> Defaults:
+    """Sets what is given, and null removes. Of the rest it keeps all, or only those in `keeping`."""
     actor.require_admin()
     if "name" in fields.request:
         raise Invalid({"name": "cannot have a default"})
-    given = {name: value for name, value in fields.request.items() if value is not None}
+    _lock(tx.connection)
+    before = get(tx.connection)
+    wanted = Defaults(**before.model_dump(include=keeping) | fields.model_dump(exclude_unset=True))
+    given = {name: value for name, value in wanted.request.items() if value is not None}
     request = validated(TpuRequest, STAND_INS | given | {"name": "any"})
     check_extras(request)
     check_metadata(request)
-    values = {
-        "max_chips": fields.max_chips,
-        "max_ttl": fields.max_ttl,
-        "request": request.model_dump(include=set(given)),
-    }
-    if not insert_if_new(tx.connection, defaults, {"row": 1, **values}):
-        tx.connection.execute(defaults.update().values(values))
-    # Values stay out of the event, since scripts and metadata may hold secrets.
-    names = ", ".join(fields.model_dump(exclude_none=True))
-    tx.record("defaults.changed", f"Set defaults for {names}." if names else "Cleared the defaults.", actor)
-    return get(tx.connection)
+    limits = {"max_chips": wanted.max_chips, "max_ttl": wanted.max_ttl}
+    tx.connection.execute(defaults.update().values(request=request.model_dump(include=set(given)), **limits))
+    after = get(tx.connection)
+    tx.record("defaults.changed", _difference(before, after), actor)
+    return after
+
+
+def offer_was_removed(connection: Connection) -> bool:
+    return bool(connection.scalar(select(defaults.c.offer_removed)))
+
+
+def note_offer_removed(connection: Connection) -> None:
+    _lock(connection)
+    connection.execute(defaults.update().values(offer_removed=True))
 
 
 def fill(connection: Connection, fields: dict[str, Any]) -> dict[str, Any]:
@@ -56,3 +69,17 @@ def fill(connection: Connection, fields: dict[str, Any]) -> dict[str, Any]:
         if name in usual and isinstance(fields.get(name), dict):
             filled[name] = usual[name] | fields[name]
     return filled
+
+
+def _lock(connection: Connection) -> None:
+    insert_if_new(connection, defaults, DefaultsRow(request={}).model_dump())  # an older database has no row
+    connection.execute(_ROW.with_for_update())
+
+
+def _difference(before: Defaults, after: Defaults) -> str:
+    """Names without values, since scripts and metadata may hold secrets."""
+    old, new = before.model_dump(exclude_none=True), after.model_dump(exclude_none=True)
+    changed = ", ".join(name for name in new if new[name] != old.get(name))
+    removed = ", ".join(name for name in old if name not in new)
+    parts = [changed and f"Set defaults for {changed}.", removed and f"Removed the defaults for {removed}."]
+    return " ".join(filter(None, parts)) or "Saved the defaults unchanged."

@@ -11,10 +11,16 @@ from tpuyard.models.people import Role
 
 
 def actor_for(tx: Transaction, claims: Mapping[str, Any]) -> Actor:
-    """The user whom a checked ID token stands for."""
+    """The user whom the provider's checked claims stand for."""
     settings, address = tx.settings, str(claims.get("email", ""))
+    verified = claims.get("email_verified", settings.oidc_trust_email)
+    if address and "email_verified" not in claims and not verified:
+        raise Forbidden(
+            "Your provider does not say whether your e-mail address is verified. "
+            "An admin who trusts its addresses can set TPUYARD_OIDC_TRUST_EMAIL."
+        )
     # Lower case would turn some other alphabets' letters into ours, and one person into another.
-    if claims.get("email_verified") not in (True, "true") or not address.isascii():
+    if verified not in (True, "true") or not (address and address.isascii()):
         raise Forbidden("Your provider did not give us a verified e-mail address.")
     address = address.lower()
     if address.rpartition("@")[2] not in settings.oidc_domains:

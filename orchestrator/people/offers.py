@@ -6,6 +6,7 @@ from sqlalchemy import Connection, select
 
 from orchestrator import queries
 from orchestrator.clock import new_id
+from orchestrator.people import defaults
 from orchestrator.people.actor import Actor
 from orchestrator.people.coverage import PATTERNS, held, recount, spell
 from orchestrator.refusals import Conflict, Invalid, NotFound
@@ -57,6 +58,7 @@ def remove(tx: Transaction, actor: Actor, offer_id: str) -> None:
     _begin_change(tx, actor)
     offer = get(tx.connection, offer_id)
     tx.connection.execute(offers.delete().filter_by(id=offer_id))
+    defaults.note_offer_removed(tx.connection)
     recount(tx)
     tx.record("offer.removed", f"Removed the offer of {spell(offer)}.", actor)
 

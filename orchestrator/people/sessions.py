@@ -6,21 +6,22 @@ from sqlalchemy import Connection, bindparam, select
 
 from orchestrator.people import tokens
 from orchestrator.people.actor import Actor
+from orchestrator.store.tables import people
 from orchestrator.store.tables.people import sessions, users
 from orchestrator.transaction import Transaction
 
 LIFETIME = timedelta(days=14)
 
 _OPEN = (
-    select(users.c.name, users.c.role)
-    .join(sessions)
+    select(users.c.name, users.c.role, people.tokens.c.expires_at)
+    .select_from(sessions.join(users).outerjoin(people.tokens, sessions.c.token_id == people.tokens.c.id))
     .where(sessions.c.digest == bindparam("digest"), sessions.c.expires_at > bindparam("now"))
 )
 
 
 def authenticate(connection: Connection, secret: str, now: datetime) -> Actor | None:
     found = connection.execute(_OPEN, {"digest": tokens.digest(secret), "now": now}).first()
-    return Actor(found.name, found.role) if found else None
+    return Actor(found.name, found.role, until=found.expires_at) if found else None
 
 
 def start_with_token(tx: Transaction, token: str) -> str | None:

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, bindparam, or_, select
 
 from orchestrator import queries
 from orchestrator.clock import new_id
-from orchestrator.people import users
-from orchestrator.people.actor import SERVICE, Actor
+from orchestrator.people import revocation, users
+from orchestrator.people.actor import Actor
 from orchestrator.refusals import CannotStart, Forbidden, Invalid, NotFound
 from orchestrator.store.database import insert_if_new
 from orchestrator.store.tables import people
@@ -23,6 +23,7 @@ from tpuyard.models.tpus import Page
 
 FIRST_ADMIN = "admin"
 _CONFIGURED = "tok_0"  # the id of the token that the installation is started with
+_AT_START = Actor(FIRST_ADMIN, Role.ADMIN, via="server:start")
 
 _UNEXPIRED = or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > bindparam("now"))
 _WORKING = (
@@ -48,10 +49,11 @@ def working(connection: Connection, token: str, now: datetime) -> AnyRow | None:
 
 def authenticate(connection: Connection, token: str, now: datetime) -> Actor | None:
     found = working(connection, token, now)
-    return Actor(found.user, found.role) if found else None
+    return Actor(found.user, found.role, until=found.expires_at) if found else None
 
 
 def issue(tx: Transaction, actor: Actor, fields: NewToken) -> IssuedToken:
+    """It expires no later than the token of its maker."""
     user = fields.user or actor.name
     if user != actor.name and not actor.is_admin:
         raise Forbidden("Only an admin may make a token for another user.")
@@ -59,12 +61,13 @@ def issue(tx: Transaction, actor: Actor, fields: NewToken) -> IssuedToken:
         users.get(tx.connection, user, lock=True)
     except NotFound as refusal:
         raise Invalid({"user": str(refusal)}) from None
+    wanted_end = None if fields.ttl == NEVER else tx.now + span(fields.ttl)
     issued = IssuedToken(
         id=new_id("tok", tx.now, tx.yard.random),
         name=fields.name,
         user=user,
         created_at=tx.now,
-        expires_at=None if fields.ttl == NEVER else tx.now + span(fields.ttl),
+        expires_at=min(filter(None, [wanted_end, actor.until]), default=None),
         token=generate(),
     )
     row = issued.model_dump(exclude={"token"}) | {"digest": digest(issued.token)}
@@ -95,24 +98,27 @@ def rename(tx: Transaction, actor: Actor, token_id: str, fields: TokenChange) ->
 
 def revoke(tx: Transaction, actor: Actor, token_id: str) -> None:
     token = get(tx.connection, actor, token_id)
-    tx.connection.execute(tokens.delete().filter_by(id=token_id))
+    revocation.revoke(tx.connection, tokens.c.id == token_id)
     tx.record("token.revoked", f"Revoked the token {token.name!r} of {token.user}.", actor)
 
 
-def ensure_admin(yard: Yard, token: str) -> None:
-    """Makes that text a token of the user `admin`, in place of the one that was set this way before."""
+def ensure_admin(yard: Yard, token: str) -> bool:
+    """Makes that text a token of `admin`, in place of the one set this way before. False if revoked."""
     if not token.strip() or not (token.isascii() and token.strip().isprintable()):
         raise CannotStart("TPUYARD_ADMIN_TOKEN must be printable ASCII text.")
     with transaction(yard) as tx:
-        users.add_if_new(tx, SERVICE, NewUser(name=FIRST_ADMIN, role=Role.ADMIN))
+        if revocation.is_revoked(tx.connection, digest(token)):
+            return False
+        users.add_if_new(tx, _AT_START, NewUser(name=FIRST_ADMIN, role=Role.ADMIN))
         row = {"id": _CONFIGURED, "digest": digest(token), "user": FIRST_ADMIN}
         if tx.connection.execute(select(tokens).filter_by(**row)).first():
-            return
+            return True
         tx.connection.execute(people.users.update().filter_by(name=FIRST_ADMIN).values(role=Role.ADMIN))
         replaced = or_(tokens.c.id == _CONFIGURED, tokens.c.digest == row["digest"])
         tx.connection.execute(tokens.delete().where(replaced))
         insert_if_new(tx.connection, tokens, row | {"name": "set at start", "created_at": tx.now})
-        tx.record("token.issued", f"Set the starting token of {FIRST_ADMIN}.")
+        tx.record("token.issued", f"Set the starting token of {FIRST_ADMIN}, with the role admin.", _AT_START)
+    return True
 
 
 def admin_has_token(yard: Yard) -> bool:

@@ -3,10 +3,11 @@
 from sqlalchemy import Connection, select
 
 from orchestrator import queries
+from orchestrator.people import namesakes, revocation
 from orchestrator.people.actor import SERVICE, Actor
 from orchestrator.refusals import Conflict, Forbidden, Invalid, NotFound, validated
 from orchestrator.store.database import insert_if_new
-from orchestrator.store.tables.people import removed_users, users
+from orchestrator.store.tables.people import removed_users, tokens, users
 from orchestrator.transaction import Transaction
 from tpuyard.models.people import NewUser, Role, User, UserChange
 from tpuyard.models.queries import PageQuery
@@ -45,7 +46,11 @@ def add_if_new(tx: Transaction, actor: Actor, fields: NewUser) -> bool:
         raise Invalid({"name": f"must be printable, have no colon, and not be {SERVICE.name}"})
     added = insert_if_new(tx.connection, users, fields.model_dump() | {"created_at": tx.now})
     if added:
-        tx.record("user.added", f"Added {fields.name}: {_spelled(fields, {'role'})}.", actor)
+        message = f"Added {fields.name}: {_spelled(fields, {'role'})}."
+        if _was_removed(tx, fields.name):
+            former = namesakes.set_aside(tx.connection, fields.name)
+            message += f" What the removed user of that name left is now under {former}."
+        tx.record("user.added", message, actor)
     return added
 
 
@@ -56,7 +61,7 @@ def for_address(tx: Transaction, address: str, role: Role = Role.MEMBER) -> Acto
         raise Invalid({"email": "must be an e-mail address"})
     # Adding waits for a removal that is under way, so it comes before the look. The refusal undoes it.
     added = add_if_new(tx, Actor(fields.name, role), fields)
-    if added and tx.connection.scalar(select(removed_users).filter_by(name=fields.name)):
+    if added and _was_removed(tx, fields.name):
         raise Forbidden(f"{fields.name} was removed. Ask an admin to add you again.")
     return Actor(fields.name, get(tx.connection, fields.name, lock=True).role)
 
@@ -79,9 +84,14 @@ def remove(tx: Transaction, actor: Actor, name: str) -> None:
     actor.require_admin()
     name = get(tx.connection, name).name
     _keep_an_admin(tx, name)
+    revocation.revoke(tx.connection, tokens.c.user == name)
     tx.connection.execute(users.delete().filter_by(name=name))
     insert_if_new(tx.connection, removed_users, {"name": name})
     tx.record("user.removed", f"Removed {name}.", actor)
+
+
+def _was_removed(tx: Transaction, name: str) -> bool:
+    return tx.connection.scalar(select(removed_users).filter_by(name=name)) is not None
 
 
 def _keep_an_admin(tx: Transaction, leaving: str) -> None:

@@ -13,7 +13,10 @@ from sqlalchemy import Connection, select
 
 from orchestrator.refusals import CannotStart
 from orchestrator.store.database import Database, insert_if_new
+from orchestrator.store.tables.people import DefaultsRow, defaults
 from orchestrator.store.tables.shared import InstallationRow, installation
+
+FIRST_DEFAULTS = DefaultsRow(max_chips=64, max_ttl="7d", request={})
 
 
 def alembic_config(connection: Connection) -> Config:
@@ -29,7 +32,7 @@ def migrate(database: Database) -> None:
 
 
 def open_installation(database: Database, emulated: bool, now: datetime) -> InstallationRow:
-    """The database's identity, which it gets at the first start."""
+    """The database's identity, which it gets at the first start, together with its first defaults."""
     fresh = InstallationRow(
         id=secrets.token_hex(8),
         emulated=emulated,
@@ -39,7 +42,8 @@ def open_installation(database: Database, emulated: bool, now: datetime) -> Inst
     )
     with database.write() as connection:
         require_current(connection)
-        insert_if_new(connection, installation, fresh.model_dump())
+        if insert_if_new(connection, installation, fresh.model_dump()):
+            connection.execute(defaults.insert(), FIRST_DEFAULTS.model_dump())
         stored = InstallationRow(**connection.execute(select(installation)).one()._asdict())
     require_cloud(stored.emulated, emulated)
     return stored

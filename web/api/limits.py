@@ -19,7 +19,7 @@ blueprint = APIBlueprint("limits", __name__, tag="Offers and defaults", url_pref
 def create_offer(body: NewOffer) -> Offer:
     """Add an offer
 
-    Once there is one, members may ask only for what offers cover.
+    From the first one on, members may ask only for what offers cover, even if all are removed.
     """
     with writing() as tx:
         return offers.create(tx, actor(), body)
@@ -74,6 +74,21 @@ def get_defaults() -> Defaults:
 @allow(Role.ADMIN)
 @endpoint()
 def replace_defaults(body: Defaults) -> Defaults:
-    """Replace the installation's defaults"""
+    """Replace the installation's defaults
+
+    `max_chips`, `max_ttl`, `service_account` and `internal_ips` go only when set to null.
+    """
     with writing() as tx:
         return defaults.replace(tx, actor(), body)
+
+
+@blueprint.patch("/defaults")
+@allow(Role.ADMIN)
+@endpoint()
+def change_defaults(body: Defaults) -> Defaults:
+    """Change the given defaults
+
+    Null removes one.
+    """
+    with writing() as tx:
+        return defaults.change(tx, actor(), body)

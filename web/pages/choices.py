@@ -40,6 +40,7 @@ class Choices:
         try:
             with reading() as connection:
                 self.offers = coverage.everything(connection)
+                self.is_open = admission.is_open(connection, self.offers)
                 admission.check_project(connection, actor(), project, yard().settings)
             # Apart from the yard's own lookups, to which a walk over every zone would look like an outage.
             surveys: Lookups = current_app.extensions.setdefault("surveys", Lookups())
@@ -75,7 +76,7 @@ class Choices:
 
     def _zones_of(self, type: str) -> list[str]:
         zones = self.listed.get(type, [])
-        if not self.offers or actor().is_admin:
+        if self.is_open or actor().is_admin:
             return zones
         return list(coverage.deciding(self.offers, self._request(type, zones)))
 

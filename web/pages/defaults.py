@@ -25,7 +25,7 @@ def index() -> ResponseReturnValue:
     )
     if form.sent:
         with form.keeping_refusals():
-            limits = form.fields()
+            limits = form.fields({"max_chips": None, "max_ttl": None})
             if not isinstance(request := limits.pop("request", {}), dict):
                 raise Invalid({"request": "must be a JSON object"})
             do(defaults.replace, validated(Defaults, request | limits))

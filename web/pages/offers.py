@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.people import coverage, offers
+from orchestrator.people import admission, coverage, offers
 from tpuyard.models.people import NewOffer, Offer, Role
 from tpuyard.models.queries import PageQuery
 from web.access import allow
@@ -18,7 +18,8 @@ blueprint = Blueprint("offers", __name__, url_prefix="/offers")
 @allow(Role.VIEWER)
 def index() -> str:
     with reading() as connection:
-        return render_template("offers.html", page=offers.page(connection, Filters().query(PageQuery)))
+        page = offers.page(connection, Filters().query(PageQuery))
+        return render_template("offers.html", page=page, is_open=admission.is_open(connection, page.items))
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
@@ -39,7 +40,7 @@ def edit(offer_id: str | None = None) -> ResponseReturnValue:
 def remove(offer_id: str) -> ResponseReturnValue:
     consequence = (
         f"It covers {coverage.spell(_find(offer_id))}. TPUs that run under it stay. "
-        "Once the last offer is gone, members may ask for anything in the default project."
+        "Once the last offer is gone, members cannot ask for anything until there is a new one."
     )
     return confirm(
         Question("Remove", "this offer", consequence),

@@ -7,15 +7,16 @@ from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.flask_client import OAuth
 from flask import Blueprint, Flask, current_app, session, url_for
 from flask.typing import ResponseReturnValue
-from requests import RequestException
 
 from orchestrator.people import identities, sessions
 from orchestrator.refusals import NotFound, Refusal
 from orchestrator.settings import Settings
 from web.access import public
-from web.context import writing
+from web.context import writing, yard
 from web.pages.navigation import next_page, public_address
 from web.pages.sign_in import turn_away, welcome
+
+WRONG_ANSWER = "The provider gave no OpenID Connect answer, so an admin should check TPUYARD_OIDC_ISSUER"
 
 blueprint = Blueprint("oidc", __name__, url_prefix="/sign-in/oidc")
 log = structlog.get_logger()
@@ -40,8 +41,8 @@ def start() -> ResponseReturnValue:
     session["next"] = next_page(url_for("pages.fleet.index"))
     try:
         away: ResponseReturnValue = provider.authorize_redirect(public_address() + url_for(".callback"))
-    except RequestException as error:
-        return _failed(error, session["next"])
+    except Exception as error:
+        return _failed(error, session["next"], WRONG_ANSWER)
     return away
 
 
@@ -50,14 +51,27 @@ def start() -> ResponseReturnValue:
 def callback() -> ResponseReturnValue:
     provider, onward = _provider(), session.pop("next", url_for("pages.fleet.index"))
     try:
-        claims = provider.authorize_access_token().get("userinfo", {})
+        claims = _claims(provider)
+    except Exception as error:
+        return _failed(error, onward, "Try again" if isinstance(error, AuthlibBaseError) else WRONG_ANSWER)
+    try:
         with writing() as tx:
             secret = sessions.start_for(tx, identities.actor_for(tx, claims))
-    except (AuthlibBaseError, RequestException) as error:
-        return _failed(error, onward)
     except Refusal as refusal:
         return turn_away(str(refusal), onward)
     return welcome(secret, onward)
+
+
+def _claims(provider: Any) -> dict[str, Any]:
+    """Those of the ID token. A provider may keep the address at its UserInfo endpoint instead."""
+    token = provider.authorize_access_token()
+    claims = dict(token["userinfo"])
+    enough = "email" in claims and ("email_verified" in claims or yard().settings.oidc_trust_email)
+    if not enough and "userinfo_endpoint" in provider.server_metadata:
+        more = provider.userinfo(token=token)  # Authlib checks that it is about the same person
+        if "email" in more:
+            claims |= more
+    return claims
 
 
 def _provider() -> Any:
@@ -66,7 +80,8 @@ def _provider() -> Any:
     return current_app.extensions["oidc"]
 
 
-def _failed(error: Exception, onward: str) -> ResponseReturnValue:
+def _failed(error: Exception, onward: str, advice: str) -> ResponseReturnValue:
+    """Takes any exception, since Authlib raises all kinds on an answer of the wrong shape."""
     # Anybody can put words into the callback's address, so they go to the log and not onto our page.
-    log.warning("sign_in.failed", error=str(error)[:500])
-    return turn_away("Signing in did not work. Try again; the service's log says more.", onward)
+    log.warning("sign_in.failed", error=f"{type(error).__name__}: {error}"[:500])
+    return turn_away(f"Signing in did not work. {advice}; the service's log says more.", onward)

@@ -30,11 +30,13 @@ def new() -> ResponseReturnValue:
     if form.sent:
         with form.keeping_refusals():
             issued = do(tokens.issue, validated(NewToken, form.fields()))
+            until = f"until {issued.expires_at:%Y-%m-%d %H:%M} UTC" if issued.expires_at else "until revoked"
             return render_template(
                 "secret.html",
                 title=f"The new token of {issued.user}",
                 secret=issued.token,
-                use=f"Sign in with it, or set it as TPUYARD_TOKEN beside TPUYARD_URL={public_address()}",
+                use=f"It works {until}. "
+                f"Sign in with it, or set it as TPUYARD_TOKEN beside TPUYARD_URL={public_address()}",
                 back=url_for(".index"),
             )
     return form.render("token.html")

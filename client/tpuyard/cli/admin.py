@@ -174,8 +174,8 @@ def show_defaults() -> None:
 @click.argument("file", type=click.File("rb"))
 @output.json_option
 def set_defaults(file: Any) -> None:
-    """Replace them all with those of a YAML or JSON file."""
-    output.details(call("PUT", "defaults", body=document(file)))
+    """Set those that a YAML or JSON file names. Null removes one, and the others stay."""
+    output.details(call("PATCH", "defaults", body=document(file)))
 
 
 @click.command()

@@ -39,6 +39,14 @@ class TokenRow(SQLModel, table=True):
     expires_at: datetime | None = None
 
 
+class RevokedTokenRow(SQLModel, table=True):
+    """A token that no setting can bring back."""
+
+    __tablename__ = "revoked_tokens"
+
+    digest: str = Field(primary_key=True)
+
+
 class SessionRow(SQLModel, table=True):
     """A signed-in browser. It ends with its user, and with the token that signed it in."""
 
@@ -80,11 +88,13 @@ class DefaultsRow(SQLModel, table=True):
     max_chips: int | None = None
     max_ttl: str | None = None
     request: dict[str, Any] = column(Json(dict[str, Any]))
+    offer_removed: bool = False  # from then on, having no offers no longer opens the project to members
 
 
 users = table_of(UserRow)
 removed_users = table_of(RemovedUserRow)
 tokens = table_of(TokenRow)
+revoked_tokens = table_of(RevokedTokenRow)
 sessions = table_of(SessionRow)
 offers = table_of(OfferRow)
 claims = table_of(ClaimRow)

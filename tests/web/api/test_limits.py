@@ -1,3 +1,4 @@
+from orchestrator.store.tables import people
 from tests.support.lab import ZONE
 from tests.support.web import every_page, refused
 
@@ -31,7 +32,7 @@ def test_offers_are_added_read_changed_and_removed(api):
 def test_defaults_fill_in_what_a_request_leaves_out(api):
     usual = {"zones": [ZONE], "ttl": "2h", "idle_timeout": "1h", "labels": {"lab": "nlp"}}
     assert api.put("/defaults", usual | {"ttl": " 2H "}).status_code == 200
-    assert api.member.get("/defaults").json == usual | {"max_chips": None, "max_ttl": None}
+    assert api.member.get("/defaults").json == usual | {"max_chips": 64, "max_ttl": "7d"}
 
     own = {"name": "bert", "accelerator_type": "v6e-8", "idle_timeout": None, "labels": {"run": "7"}}
     request = api.member.post("/tpus", own).json["tpu"]["request"]
@@ -74,3 +75,42 @@ def test_held_chips_move_with_what_the_offers_cover(api):
     assert held() == [16, 8]
     api.delete(exact)
     assert held() == [24]
+
+
+GUARDS = {"max_chips": 16, "max_ttl": "3d", "service_account": "weak@demo.example", "internal_ips": True}
+
+
+def test_a_new_installation_limits_its_members(api):
+    assert api.get("/defaults").json == {"max_chips": 64, "max_ttl": "7d"}
+    assert "max_ttl" in refused(api.member.ask(ttl="never"), 403)
+    assert "max_chips" in refused(api.member.ask(accelerator_type="v6e-128"), 403)
+
+
+def test_an_installation_that_had_no_defaults_gets_none_by_a_restart(api, lab):
+    with lab.yard.database.write() as connection:
+        connection.execute(people.defaults.delete())
+    lab.open().database.engine.dispose()
+    assert api.member.ask(ttl="never", accelerator_type="v6e-128").status_code == 202
+
+
+def test_replacing_the_defaults_lifts_a_safeguard_only_by_null(api):
+    api.put("/defaults", GUARDS | {"network": "lab"})
+    assert api.put("/defaults", {"ttl": "8h"}).json == GUARDS | {"ttl": "8h"}
+    assert api.put("/defaults", dict.fromkeys(GUARDS)).json == {"max_chips": None, "max_ttl": None}
+    [removal, *_] = api.items("/audit", type="defaults")
+    assert all(name in removal["message"] for name in GUARDS)
+
+
+def test_changing_the_defaults_keeps_what_is_not_named(api):
+    api.put("/defaults", GUARDS | {"network": "lab", "ttl": "1h", "idle_timeout": "1h"})
+    changed = api.patch("/defaults", {"ttl": "8h", "idle_timeout": None}).json
+    assert changed == GUARDS | {"network": "lab", "ttl": "8h"}
+
+
+def test_the_project_stays_closed_when_the_last_offer_goes(api):
+    api.delete("/offers/" + api.post("/offers", {"zone": ZONE}).json["id"])
+    api.put("/defaults", {})
+    assert "No offer covers" in refused(api.member.ask(), 403)
+    assert api.ask(name="admins").status_code == 202
+    api.post("/offers", {"zone": "*"})
+    assert api.member.ask().status_code == 202

@@ -1,6 +1,9 @@
 from sqlalchemy import select
 from sqlmodel import SQLModel
 
+from orchestrator.cost import ledger
+from tests.support.lab import REQUEST
+from tests.support.pages import send, text, visitor
 from tests.support.web import Api, at_once, every_page, refused
 
 
@@ -125,8 +128,61 @@ def test_the_audit_tells_who_did_what(api, lab):
         ("member", "tpu.requested", "bert"),
         ("admin", "token.issued", None),
         ("admin", "user.added", None),
+        ("server:start", "token.issued", None),
+        ("server:start", "user.added", None),
     ]
     assert audit(actor="member") == audit(type="tpu.requested") == [audit()[2]]
     assert audit(type="tpu") == audit(tpu="bert") == [audit()[0], audit()[2]]
     assert audit(type="%") == []
     assert "s3cret" not in api.get("/audit").text
+
+
+def test_a_token_ends_no_later_than_the_one_that_made_it(api, lab):
+    maker = api.post("/tokens", {"name": "brief", "ttl": "1h"}).json
+    brief = Api(lab, api.app, maker["token"])
+    api.user("ada")
+    for fields in ({}, {"ttl": "2h"}, {"user": "ada"}):
+        assert brief.post("/tokens", {"name": "ci"} | fields).json["expires_at"] == maker["expires_at"]
+    assert brief.post("/tokens", {"name": "ci", "ttl": "1m"}).json["expires_at"] < maker["expires_at"]
+
+    page = send(visitor(brief).get("/tokens/new"), {"name": "from a browser"})
+    assert api.items("/tokens")[0]["expires_at"] == maker["expires_at"]
+    assert "It works until" in text(page)
+
+
+def test_a_browser_that_signed_in_with_a_lasting_token_makes_tokens_that_outlive_its_session(api, lab):
+    send(visitor(api).get("/tokens/new"), {"name": "ci", "ttl": "never"})
+    assert api.items("/tokens")[0]["expires_at"] is None
+
+
+def test_a_newcomer_with_a_removed_users_name_inherits_nothing(api, lab):
+    hook = {"name": "train", "sender": "token", "key": "id", "provision_when": "id", "user": "ada"}
+    rule = {"name": "night", "cron": "0 22 * * *", "action": "delete", "match": {"owner": "ada"}}
+    for generation in (1, 2):
+        api.post("/users", {"name": "ada"})
+        ada = Api(lab, api.app, api.post("/tokens", {"name": "ci", "user": "ada"}).json["token"])
+        assert ada.get("/me").json["chips_held"] == 0
+        assert ada.items("/tpus", owner="ada", all=True) == ada.items("/spend", owner="ada") == []
+        assert ada.ask(key="once", name=f"bert-{generation}", metadata={"key": "s3cret"}).status_code == 202
+        if generation == 1:
+            template = {name: value for name, value in REQUEST.items() if name != "name"}
+            secret = api.post("/hooks", hook | {"template": template}).json["secret"]
+            api.post("/cleanup-rules", rule)
+            ada.ask(name="spent")
+            lab.until("ready", "spent")
+            lab.run("10s")
+            lab.until("deleted", lab.delete("spent").tpu.id)
+            ledger.roll_up(lab.yard)
+            api.delete("/users/ada")
+
+    old = ada.get("/tpus/bert-1").json
+    assert (old["owner"], old["request"]["metadata"]) == ("ada:removed-1", {"key": "(hidden)"})
+    refused(ada.delete("/tpus/bert-1"), 403)
+    assert api.items("/spend", owner="ada:removed-1")
+    assert [tpu["name"] for tpu in api.items("/cleanup-rules/night/preview")] == ["bert-1"]
+    start = api.client.post("/hooks/train", json={"id": 1}, headers={"Authorization": f"Bearer {secret}"})
+    assert "has been removed" in start.text
+
+    api.delete("/users/ada")
+    api.post("/users", {"name": "ada"})
+    assert [tpu["owner"] for tpu in api.items("/tpus")] == ["ada:removed-2", "ada:removed-1"]

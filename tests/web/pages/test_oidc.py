@@ -1,5 +1,6 @@
 import httpx
 import pytest
+from oidc_provider_mock._app import OpenIDCode
 from pydantic import ValidationError
 
 from orchestrator.people import identities
@@ -7,6 +8,7 @@ from orchestrator.refusals import Forbidden
 from orchestrator.settings import Settings
 from tests.support.pages import text, visitor
 from tests.support.provider import OIDC, provider
+from tests.support.receiver import Receiver
 from tests.support.web import Api
 
 VERIFIED = {"email": "Vision@lab.example", "email_verified": True}
@@ -102,3 +104,36 @@ def test_without_a_role_for_newcomers_only_known_users_get_in(make_lab, issuer):
 def test_the_service_does_not_start_without_the_allowed_domains():
     with pytest.raises(ValidationError, match="_DOMAINS"):
         Settings(project="demo", oidc_client_id="console", oidc_client_secret="secret")
+
+
+def test_a_trusted_issuer_need_not_say_that_an_address_is_verified(make_lab, issuer):
+    api = Api(make_lab(oidc_issuer=issuer, oidc_trust_email=True, **OIDC))
+    browser = visitor(api.nobody)
+
+    denied = browser.get(way_back(browser, issuer, VERIFIED | {"email_verified": False})).follow()
+    assert "verified" in text(denied, "[role=alert]")
+    assert (
+        text(browser.get(way_back(browser, issuer, {"email": VERIFIED["email"]})).follow(), "h1") == "Spend"
+    )
+
+
+def test_an_address_that_the_id_token_lacks_is_read_from_userinfo(api, issuer, monkeypatch):
+    monkeypatch.setattr(OpenIDCode, "generate_user_info", lambda code, user, scope: {"sub": user.sub})
+    browser = visitor(api.nobody)
+
+    assert text(browser.get(way_back(browser, issuer, VERIFIED)).follow(), "h1") == "Spend"
+
+
+@pytest.mark.parametrize("body", [b"<html>Sign in to the proxy</html>", b"{}", b"null"])
+@pytest.mark.parametrize("broken", ["discovery", "token_endpoint", "jwks_uri", "userinfo_endpoint"])
+def test_a_provider_that_answers_something_else_gets_a_clear_error(make_lab, issuer, broken, body):
+    with Receiver(lambda _: (200, {"Content-Type": "text/html"}, body)) as wrong:
+        api = Api(make_lab(oidc_issuer=wrong.url if broken == "discovery" else issuer, **OIDC))
+        browser, path = visitor(api.nobody), "/sign-in/oidc"
+        if broken != "discovery":
+            path = way_back(browser, issuer, {})
+            api.app.extensions["oidc"].server_metadata[broken] = wrong.url
+        page = browser.get(path).follow()
+
+    assert wrong.seen and "did not work" in text(page, "[role=alert]")
+    assert b"html" not in body or "TPUYARD_OIDC_ISSUER" in text(page, "[role=alert]")
