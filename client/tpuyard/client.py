@@ -121,7 +121,7 @@ class Yard:
         return parse(Accepted, self._change("PATCH", ref, body=fields, repeatable=True))
 
     def extend(self, ref: Ref, by: str) -> Tpu:
-        return parse(Tpu, self._change("POST", ref, "extend", body={"by": by}))
+        return parse(Tpu, self._change("POST", ref, "extend", body={"by": by}, key=secrets.token_hex(16)))
 
     def heartbeat(self, ref: Ref) -> Tpu:
         return parse(Tpu, self._change("POST", ref, "heartbeat", repeatable=True))
@@ -196,12 +196,18 @@ class Yard:
         return (parse(model, item) for item in self.api.items(path, **query))
 
     def _change(
-        self, method: str, ref: Ref, *verb: str, body: object = None, repeatable: bool = False
+        self,
+        method: str,
+        ref: Ref,
+        *verb: str,
+        body: object = None,
+        key: str | None = None,
+        repeatable: bool = False,
     ) -> Any:
         # Always by id: between two tries, a name may pass to another TPU.
         if isinstance(ref, str) and not ref.startswith("tpu_"):
             ref = self.get(ref)
-        return self.api.call(method, _path(ref, *verb), body, repeatable=repeatable)
+        return self.api.call(method, _path(ref, *verb), body, key=key, repeatable=repeatable)
 
 
 def at_rest(tpu: Tpu) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import IO, Any
 
 import yaml
+from yaml.composer import Composer
 
 from tpuyard.errors import YardError
 from tpuyard.models.fields import MAX_NESTING
@@ -30,12 +31,34 @@ def read(file: IO[bytes]) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:  # its own text would quote the line, which may hold a secret
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         problem = ", ".join(filter(None, [error.context, error.problem]))
+        if "cannot start any token" in problem:
+            problem += ". Indent with spaces, not tabs, and put text that begins with @, % or ` in quotes."
         raise YardError(f"{name}: {line}this is not valid YAML: {problem}") from None
     except (yaml.YAMLError, UnicodeError):
         raise YardError(f"{name}: it is not plain text in UTF-8 or UTF-16. Save it as UTF-8.") from None
     except ValueError as error:
         raise YardError(f"{name}: {error}") from None
+    _drop_null_entries(document)
+    _drop_null_entries(document.get("template"))
     return document
+
+
+def _drop_null_entries(request: object) -> None:
+    """A null label of a request is no label. A rule's condition is left alone: it would match more TPUs."""
+    for name in _TEXT_MAPS:
+        if isinstance(request, dict) and isinstance(request.get(name), dict):
+            request[name] = {key: value for key, value in request[name].items() if value is not None}
+
+
+class _Loader(yaml.CBaseLoader, Composer):
+    """libyaml's parser, which reads a tab as a space, and Python's composer, which survives deep nesting."""
+
+    def __init__(self, content: bytes) -> None:
+        yaml.CBaseLoader.__init__(self, content)
+        Composer.__init__(self)
+
+    def get_single_node(self) -> yaml.Node | None:
+        return Composer.get_single_node(self)
 
 
 def _parse(content: bytes, only_json: bool) -> object:
@@ -44,7 +67,7 @@ def _parse(content: bytes, only_json: bool) -> object:
     except json.JSONDecodeError as error:
         if only_json:
             raise ValueError(f"line {error.lineno}: this is not valid JSON: {error.msg}") from None
-    root = yaml.compose(content, yaml.BaseLoader)
+    root = _Loader(content).get_single_node()
     return root and _Values().of(root)
 
 
@@ -83,16 +106,17 @@ class _Values:
             return self._mapping(node, literal or key in _TEXT_MAPS, depth + 1)
         assert isinstance(node, yaml.ScalarNode)
         word = node.value.lower()
-        if literal or node.style:
+        if node.style or (literal and not word):
             return node.value
         if word in ("", "~", "null"):
             return None
-        if key in _TEXT:
+        if literal or key in _TEXT:
             return node.value
         return word == "true" if word in ("true", "false") else _number(node.value)
 
     def _mapping(self, node: yaml.MappingNode, literal: bool, depth: int) -> dict[str, Any]:
-        keys = [self.of(key, literal=True, depth=depth) for key, _ in node.value]
+        # The key `null` is that word.
+        keys = [self.of(key, literal=True, depth=depth) or key.value for key, _ in node.value]
         if not all(isinstance(key, str) for key in keys):
             raise ValueError(f"line {node.start_mark.line + 1}: a key must be text. Put braces in quotes.")
         fields = _each_once(zip(keys, (value for _, value in node.value), strict=True))

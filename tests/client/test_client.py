@@ -76,15 +76,17 @@ def test_a_repeated_delete_spares_the_next_tpu_of_that_name(lab, yard):
     assert yard.wait_until_ready("bert").id != first.id
 
 
-@pytest.mark.parametrize(
-    "change, event",
-    [(lambda y: y.extend("bert", "1h"), "tpu.extended"), (lambda y: y.act("bert", "reset"), "job.requested")],
-)
-def test_what_is_not_safe_to_repeat_is_sent_once(lab, yard, change, event):
+def test_an_extension_whose_answer_is_lost_counts_once(lab, yard):
+    before = yard.wait_until_ready(lab.ask()).expires_at
+    Yard(transport=LosesAnswers("POST", 2)).extend("bert", "1h")
+    assert (yard.extend("bert", "1h").expires_at - before).total_seconds() == 7200
+
+
+def test_what_is_not_safe_to_repeat_is_sent_once(lab, yard):
     yard.wait_until_ready(lab.ask(queued=True))
     with pytest.raises(errors.OutcomeUnknown, match="may have been made"):
-        change(Yard(transport=LosesAnswers("POST")))
-    assert len(lab.events(type=event)) == 1
+        Yard(transport=LosesAnswers("POST")).act("bert", "reset")
+    assert len(lab.events(type="job.requested")) == 1
 
 
 def test_what_never_arrived_is_sent_again():
@@ -95,7 +97,7 @@ def test_what_never_arrived_is_sent_again():
 @pytest.mark.parametrize("status", [502, 504])
 def test_a_gateway_error_leaves_the_outcome_unknown(status):
     with pytest.raises(errors.OutcomeUnknown, match=str(status)):
-        answering(httpx.Response(status)).extend("tpu_1", "1h")
+        answering(httpx.Response(status)).act("tpu_1", "reset")
 
 
 def test_googles_refusal_is_not_taken_for_an_outage(lab, yard):

@@ -23,6 +23,7 @@ from tpuyard.models.catalogue import (
     VersionEntry,
     ZoneEntry,
 )
+from tpuyard.models.fields import googles_type
 from tpuyard.models.people import Role
 from tpuyard.models.tpus import Page
 from web.access import allow
@@ -61,7 +62,7 @@ def list_accelerator_types(zone: str, query: CatalogueQuery) -> Page[Accelerator
 @endpoint()
 def get_accelerator_type(zone: str, type: str, query: ProjectQuery) -> AcceleratorTypeEntry:
     """Read an accelerator type"""
-    return catalogue.entry(yard(), ACCELERATOR_TYPES, _project(query), zone, type)
+    return catalogue.entry(yard(), ACCELERATOR_TYPES, _project(query), zone, googles_type(type))
 
 
 @blueprint.get("/zones/<zone>/runtime-versions")

@@ -13,7 +13,7 @@ from orchestrator.people import admission, defaults
 from orchestrator.refusals import Invalid, validated
 from orchestrator.submit import submit
 from tpuyard.models.capacity import CapacityQuery
-from tpuyard.models.fields import span
+from tpuyard.models.fields import googles_type, span
 from tpuyard.models.people import Me, Role
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import Tpu
@@ -72,7 +72,7 @@ def new() -> ResponseReturnValue:
         choices=choices,
         limits=limits,
         usual=dict(form.shown(usual)),
-        runtime=hardware.default_runtime(form["accelerator_type"]),
+        runtime=hardware.default_runtime(googles_type(form["accelerator_type"])),
         withheld=earlier and _withheld(earlier),
         **context,
     )
@@ -116,7 +116,7 @@ def _zones(form: Form, connection: Connection, choices: Choices, previewing: boo
     """Brings the form's type and zones up to date with the button that was pressed."""
     if form["pick"] or not (form.sent or form["accelerator_type"]):
         form.typed["accelerator_type"] = form["pick"] or next(iter(choices.common_types), "")
-    type = form["accelerator_type"].strip().lower()
+    type = googles_type(form["accelerator_type"])
     zones = choices.zones(connection, type)
     names = [zone.name for zone in zones]
     *ticked, typed = form.typed.getlist("zones") or [""]

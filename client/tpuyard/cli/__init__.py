@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from tpuyard import __version__
 from tpuyard.cli import account, admin, changing, fleet, getting, looking, output, ssh, strays
 from tpuyard.cli.common import Group
 from tpuyard.errors import YardError
@@ -51,3 +52,4 @@ main = Main(
     help="Self-service Google Cloud TPUs that arrive early and never leak.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+click.version_option(__version__, message="tpuyard %(version)s")(main)

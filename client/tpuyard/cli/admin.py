@@ -131,7 +131,7 @@ hooks = resource(
 @hooks.command("try")
 @click.argument("name")
 @click.argument("payload", type=click.File("rb"))
-@pairs_option("--header", "headers", metavar="NAME=VALUE", help="A header of the delivery.")
+@pairs_option("--header", "headers", metavar="NAME=VALUE", split=False, help="A header of the delivery.")
 @output.json_option
 def try_hook(name: str, payload: Any, headers: dict[str, str] | None) -> None:
     """Say what a hook would do with the PAYLOAD file, without doing it."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -23,12 +25,30 @@ PATIENCE = 2.0  # somebody is watching, and would rather hear that the service i
 
 
 class Group(click.Group):
-    """Also understands gcloud's words."""
+    """Also understands gcloud's words, and refuses a flag that is given twice where only one value counts."""
 
     ALIASES = {"list": "ls", "describe": "show", "delete": "rm"}
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         return super().get_command(context, self.ALIASES.get(name, name))
+
+    def resolve_command(
+        self, context: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(context, args)
+        if command and not context.resilient_parsing:
+            _refuse_repeats(click.Context(command, context, name, **command.context_settings), rest)
+        return name, command, rest
+
+
+def _refuse_repeats(context: click.Context, args: list[str]) -> None:
+    _, _, typed = context.command.make_parser(context).parse_args(list(args))
+    for option, times in Counter(typed).items():
+        if times == 1 or not isinstance(option, click.Option) or option.multiple:
+            continue
+        if option.secondary_opts or not option.is_flag:  # a second --yes changes nothing
+            names = " or ".join([*option.opts, *option.secondary_opts])
+            raise click.UsageError(f"{names} is given twice. Give it once.", context)
 
 
 def connect() -> Yard:
@@ -100,21 +120,41 @@ def list_option(*names: str, metavar: str, help: str) -> Decorator:
     return click.option(*names, multiple=True, callback=split, metavar=f"{metavar},...", help=help)
 
 
-def pairs_option(*names: str, help: str, metavar: str = "KEY=VALUE,...") -> Decorator:
-    return click.option(*names, multiple=True, callback=_pairs, metavar=metavar, help=help)
+def pairs_option(*names: str, help: str, metavar: str = "KEY=VALUE,...", split: bool = True) -> Decorator:
+    """May be repeated. With `split`, one may also hold several pairs."""
+
+    def read(_: object, __: object, texts: tuple[str, ...]) -> dict[str, str] | None:
+        return read_pairs(texts, split) if texts else None
+
+    return click.option(*names, multiple=True, callback=read, metavar=metavar, help=help)
 
 
-def _pairs(_: object, __: object, texts: tuple[str, ...]) -> dict[str, str] | None:
+def read_pairs(texts: Iterable[str], split: bool = True) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for text in filter(None, texts):
-        for pair in re.split(r",(?=\s*[\w.-]+=)", text):  # any other comma belongs to a value
+        for pair in _split_pairs(text) if split else [text]:
             key, equals, value = pair.partition("=")
             if not (equals and key.strip()):
                 raise click.BadParameter("write KEY=VALUE")
             if key.strip() in pairs:
                 raise click.BadParameter(f"{key.strip()!r} is given twice")
             pairs[key.strip()] = value
-    return pairs if texts else None
+    return pairs
+
+
+def _split_pairs(text: str) -> list[str]:
+    if chosen := re.match(r"\^([^^]+)\^", text):  # gcloud's way to choose another separator
+        return text[chosen.end() :].split(chosen[1])
+    pairs = re.split(r",(?=\s*[\w.-]+=)", text)  # any other comma belongs to a value
+    for pair, following in pairwise(pairs):
+        key, _, value = (part.strip() for part in pair.partition("="))
+        if key.endswith("-script") or len(value.split()) > 1:
+            raise click.BadParameter(
+                f"',{following.partition('=')[0]}=' may be part of the value of {key}, or begin another key. "
+                "For another key, repeat the flag. To keep the comma, begin with another separator, "
+                "as in '^|||^KEY=VALUE', or use --metadata-from-file."
+            )
+    return pairs
 
 
 def _seconds(_: object, __: object, text: str | None) -> float | None:
@@ -123,7 +163,7 @@ def _seconds(_: object, __: object, text: str | None) -> float | None:
     from tpuyard.models.fields import span
 
     try:
-        return span(text.strip().lower()).total_seconds()
+        return span(text.strip()).total_seconds()
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 

@@ -1,11 +1,18 @@
 """Looking at TPUs and their jobs."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import click
 
 from tpuyard.cli import output
 from tpuyard.cli.common import call, connect, items, limit_option, name_argument, pairs_option
+
+if TYPE_CHECKING:
+    from tpuyard.models.tpus import Node
 
 TPU_COLUMNS = "name type=request.accelerator_type zone state owner expires_at"
 
@@ -27,6 +34,8 @@ def ls(
     limit: int | None,
 ) -> None:
     """List TPUs, newest first."""
+    if mine and owner:
+        raise click.UsageError("Give --mine or --owner, not both.")
     if mine:
         owner = call("GET", "me")["name"]
     found = connect().tpus(all=everything, state=state, owner=owner, labels=labels)
@@ -34,8 +43,8 @@ def ls(
     for tpu in tpus:
         if tpu.ended_at and not output.wants_json():
             tpu.expires_at = None
-    last = "reason" if any(tpu.ended_at for tpu in tpus) else "$/hour=estimated_hourly_cost"
-    output.listing(tpus, f"{TPU_COLUMNS} {last}", "There are no such TPUs.")
+    columns = TPU_COLUMNS.replace("state", "state reason") if any(tpu.reason for tpu in tpus) else TPU_COLUMNS
+    output.listing(tpus, f"{columns} $/hour=estimated_hourly_cost", "There are no such TPUs.")
 
 
 @click.command()
@@ -48,11 +57,7 @@ def show(name: str) -> None:
     asked = tpu.request.model_dump(mode="json", exclude_defaults=True, warnings=False)
     asked["metadata"] = list(tpu.request.metadata)  # the values may be long or secret: --json has them
     asked["startup_script"] = bool(tpu.request.startup_script) or None
-    fields["nodes"] = "\n".join(
-        f"{node.name.rpartition('/')[2]}  {node.state}  "
-        + " ".join(host.external_ip or host.ip_address for host in node.endpoints)
-        for node in tpu.nodes
-    )
+    fields["nodes"] = "\n".join(line for node in tpu.nodes for line in _node_lines(node))
     fields["results"] = "\n".join(
         f"{host.node}, worker {host.worker}: status {host.exit_status}" for host in tpu.results
     )
@@ -60,6 +65,21 @@ def show(name: str) -> None:
         del fields["expires_at"]
     del fields["request"]
     output.details(tpu, fields | asked)
+
+
+def _node_lines(node: Node) -> Iterator[str]:
+    addresses = " ".join(host.external_ip or host.ip_address for host in node.endpoints)
+    yield f"{node.name.rpartition('/')[2]}  {node.state}  {addresses}"
+    if node.health not in (None, "HEALTHY") or node.health_description:
+        yield "  health: " + ": ".join(filter(None, [node.health, node.health_description]))
+    for symptom in node.symptoms:
+        where = f" on worker {symptom.worker_id}" if symptom.worker_id else ""
+        yield f"  symptom: {symptom.type}{where}, {output.relative(symptom.created_at)}: {symptom.details}"
+    if due := node.upcoming_maintenance:
+        window = f" from {due.window_start_time} to {due.window_end_time}" if due.window_start_time else ""
+        yield f"  maintenance: {due.type}, {due.status}{window}"
+        if due.can_reschedule and due.status == "PENDING":
+            yield "  `tpuyard perform-maintenance` starts it now."
 
 
 @click.command()

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tpuyard.cli import gcloud
 from tpuyard.cli.common import (
     document,
     file_option,
@@ -45,7 +46,13 @@ request_options = options(
     switch("queued", "Ask through a queued resource."),
     click.option("--node-count", "--slices", "slices", type=int, metavar="N", help="Slices, for Multislice."),
     click.option("--race", type=int, metavar="N", help="Try this many zones at once."),
-    text_option("--max-wait", metavar="DURATION", help="How long to try for capacity."),
+    text_option(
+        "--max-wait",
+        "--valid-until-duration",
+        "max_wait",
+        metavar="DURATION",
+        help="How long to try for capacity.",
+    ),
     text_option("--on-preemption", metavar="WHAT", help="delete, recreate or recreate_in_region."),
     text_option(
         "--heartbeat-timeout", metavar="DURATION", help="Delete it after this long with no heartbeat."
@@ -61,15 +68,19 @@ request_options = options(
     switch("internal-ips", "Give the hosts no external addresses."),
     text_option("--service-account", metavar="EMAIL", help="The account that the hosts run as."),
     text_option("--tensorflow-version", metavar="VERSION", help="Makes a TPU Node of the v1 API."),
+    gcloud.gcloud_options,
 )
 
 
 def request_from(flags: dict[str, Any]) -> dict[str, Any]:
-    """The file's fields and the flags that were typed. Labels and metadata of both are merged."""
+    """The file's fields and the flags that were typed. Labels, metadata and `node` of both are merged."""
     fields = given(flags)
     models = {model for model in MODELS if fields.pop(model, False)}
     if "provisioning_model" in fields:
-        models.add(fields["provisioning_model"])
+        models.add(gcloud.provisioning_model(fields["provisioning_model"]))
+    if fields.pop("best_effort", False):
+        models.add("preemptible")
+        fields.setdefault("queued", True)
     if len(models) > 1:
         raise click.UsageError(f"Choose one provisioning model, not {' and '.join(sorted(models))}.")
     if models or "reservation" in fields:
@@ -82,6 +93,7 @@ def request_from(flags: dict[str, Any]) -> dict[str, Any]:
         fields["metadata"][key] = _read(path)
 
     saved = document(fields.pop("file", None))
+    gcloud.take_node_flags(fields, saved)
     for name in ("labels", "metadata"):
         if name in fields and isinstance(saved.get(name), dict):
             fields[name] = saved[name] | fields[name]

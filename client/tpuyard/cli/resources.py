@@ -52,12 +52,11 @@ def resource(
     @options(which, fields, file_option, output.json_option)
     @list_option("--clear", metavar="FIELD", help="Set these fields back to their defaults.")
     def update(which: str, file: Any, clear: list[str] | None, **flags: Any) -> None:
-        current, saved = call("GET", path, which), document(file)
-        # So that the file which created it can also update it.
-        for name in ("name", "sender") if key == "NAME" else ():
-            if name in saved and saved[name] == current.get(name):
-                del saved[name]
-        body = _body(saved, flags, current) | {name.replace("-", "_"): None for name in clear or []}
+        cleared = dict.fromkeys(name.replace("-", "_") for name in clear or [])
+        if both := cleared.keys() & {flag.partition("__")[0] for flag in given(flags)}:
+            raise click.UsageError(f"{', '.join(sorted(both))} cannot be both set and cleared.")
+        current = call("GET", path, which)
+        body = _body(_changes(path, document(file), current), flags, current) | cleared
         if not body:
             raise click.UsageError("Say what to change.")
         output.details(call("PATCH", path, which, body=body))
@@ -70,6 +69,26 @@ def resource(
         output.note(f"Removed {which}.")
 
     return group
+
+
+def _changes(path: str, saved: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:
+    """The file that created a thing, or what `show --json` printed, without what an update cannot hold."""
+    from pydantic import BaseModel
+
+    from tpuyard.models import cleanup, hooks, people
+
+    models: dict[str, tuple[type[BaseModel], type[BaseModel]]] = {
+        "users": (people.NewUser, people.UserChange),
+        "tokens": (people.NewToken, people.TokenChange),
+        "offers": (people.NewOffer, people.NewOffer),
+        "cleanup-rules": (cleanup.NewCleanupRule, cleanup.CleanupRuleChange),
+        "hooks": (hooks.NewHook, hooks.HookChange),
+    }
+    at_creation, changeable = (model.model_fields.keys() for model in models[path])
+    set_by_service = current.keys() - at_creation
+    # One that differs, such as a new name, is sent, so that the service refuses it.
+    fixed = {name for name in at_creation - changeable if saved.get(name) == current.get(name)}
+    return {name: value for name, value in saved.items() if name not in set_by_service | fixed}
 
 
 def _body(saved: dict[str, Any], flags: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:

@@ -37,13 +37,14 @@ def ssh(name: str, flags: tuple[str, ...], node: int, dry_run: bool, **passed: s
         raise YardError(f"{tpu.name} is a TPU Node, which has no hosts to log in to.")
     if node >= len(tpu.nodes):
         raise YardError(f"{tpu.name} has no node {node}. Its last is {len(tpu.nodes) - 1}.")
-    _, project, _, zone, _, cloud_name = tpu.nodes[node].name.split("/")
+    # Google may put the project's number in this name, and gcloud takes only its id.
+    *_, zone, _, cloud_name = tpu.nodes[node].name.split("/")
     tunnel = "--tunnel-through-iap" in flags  # only gcloud's alpha track has this flag
     if tpu.request.internal_ips and not tunnel and "--internal-ip" not in flags:
         flags += ("--internal-ip",)
     command = [
         *("gcloud", *(["alpha"] if tunnel else []), "compute", "tpus", "tpu-vm", "ssh"),
-        *(user + at + cloud_name, f"--zone={zone}", f"--project={project}"),
+        *(user + at + cloud_name, f"--zone={zone}", f"--project={tpu.request.project}"),
         *(f"--{flag}={value}" for flag, value in given(passed).items()),
         *flags,
         *click.get_current_context().meta["tail"],

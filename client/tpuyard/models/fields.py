@@ -31,6 +31,9 @@ def span(text: str) -> timedelta:
     seconds = None if len(text) > 64 or re.search("[-+:]", text) else timeparse(text)
     if seconds is None:
         raise ValueError("must be a duration with a unit (s, m, h, d or w), such as 90m")
+    # Beside hours or seconds, as in 1H30M, an M can only be minutes.
+    if re.search(r"M(?![A-Za-z])", text) and not re.search(r"(?i)\d\s*[hs]", text):
+        raise ValueError("M could be minutes or months: write m for minutes, or d for days")
     if not 0 <= seconds <= LONGEST.total_seconds():
         raise ValueError("must be at most ten years")
     return timedelta(seconds=seconds)
@@ -54,10 +57,15 @@ def tidy(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def googles_type(text: str) -> str:
+    """An accelerator type, or a pattern for one, as Google's API spells it. Google's pages say v5e."""
+    return re.sub(r"\bv5e\b", "v5litepod", text.strip().lower())
+
+
 def _delay(value: object) -> str:
-    text = str(value).strip().lower()
+    text = str(value).strip()
     span(text)
-    return text
+    return text.lower()
 
 
 def _duration(value: object) -> str:
@@ -110,6 +118,7 @@ AcceleratorType = Annotated[
     str,
     Tidy,
     matching(r"[a-z][a-z0-9_.-]{0,39}", "an accelerator type looks like v6e-8"),
+    AfterValidator(googles_type),
     Field(examples=["v6e-8"]),
 ]
 Project = Annotated[str, Tidy, matching(r"[a-z0-9][a-z0-9.:-]{0,99}", "a project id looks like my-lab-123")]

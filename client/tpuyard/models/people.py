@@ -4,9 +4,19 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
-from tpuyard.models.fields import Count, Input, Lifetime, Reply, Tidy, Underscored, UserName, matching
+from tpuyard.models.fields import (
+    Count,
+    Input,
+    Lifetime,
+    Reply,
+    Tidy,
+    Underscored,
+    UserName,
+    googles_type,
+    matching,
+)
 from tpuyard.models.queries import EventQuery, PageQuery
 from tpuyard.models.tpus import Event
 
@@ -102,7 +112,7 @@ class NewOffer(Input):
     project: Pattern | None = None
     """By default, the installation's."""
     zone: Pattern = "*"
-    accelerator_type: Pattern = "*"
+    accelerator_type: Annotated[Pattern, AfterValidator(googles_type)] = "*"
     provisioning_model: Annotated[Pattern, Underscored] = "*"
     max_chips: Count | None = None
     """The most chips that everybody together may hold under this offer."""

@@ -27,12 +27,23 @@ def _unix_lines(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
+def _unix_scripts(metadata: dict[str, str]) -> dict[str, str]:
+    return {
+        key: _unix_lines(text) if key.endswith("-script") or text.startswith(("#!", "\ufeff#!")) else text
+        for key, text in metadata.items()
+    }
+
+
 Word = Annotated[str, AfterValidator(str.strip), matching(r"[!-~]{1,300}", "must be one word")]
 Script = Annotated[str, Field(min_length=1, max_length=64 * 1024), AfterValidator(_unix_lines)]
 Url = Annotated[str, Field(max_length=2000), AfterValidator(lambda text: str(HttpUrl(text)))]
 Description = Annotated[str, Field(max_length=512)]
 MetadataKey = Annotated[str, matching(r"[A-Za-z0-9_-]{1,128}", "use up to 128 letters, digits, _ and -")]
-Metadata = Annotated[dict[MetadataKey, Annotated[str, Field(max_length=256 * 1024)]], Field(max_length=100)]
+Metadata = Annotated[
+    dict[MetadataKey, Annotated[str, Field(max_length=256 * 1024)]],
+    Field(max_length=100),
+    AfterValidator(_unix_scripts),
+]
 Tag = Annotated[
     str, Tidy, matching(r"[a-z]([a-z0-9-]{0,61}[a-z0-9])?", "a tag is up to 63 of a-z, 0-9 and -")
 ]

@@ -65,7 +65,7 @@ def test_a_bad_outcome_is_printed_and_fails(lab, cli):
     lab.cloud.stock_out()
     tpu = cli(f"create bert {WANTED} --max-wait 5s --json", status=1)
     assert (tpu["state"], tpu["reason"]) == ("failed", "no_capacity")
-    refused = cli(f"create bert {WANTED} --ttl 1:30", status=1)
+    refused = cli(f"create bert {WANTED.replace('4h', '1:30')}", status=1)
     assert refused.stdout == "" and "ttl: must be a duration" in refused.stderr
     assert "zones: is missing: pass --zone" in cli("create bert", status=1).stderr
     assert cli(f"create bert {WANTED} --timeout 0s --json", status=1)["state"] == "pending"
@@ -216,3 +216,10 @@ def test_the_other_views_show_what_there_is(cli, hosts):
         "release bert --yes": "released",
     }.items():
         assert word in cli(line).stdout, line
+
+
+def test_ssh_names_the_project_by_its_id_where_google_gives_its_number(lab, cli, monkeypatch):
+    tpu = Yard().wait_until_ready(lab.ask())
+    tpu.nodes[0].name = tpu.nodes[0].name.replace("projects/demo/", "projects/123456789012/")
+    monkeypatch.setattr(Yard, "get", lambda *_: tpu)
+    assert "--project=demo" in cli("ssh bert --dry-run").stdout.split()

@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from tpuyard.models.fields import field_errors, span, spell
-from tpuyard.models.request import TpuRequest
+from tpuyard.models.request import TpuChange, TpuRequest
 
 GOOD = {"name": "bert-7", "accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "4h"}
 
@@ -48,3 +48,26 @@ def test_slices_imply_queued():
 def test_a_v1_node_cannot_have_what_v1_lacks():
     with pytest.raises(ValidationError, match="cannot have command, spot"):
         TpuRequest(**GOOD, tensorflow_version="2.12.0", command="true", provisioning_model="spot")
+
+
+@pytest.mark.parametrize("field", ["ttl", "max_wait", "keep_on_failure"])
+@pytest.mark.parametrize("text", ["1M", "6 M", "2d 1M"])
+def test_a_capital_m_may_be_months(field, text):
+    with pytest.raises(ValidationError, match="minutes or months"):
+        TpuRequest(**GOOD | {field: text})
+
+
+@pytest.mark.parametrize("text", ["1H30M", "90 Minutes", "90MIN", "89M60S"])
+def test_capitals_that_can_only_be_minutes_are_read(text):
+    assert span(TpuRequest(**GOOD | {"ttl": text}).ttl) == timedelta(minutes=90)
+
+
+def test_scripts_in_metadata_get_unix_line_ends():
+    typed = {
+        "startup-script": "a\r\n",
+        "shutdown-script": "\ufeffb\r\n",
+        "job": "#!/bin/sh\r\n",
+        "csv": "c\r\n",
+    }
+    sent = {"startup-script": "a\n", "shutdown-script": "b\n", "job": "#!/bin/sh\n", "csv": "c\r\n"}
+    assert TpuRequest(**GOOD, metadata=typed).metadata == TpuChange(metadata=typed).metadata == sent

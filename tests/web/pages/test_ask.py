@@ -44,6 +44,13 @@ def test_the_form_as_it_opens_gets_a_tpu(lab, member):
     assert (tpu.owner, tpu.request.accelerator_type, tpu.request.ttl) == ("member", "v6e-8", "4h")
 
 
+def test_v5e_gets_the_zones_of_v5litepod(member):
+    def offered(type):
+        return zones(send(member.get("/tpus/new"), {"accelerator_type": type}, PREVIEW))
+
+    assert offered("v5e-8") == offered("v5litepod-8") != offered("v9-8")
+
+
 def test_it_has_every_field_of_a_request(member):
     assert set(TpuRequest.model_fields) <= set(form_of(member.get("/tpus/new")).fields)
 
