@@ -103,6 +103,7 @@ API = [
     ("PATCH", "/offers/{offer}", {"zone": "us-*"}),
     ("DELETE", "/offers/{offer}"),
     ("PUT", "/defaults", {}),
+    ("PATCH", "/defaults", {}),
 ]
 
 # By a member with a limit of their own, under the capped offer that covers the whole fleet, or a small one.
