@@ -1,4 +1,4 @@
-"""Airflow 3 operators: a TPU for the length of a DAG run."""
+"""Operators for Airflow 3.3 and later: a TPU for the length of a DAG run."""
 
 import asyncio
 import hashlib
