@@ -75,7 +75,7 @@ def deletes():
         system = Tpuyard(rig, poll_seconds=0.75)
         conditions = {"provision_when": "status == 'started'", "teardown_when": "status == 'finished'"}
         hook = {"name": "runs", "sender": "token", "key": "run", "template": REQUEST, **conditions}
-        rig.send([("POST", "/api/v1/hooks", hook | {"secret": TOKEN})])
+        rig.send([("POST", "/api/v1/hooks", hook | {"secret": TOKEN, "user": "admin"})])
         rig.send([("POST", "/hooks/runs", {"run": run, "status": "started"}) for run in range(100)], 1)
         hooked = [name for (name,) in system.rows(select(tpus.c.name).order_by(tpus.c.id))]
         expiring = {f"expiring{index}": f"{6 + index / 5}s" for index in range(100)}

@@ -46,7 +46,7 @@ def measure(rate, seconds):
         Up(folder, world=None, poll_interval=None) as up,
         ThreadPoolExecutor(64) as senders,
     ):
-        up.api.post("/hooks", json=whole(HOOK | {"sender": "standard"})).raise_for_status()
+        up.api.post("/hooks", json=whole(HOOK | {"sender": "standard", "user": "admin"})).raise_for_status()
         began, sent = time.monotonic() + 1, []
         for index, event in enumerate(events(rate, seconds)):
             due = began + index / rate

@@ -29,7 +29,7 @@ def show_pages_with(app: Flask, render: Callable[[Problem], str]) -> None:
 
 
 def _answer(error: Exception) -> Response:
-    problem = _describe(error)
+    problem = describe(error)
     render = None if for_programs() else current_app.extensions.get("problem_page")
     if render:
         response = Response(render(problem), problem.status)
@@ -42,7 +42,7 @@ def _answer(error: Exception) -> Response:
     return response
 
 
-def _describe(error: Exception) -> Problem:
+def describe(error: Exception) -> Problem:
     if isinstance(error, Invalid):
         first = list(error.errors.items())[:MAX_ERRORS]
         errors = {_short(field, 200): _short(text) for field, text in first}

@@ -51,7 +51,7 @@ class Scene:
         self.hooks = {}
         for sender in Sender:
             needs = GOOGLE if sender == Sender.GOOGLE else {"filter": "run"}
-            self.hooks[sender] = Hooked(api, name=sender, sender=sender, **needs)
+            self.hooks[sender] = Hooked(api, name=sender, sender=sender, user="admin", **needs)
         for n in range(3):
             make_node(lab, f"forgotten-{n}")
         self.population = Population(lab)

@@ -29,13 +29,15 @@ def candidates(connection: Connection, match: Match, at: datetime) -> Query:
 def concerns(action: str, match: Match, tpu: TpuRecord) -> bool:
     """Whether a candidate is still the rule's business, as it is now."""
     at_rest = tpu.state == State.STOPPED or (tpu.state, tpu.reason) == (State.CHANGING, "stop")
-    if tpu.ending or tpu.held or tpu.request.protected or (action == "stop" and at_rest):
+    if tpu.ending or tpu.held or (action == "stop" and at_rest):
         return False
     return (match.labels or {}).items() <= tpu.request.labels.items()
 
 
-def obstacle(action: str, live: AttemptRecord | None) -> str | None:
+def obstacle(action: str, tpu: TpuRecord, live: AttemptRecord | None) -> str | None:
     """Why the rule has to skip the TPU with this hardware."""
+    if tpu.request.protected:
+        return "It is protected."
     if action == "delete":
         return None
     return actions.obstacle(action, live) if live else "It has no hardware to stop yet."

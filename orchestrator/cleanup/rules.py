@@ -43,6 +43,8 @@ def change(tx: Transaction, actor: Actor, name: str, fields: CleanupRuleChange) 
         raise Invalid({"body": f"give at least one of {', '.join(CleanupRuleChange.model_fields)}"})
     row.sqlmodel_update(_settings(fields))
     row.next_run_at = row.due_at = schedule.next_time(row.cron, row.timezone, tx.now)
+    if row.stops:
+        row.due_at = tx.now
     if row.run and row.go_on_at:
         row.run, row.go_on_at = row.run.model_copy(update={"finished_at": tx.now}), None
     tx.record("cleanup_rule.changed", f"Changed cleanup rule {_summary(row)}.", actor)
@@ -86,13 +88,13 @@ def preview(
     schedule.next_time(rule.cron, rule.timezone, now)
     found = _candidates(connection, matching.candidates(connection, rule.match, now), wanted)
     concerned = (tpu for tpu in found if matching.concerns(rule.action, rule.match, tpu))
-    page = queries.page(list(islice(concerned, wanted.limit + 1)), wanted, lambda tpu: tpu.id)
+    page = _page(concerned, wanted)
     attempts = queries.open_attempts(connection, [tpu.id for tpu in page.items])
     live = {attempt.tpu_id: attempt for attempt in attempts if attempt.phase == Phase.LIVE}
     skipped = {
         tpu.id: Skipped(id=tpu.id, name=tpu.name, reason=reason)
         for tpu in page.items
-        if (reason := matching.obstacle(rule.action, live.get(tpu.id)))
+        if (reason := matching.obstacle(rule.action, tpu, live.get(tpu.id)))
     }
     touched = [tpu for tpu in page.items if tpu.id not in skipped]
     return CleanupPreview(
@@ -101,6 +103,18 @@ def preview(
         skipped=list(skipped.values()),
         next_runs=list(islice(schedule.times_after(rule.cron, rule.timezone, now), NEXT_RUNS_SHOWN)),
     )
+
+
+def _page(found: Iterator[TpuRecord], wanted: PageQuery) -> Page[TpuRecord]:
+    """Protected TPUs come on top of the limit, or they could hide those that are at risk."""
+    items: list[TpuRecord] = []
+    room = wanted.limit
+    for tpu in found:
+        room -= not tpu.request.protected
+        if room < 0:
+            return Page(items=items, next=items[-1].id)
+        items.append(tpu)
+    return Page(items=items, next=None)
 
 
 def _candidates(connection: Connection, query: queries.Query, wanted: PageQuery) -> Iterator[TpuRecord]:
@@ -128,6 +142,7 @@ def _summary(row: RuleRow) -> str:
 
 
 def _present(row: RuleRow | AnyRow) -> CleanupRule:
+    later = islice(schedule.times_after(row.cron, row.timezone, row.next_run_at), NEXT_RUNS_SHOWN - 1)
     return CleanupRule(
         name=row.id,
         cron=row.cron,
@@ -136,5 +151,6 @@ def _present(row: RuleRow | AnyRow) -> CleanupRule:
         match=row.match,
         schedule=schedule.in_words(row.cron),
         next_run_at=row.next_run_at,
+        next_runs=[row.next_run_at, *later],
         last_run=row.run,
     )

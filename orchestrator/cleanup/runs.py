@@ -17,14 +17,15 @@ from orchestrator.people.actor import Actor
 from orchestrator.refusals import Conflict, NotFound
 from orchestrator.store.installation import restored_at
 from orchestrator.store.tables.cleanup import RuleRow
-from orchestrator.store.tables.core import events, tpus
+from orchestrator.store.tables.core import events, jobs, tpus
 from orchestrator.transaction import Transaction, transaction
 from orchestrator.yard import Yard
 from tpuyard.models.cleanup import CleanupRun, Skipped
 from tpuyard.models.fields import spell
+from tpuyard.models.tpus import JobState
 
 BATCH = 50
-SKIPPED_SHOWN = 20
+REASONS_SHOWN = 20
 
 
 def run_rule(yard: Yard, name: str) -> None:
@@ -57,7 +58,8 @@ def _work(yard: Yard, name: str) -> CleanupRun | None:
             _step(tx, rule)
             soonest = min(rule.go_on_at or rule.next_run_at, rule.next_run_at)
             if not rule.go_on_at or soonest > tx.now:
-                rule.due_at = soonest
+                _follow_stops(tx, rule)
+                rule.due_at = min(soonest, tx.now + tx.settings.poll_interval) if rule.stops else soonest
                 return rule.run
             rule.due_at = tx.now + tx.settings.poll_interval
 
@@ -99,23 +101,43 @@ def _step(tx: Transaction, rule: RuleRow) -> None:
 
 
 def _handle(tx: Transaction, rule: RuleRow, run: CleanupRun, s: Snapshot) -> None:
-    obstacle = matching.obstacle(rule.action, s.live)
+    obstacle = matching.obstacle(rule.action, s.tpu, s.live)
     if rule.warning:
         if not obstacle:
             s.record("tpu.expiring", _warning(rule, run, s.now), _actor(rule))
     elif obstacle:
         run.skipped += 1
-        if len(run.first_skipped) < SKIPPED_SHOWN:
+        if len(run.first_skipped) < REASONS_SHOWN:
             run.first_skipped.append(Skipped(id=s.tpu.id, name=s.tpu.name, reason=obstacle))
-        _say_once(tx, s, f"Cleanup rule {rule.id} could not stop it. {obstacle}", _actor(rule))
+        _say_once(tx, s, f"Cleanup rule {rule.id} could not {rule.action} it. {obstacle}", _actor(rule))
     elif rule.action == "delete" or not s.job("stop"):  # a frequent rule must not pile up stops
         run.touched += 1
         s.needs_worker = True
         if rule.action == "delete":
             end(s, Reason.CLEANUP_RULE, f"Deleted by cleanup rule {rule.id}.", _actor(rule))
         else:
-            s.add_job("stop")
+            rule.stops = [*rule.stops, s.add_job("stop").id]
             s.record("job.requested", "Asked to stop.", _actor(rule))
+
+
+def _follow_stops(tx: Transaction, rule: RuleRow) -> None:
+    """Counts the stops that have failed. The latest run also answers for those that earlier ones left."""
+    if not (rule.run and rule.stops):
+        return
+    tx.save()  # the newest jobs are not in the table yet
+    query = select(jobs, tpus.c.name).join(tpus).where(jobs.c.id.in_(rule.stops)).order_by(jobs.c.id)
+    stops = tx.connection.execute(query).all()
+    rule.stops = [job.id for job in stops if not job.ended_at]
+    failed = [job for job in stops if job.state == JobState.FAILED]
+    reasons = [Skipped(id=job.tpu_id, name=job.name, reason=job.error) for job in failed]
+    run = rule.run = rule.run.model_copy()
+    run.touched -= min(run.touched, sum(job.created_at >= run.due_at for job in failed))
+    run.stopping, run.failed = len(rule.stops), run.failed + len(failed)
+    run.first_failed = [*run.first_failed, *reasons][:REASONS_SHOWN]
+    if failed:
+        which = failed[0].name + (f" and {len(failed) - 1} more" if failed[1:] else "")
+        message = f"Cleanup rule {rule.id} failed to stop {which}. {failed[0].error}"
+        tx.record("cleanup_rule.failed", message, _actor(rule))
 
 
 def _warning(rule: RuleRow, run: CleanupRun, now: datetime) -> str:

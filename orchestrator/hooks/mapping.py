@@ -5,11 +5,13 @@ import hashlib
 import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from orchestrator.hooks.expressions import Misfit, evaluate
 from orchestrator.hooks.message import Payload, printable
+from orchestrator.hooks.senders import SENDERS
 from orchestrator.refusals import Invalid
 from orchestrator.store.tables.hooks import HookRecord
 
@@ -20,6 +22,9 @@ MAX_KEY_PART = 1000
 class Run:
     hook: str
     parts: tuple[str, ...]
+    named_by: str | list[str]
+    """The expressions that gave the parts."""
+    attempt: int | None
 
     @property
     def key(self) -> str:
@@ -37,9 +42,18 @@ class Run:
         return f"{readable[:27].rstrip('-')}-{self.digest[:12]}"
 
 
-def run_of(hook: HookRecord, payload: Payload) -> Run:
-    expressions = [hook.key] if isinstance(hook.key, str) else hook.key
-    return Run(hook.name, tuple(_key_part(expression, payload) for expression in expressions))
+def run_of(hook: HookRecord, key: str | list[str], payload: Payload) -> Run:
+    parts = tuple(_key_part(expression, payload) for expression in ([key] if isinstance(key, str) else key))
+    return Run(hook.name, parts, key, _attempt(hook, payload))
+
+
+def earlier_runs_of(hook: HookRecord, payload: Payload) -> list[Run]:
+    """The payload's run under each of the hook's earlier keys that fits it."""
+    found = []
+    for key in hook.earlier_keys:
+        with suppress(Invalid):
+            found.append(run_of(hook, key, payload))
+    return found
 
 
 def request_of(hook: HookRecord, run: Run, payload: Payload) -> dict[str, Any]:
@@ -49,6 +63,16 @@ def request_of(hook: HookRecord, run: Run, payload: Payload) -> dict[str, Any]:
             name, _, entry = path.partition(".")
             request[name] = (request.get(name) or {}) | {entry: value} if entry else value
     return request
+
+
+def _attempt(hook: HookRecord, payload: Payload) -> int | None:
+    """None if the sender or this payload does not tell attempts apart."""
+    expression = SENDERS[hook.sender].attempt
+    with suppress(Misfit):
+        number = expression and evaluate(expression, payload)
+        if isinstance(number, int) and 0 <= number < 2**63:
+            return number
+    return None
 
 
 def _key_part(expression: str, payload: Payload) -> str:

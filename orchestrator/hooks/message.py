@@ -5,7 +5,7 @@ import codecs
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -20,6 +20,7 @@ class Message:
     headers: Mapping[str, str]
     """With names in lower case."""
     body: bytes
+    query: Mapping[str, str] = field(default_factory=dict)
 
     def header(self, name: str) -> str:
         return self.headers.get(name, "").strip()

@@ -3,9 +3,9 @@
 import json
 from contextlib import suppress
 
-from orchestrator.hooks import deliveries, runs, saved
+from orchestrator.hooks import deliveries, keys, runs, saved
 from orchestrator.hooks.expressions import holds
-from orchestrator.hooks.mapping import Run, run_of
+from orchestrator.hooks.mapping import Run, earlier_runs_of, run_of
 from orchestrator.hooks.message import Message, Payload, printable
 from orchestrator.hooks.senders import SENDERS
 from orchestrator.hooks.verifiers import Unverified
@@ -14,6 +14,14 @@ from orchestrator.store.tables.hooks import HookRecord
 from orchestrator.transaction import Transaction, transaction
 from orchestrator.yard import Yard
 from tpuyard.models.hooks import HookAnswer, Outcome, Trial
+
+
+class Rejected(Invalid):
+    """The answer to a sender that hears errors."""
+
+    def __init__(self, refusal: Refusal, answer: HookAnswer) -> None:
+        super().__init__(refusal.errors if isinstance(refusal, Invalid) else {"request": str(refusal)})
+        self.answer = answer
 
 
 class _Undo(Exception):
@@ -34,8 +42,7 @@ def receive(yard: Yard, name: str, message: Message) -> HookAnswer:
         answer = delivery.act(tx)
         deliveries.record(tx, hook, delivery.payload.headers, answer)
     if delivery.refusal and dialect.hears_errors:
-        refused = delivery.refusal
-        raise refused if isinstance(refused, Invalid) else Invalid({"request": str(refused)})
+        raise Rejected(delivery.refusal, answer)
     return answer
 
 
@@ -58,27 +65,35 @@ class _Delivery:
     def __init__(self, hook: HookRecord, message: Message) -> None:
         self.hook, self.payload = hook, Payload(None, message.headers)
         self.run: Run | None = None
+        self.earlier: list[Run] = []
         self.refusal: Refusal | None = None
         try:
             self.payload = SENDERS[hook.sender].read(message)
             self.ends_run = bool(hook.teardown_when and holds(hook.teardown_when, self.payload))
             self.why_ignored = self._why_ignored()
-            self.run = None if self.why_ignored else run_of(hook, self.payload)
+            if not self.why_ignored:
+                self.earlier = earlier_runs_of(hook, self.payload)
+                self.run = run_of(hook, hook.key, self.payload)
         except Refusal as refusal:
             self.refusal = refusal
 
     def act(self, tx: Transaction) -> HookAnswer:
         try:
-            if self.run and self.ends_run:
-                return runs.finish(tx, self.hook, self.run)
-            if self.run:
-                return runs.start(tx, self.hook, self.run, self.payload)
+            if run := keys.run_meant(tx.connection, self.run, self.earlier):
+                self.refusal = None  # the payload may lack the hook's key, and have the run's
+                return self._end(tx, run) if self.ends_run else runs.start(tx, self.hook, run, self.payload)
         except Refusal as refusal:
             self.refusal = refusal
         if self.refusal:
             key = self.run.key if self.run else None
             return HookAnswer(outcome=Outcome.REJECTED, reason=printable(str(self.refusal)), key=key)
         return HookAnswer(outcome=Outcome.IGNORED, reason=self.why_ignored)
+
+    def _end(self, tx: Transaction, run: Run) -> HookAnswer:
+        answer = runs.finish(tx, self.hook, run)
+        if self.run and self.run is not run and answer.outcome == Outcome.TORN_DOWN:
+            keys.note_end(tx.connection, self.run, answer.tpu.id if answer.tpu else None)
+        return answer
 
     def _why_ignored(self) -> str:
         hook = self.hook

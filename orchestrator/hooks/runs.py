@@ -1,5 +1,6 @@
-"""One TPU per run, whatever the order and number of its deliveries. The run's row is the lock."""
+"""One TPU per attempt of a run, whatever the order and number of deliveries. The run's row is the lock."""
 
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import bindparam, select
@@ -25,23 +26,31 @@ _UPDATE = runs.update().where(*_THIS_RUN)
 
 def start(tx: Transaction, hook: HookRecord, run: Run, payload: Payload) -> HookAnswer:
     known = _lock(tx, run)
-    if known.tpu_id:
+    newer = _before(known.attempt, run.attempt)
+    retry = known.over and newer
+    if known.tpu_id and not retry:
+        if newer:
+            _update(tx, run, attempt=run.attempt)
         return _answer(tx, run, Outcome.DUPLICATE, "This run has had its TPU.", known.tpu_id)
-    if known.over:
+    if known.over and not retry:
         return _answer(tx, run, Outcome.IGNORED, "The end of this run came before its start.")
     if not hook.enabled:
         return _answer(tx, run, Outcome.IGNORED, "The hook is not enabled.")
+    # The TPU of the attempt before may still hold the run's name.
+    named = replace(run, parts=(*run.parts, str(run.attempt))) if retry else run
     # After a refusal the run has no TPU, so the sender may try it again.
-    tpu = submit(tx, _owner(tx, hook), request_of(hook, run, payload)).tpu
-    _update(tx, run, tpu_id=tpu.id)
+    tpu = submit(tx, _owner(tx, hook), request_of(hook, named, payload)).tpu
+    _update(tx, run, tpu_id=tpu.id, over=False, key=run.named_by, attempt=run.attempt)
     return _answer(tx, run, Outcome.PROVISIONED, "The run has started.", tpu.id)
 
 
 def finish(tx: Transaction, hook: HookRecord, run: Run) -> HookAnswer:
     known = _lock(tx, run)
+    if _before(run.attempt, known.attempt):
+        return _answer(tx, run, Outcome.DUPLICATE, "This is the end of an earlier attempt.", known.tpu_id)
+    _update(tx, run, over=True, attempt=run.attempt or known.attempt)
     if known.over:
         return _answer(tx, run, Outcome.DUPLICATE, "This run had already ended.", known.tpu_id)
-    _update(tx, run, over=True)
     if not (known.tpu_id and tx.lock(known.tpu_id)):
         return _answer(tx, run, Outcome.TORN_DOWN, "The run has ended without a TPU, and will get none.")
     # It made this TPU, so it may end it, whatever has become of its user since.
@@ -49,8 +58,14 @@ def finish(tx: Transaction, hook: HookRecord, run: Run) -> HookAnswer:
     return _answer(tx, run, Outcome.TORN_DOWN, "The run has ended.", known.tpu_id)
 
 
+def _before(attempt: int | None, other: int | None) -> bool:
+    return attempt is not None and other is not None and attempt < other
+
+
 def _lock(tx: Transaction, run: Run) -> AnyRow:
-    insert_if_new(tx.connection, runs, {"hook": run.hook, "digest": run.digest, "over": False})
+    insert_if_new(
+        tx.connection, runs, {"hook": run.hook, "digest": run.digest, "key": run.named_by, "over": False}
+    )
     return tx.connection.execute(_LOCK, {"of": run.hook, "named": run.digest}).one()
 
 

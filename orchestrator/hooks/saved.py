@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 
 from orchestrator import queries
-from orchestrator.hooks import checks
+from orchestrator.hooks import checks, keys, members
 from orchestrator.hooks.senders import SENDERS
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Conflict, NotFound
@@ -21,6 +21,8 @@ from tpuyard.models.fields import span
 from tpuyard.models.hooks import Hook, HookChange, NewHook, Rotation, Sender
 from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
+
+SECRET_BYTES = 32  # GitLab takes no signing token of another length
 
 _BY_NAME = select(hooks).where(hooks.c.name == bindparam("name"))
 _LOCK_BY_NAME = _BY_NAME.with_for_update()
@@ -47,6 +49,7 @@ def listed(connection: Connection, wanted: PageQuery, now: datetime) -> Page[Hoo
 def create(tx: Transaction, actor: Actor, new: NewHook) -> Hook:
     actor.require_admin()
     hook = HookRecord(**_settled(tx, actor, new), created_at=tx.now)
+    hook.earlier_keys = keys.earlier(tx.connection, hook, hook.key)
     checks.check_user(tx, hook.user)
     if new.secret or new.sender != Sender.GOOGLE:
         _set_secret(tx, hook, Rotation(secret=new.secret))
@@ -61,6 +64,7 @@ def change(tx: Transaction, actor: Actor, name: str, fields: HookChange) -> Hook
     hook, given = record(tx.connection, name, lock=True), fields.model_dump(exclude_unset=True)
     kept = hook.model_dump(include=NewHook.model_fields.keys() - {"secret"})
     hook = hook.model_copy(update=_settled(tx, actor, NewHook.model_construct(**kept | given)))
+    hook.earlier_keys = keys.earlier(tx.connection, hook, kept["key"])
     if "user" in given:
         checks.check_user(tx, hook.user)
     if fields.secret:
@@ -87,15 +91,16 @@ def remove(tx: Transaction, actor: Actor, name: str) -> None:
 
 def _settled(tx: Transaction, actor: Actor, new: NewHook) -> dict[str, Any]:
     """Its checked fields. Defaults are stored, so that an upgrade never changes what a hook does."""
-    defaults = SENDERS[new.sender].defaults | {"user": actor.name}
+    defaults = SENDERS[new.sender].defaults
     new = new.model_copy(update={name: value for name, value in defaults.items() if not getattr(new, name)})
     checks.check(tx, new)
-    return new.model_dump(exclude={"secret"})
+    user = new.user or members.own_member(tx, actor, new.name)
+    return new.model_dump(exclude={"secret"}) | {"user": user}
 
 
 def _set_secret(tx: Transaction, hook: HookRecord, rotation: Rotation) -> None:
     checks.check_secret(hook.sender, rotation.secret)
-    secret = rotation.secret or "whsec_" + base64.b64encode(secrets.token_bytes(33)).decode()
+    secret = rotation.secret or "whsec_" + base64.b64encode(secrets.token_bytes(SECRET_BYTES)).decode()
     if secret != hook.secret:  # a repeated call must not push the old one out
         hook.secret, hook.old_secret = secret, hook.secret
         hook.old_secret_until = tx.now + span(rotation.overlap) if hook.old_secret else None

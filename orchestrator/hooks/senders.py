@@ -18,6 +18,8 @@ class Dialect:
     defaults: dict[str, str | list[str]] = field(default_factory=dict)
     requires: tuple[str, ...] = ()
     """The hook's fields that it needs, beside a key and a condition."""
+    attempt: str | None = None
+    """For a sender whose retries keep their run's key: an expression whose number grows with each retry."""
     hears_errors: bool = False
     """The others repeat a delivery that got an error for days, or switch the hook off."""
 
@@ -27,8 +29,13 @@ class Dialect:
         next(offered, self.verifiers[0])(yard, hook, message)
 
 
+# `repo.headSha` is always main's. Only branches count, since anybody can open a pull request.
+_PUSHED_COMMIT = "updatedRefs[?starts_with(ref, 'refs/heads/')].newSha | [0]"
+
 SENDERS = {
-    Sender.TOKEN: Dialect((Token(),), id_headers=("idempotency-key", "ce-id"), hears_errors=True),
+    Sender.TOKEN: Dialect(
+        (Token(parameter="access_token"),), id_headers=("idempotency-key", "ce-id"), hears_errors=True
+    ),
     Sender.STANDARD: Dialect((TimedSignature(),), id_headers=("webhook-id",)),
     Sender.GITHUB: Dialect(
         (BodySignature("x-hub-signature-256"),),
@@ -47,10 +54,14 @@ SENDERS = {
         (Token("x-gitlab-token"), TimedSignature()),
         id_headers=("idempotency-key", "webhook-id"),
         requires=("filter",),
+        attempt="max(builds[].id)",  # a retry replaces a job with a new one
         defaults={
             "key": "object_attributes.id",
+            # A child pipeline has its parent's ref, and a fork names its branches as it likes.
             "provision_when": "object_kind == 'pipeline'"
-            " && contains(['pending', 'running'], object_attributes.status)",
+            " && contains(['pending', 'running'], object_attributes.status)"
+            " && object_attributes.source != 'parent_pipeline'"
+            " && merge_request.source_project_id == merge_request.target_project_id",
             "teardown_when": "object_kind == 'pipeline'"
             " && contains(['success', 'failed', 'canceled', 'skipped'], object_attributes.status)",
         },
@@ -64,7 +75,13 @@ SENDERS = {
         },
     ),
     Sender.WANDB: Dialect((Token(), BodySignature("x-wandb-signature"))),
-    Sender.HUGGINGFACE: Dialect((Token("x-webhook-secret"),)),
+    Sender.HUGGINGFACE: Dialect(
+        (Token("x-webhook-secret", parameter="secret"),),
+        defaults={
+            "key": ["repo.name", _PUSHED_COMMIT],
+            "provision_when": f"event.scope == 'repo.content' && ({_PUSHED_COMMIT})",
+        },
+    ),
     Sender.GOOGLE: Dialect(
         (GoogleToken(),),
         id_headers=("x-goog-pubsub-message-id", "x-cloudscheduler-scheduletime"),

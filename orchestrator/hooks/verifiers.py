@@ -27,13 +27,20 @@ class Unverified(Refusal):
 
 @dataclass(frozen=True)
 class Token:
-    """The secret itself, in a header."""
+    """The secret itself, in a header, or else in a query parameter if the sender has one for it."""
 
     header: str = "authorization"
+    parameter: str | None = None
 
     def __call__(self, yard: Yard, hook: HookRecord, message: Message) -> None:
-        given = _bearer(message) if self.header == "authorization" else _required(message, self.header)
-        _compare(self.header, given, _secrets(yard, hook))
+        secrets = _secrets(yard, hook)
+        if self.parameter and self.parameter in message.query and not message.header(self.header):
+            # The + of a secret that was pasted into an address arrives as a space.
+            pasted = [secret.replace(b"+", b" ") for secret in secrets]
+            _compare(f"{self.parameter} parameter", message.query[self.parameter].encode(), secrets + pasted)
+        else:
+            given = _bearer(message) if self.header == "authorization" else _required(message, self.header)
+            _compare_header(self.header, given, secrets)
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class BodySignature:
         given = _required(message, self.header).removeprefix("sha256=")
         digests = [hmac.digest(secret, message.body, "sha256") for secret in _secrets(yard, hook)]
         spellings = [spell(digest) for digest in digests for spell in (base64.b64encode, _hex)]
-        _compare(self.header, given, spellings)
+        _compare_header(self.header, given, spellings)
 
 
 @dataclass(frozen=True)
@@ -129,10 +136,14 @@ def _bearer(message: Message) -> str:
     return token.strip()
 
 
-def _compare(header: str, given: str, expected: list[bytes]) -> None:
+def _compare_header(header: str, given: str, expected: list[bytes]) -> None:
     # HTTP servers hand a header's bytes over as Latin-1.
-    if not any(hmac.compare_digest(given.encode("latin-1", "replace"), each) for each in expected):
-        raise Unverified(f"The {header} header does not match the hook's secret.")
+    _compare(f"{header} header", given.encode("latin-1", "replace"), expected)
+
+
+def _compare(what: str, given: bytes, expected: list[bytes]) -> None:
+    if not any(hmac.compare_digest(given, each) for each in expected):
+        raise Unverified(f"The {what} does not match the hook's secret.")
 
 
 def _hex(digest: bytes) -> bytes:

@@ -61,6 +61,18 @@ def test_logs_name_the_tpu_and_its_job_and_hold_no_secret(up):
     assert not re.search(f"hush|{up.token}|celery", json.dumps(up.logs))
 
 
+def test_a_hooks_secret_in_the_query_stays_out_of_the_log(up):
+    hook = {"name": "events", "secret": "hush-3", "key": "run", "provision_when": "go"}
+    up.api.post("/hooks", json=hook | {"template": {k: v for k, v in REQUEST.items() if k != "name"}})
+    address = up.api.base_url.join("/hooks/events")
+    with httpx.Client(trust_env=False) as sender:
+        replies = [sender.post(address, params={"access_token": token}) for token in ("hush-3", "hush-4")]
+    assert [reply.status_code for reply in replies] == [200, 401]
+    up.api.delete("/hooks/events")
+    wait_for(lambda: any(line["event"] == "hook.removed" for line in up.logs))
+    assert "hush" not in json.dumps(up.logs)
+
+
 def test_a_zone_that_hangs_with_a_hundred_requests_holds_up_no_other(up):
     up.cloud.inject(action="hang", zone=HUNG_ZONE, times=None)
     before = up.cloud.calls().get("CreateNode", 0)

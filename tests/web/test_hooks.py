@@ -63,3 +63,17 @@ def test_a_cloudevents_sender_that_asks_first_is_given_leave(api):
 
     assert (reply.status_code, reply.headers["WebHook-Allowed-Origin"]) == (200, "*")
     assert "POST" in reply.headers["Allow"]
+
+
+def test_an_error_also_holds_the_documented_answer(api):
+    hook = Hooked(api, fields={"ttl": "ttl"})
+    started = {"run": 1, "status": "started", "ttl": "soon"}
+    replies = [hook.post(started), hook.post(b"{"), hook.post(started, secret="wrong")]
+
+    assert [(r.status_code, r.json["outcome"], r.json["key"], r.json["tpu"]) for r in replies] == [
+        (422, "rejected", "1", None),
+        (422, "rejected", None, None),
+        (401, "unverified", None, None),
+    ]
+    assert [reply.json["reason"] for reply in replies] == [each["reason"] for each in hook.deliveries()]
+    assert list(replies[0].json["errors"]) == ["ttl"]

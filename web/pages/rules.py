@@ -1,6 +1,7 @@
 """Cleanup rules. Nobody saves or runs one without having seen what it would touch."""
 
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -45,10 +46,10 @@ def edit(name: str | None = None) -> ResponseReturnValue:
     if saving and form["previewed"] == shown["previewed"]:
         with form.keeping_refusals(unique="name"):
             if name:
-                do(rules.change, name, CleanupRuleChange(**rule.model_dump(exclude={"name"})))
+                stored = do(rules.change, name, CleanupRuleChange(**rule.model_dump(exclude={"name"})))
             else:
-                do(rules.create, rule)
-            return done(f"Saved {rule.name}.", url_for(".index"))
+                stored = do(rules.create, rule)
+            return done(f"Saved {rule.name}. Its next runs are {_next_times(stored)}.", url_for(".index"))
     return form.render("rule.html", name=name, **shown)
 
 
@@ -58,8 +59,11 @@ def run(name: str) -> ResponseReturnValue:
     rule = _find(name)
     preview = _preview(rule)
     touched = ", ".join(f"{tpu.name} ({tpu.owner})" for tpu in preview.items) or "nothing"
+    consequence = f"It would {rule.action} {touched}{' and more' if preview.next else ''}."
+    if preview.skipped:
+        consequence += f" It would skip {', '.join(tpu.name for tpu in preview.skipped)}."
     return confirm(
-        Question("Run", rule.name, f"It would {rule.action} {touched}{' and more' if preview.next else ''}."),
+        Question("Run", rule.name, consequence),
         url_for(".index"),
         lambda _: runs.run_now(yard(), actor(), name),
         f"Ran {rule.name}.",
@@ -76,6 +80,12 @@ def remove(name: str) -> ResponseReturnValue:
         lambda _: do(rules.delete, name),
         f"Removed {rule.name}.",
     )
+
+
+def _next_times(rule: CleanupRule) -> str:
+    times = [time.astimezone(ZoneInfo(rule.timezone)) for time in rule.next_runs[:3]]
+    spelled = (f"{time:%a} {time.day} {time:%b %H:%M:%S}".removesuffix(":00") for time in times)
+    return f"{', '.join(spelled)} ({rule.timezone})"
 
 
 def _find(name: str) -> CleanupRule:

@@ -139,6 +139,8 @@ def _text(name: str, value: Any) -> str:
             return ""
         case bool():
             return "yes" if value else "no"
+        case list() if name == "next_runs":
+            return ", ".join(_text("at", item) for item in value)
         case list():
             return ", ".join(_text("", item) for item in value)
         case dict():

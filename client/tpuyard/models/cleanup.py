@@ -79,7 +79,7 @@ class CleanupRuleChange(Input):
 
 
 class Skipped(Reply):
-    """A TPU that matches, and that the rule cannot stop."""
+    """A TPU that matches, and that the rule skips or fails to stop."""
 
     id: str
     name: str
@@ -93,9 +93,15 @@ class CleanupRun(Reply):
     """Later than `due_at` if it was missed, since the owners are warned first."""
     finished_at: datetime | None = None
     touched: int = 0
+    """Those that it deletes or stops. One whose stop fails moves to `failed`."""
+    stopping: int = 0
+    """The stops that are still under way, and may yet fail."""
     skipped: int = 0
     first_skipped: list[Skipped] = []
     """Up to twenty of those skipped, with the reasons."""
+    failed: int = 0
+    first_failed: list[Skipped] = []
+    """Up to twenty of those whose stop failed, with the reasons."""
 
 
 class CleanupRule(Reply):
@@ -107,6 +113,8 @@ class CleanupRule(Reply):
     schedule: str
     """The cron expression in words."""
     next_run_at: datetime
+    next_runs: list[datetime]
+    """Its next five times."""
     last_run: CleanupRun | None
 
 

@@ -48,7 +48,7 @@ class HookChange(Input):
     secret: Secret | None = None
     """What the sender proves itself with. By default, a new one. The one before it works for another day."""
     user: UserName | None = None
-    """Who owns the hook's TPUs, and whose limits apply. By default, the admin who saves it."""
+    """Who owns the hook's TPUs, and whose limits apply. By default a member of its own, `hook-NAME`."""
     enabled: bool = True
     """A hook that is not enabled starts nothing, but still ends its runs."""
     key: Expression | Annotated[list[Expression], Field(min_length=1, max_length=10)] | None = None

@@ -25,6 +25,7 @@ class RuleRow(SQLModel, table=True):
     go_on_at: datetime | None = None  # None once it has finished
     warning: bool = False  # this pass tells the owners, and the next one acts
     cursor: str = ""
+    stops: list[str] = column(Json(list[str]), default_factory=list)  # the jobs whose outcome it waits for
 
 
 class SweptZoneRow(SQLModel, table=True):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Index
+from sqlalchemy import BigInteger, Index
 from sqlmodel import Field, SQLModel
 
 from orchestrator.store.tables.columns import Choice, Json, column, table_of
@@ -27,6 +27,8 @@ class HookRecord(SQLModel):
     secret: str | None = None  # not hashed, since signatures are made with it
     old_secret: str | None = None
     old_secret_until: datetime | None = None
+    # The keys that it had when runs started which may still be under way.
+    earlier_keys: list[str | list[str]] = column(Json(list[str | list[str]]), default_factory=list)
 
 
 class HookRow(HookRecord, table=True):
@@ -42,6 +44,16 @@ class RunRow(SQLModel, table=True):
     digest: str = Field(primary_key=True)
     tpu_id: str | None = None
     over: bool
+    key: str | list[str] | None = column(Json(str | list[str]), default=None)  # the hook's, at the start
+    attempt: int | None = Field(default=None, sa_type=BigInteger)  # the latest that was heard of
+
+
+class MemberRow(SQLModel, table=True):
+    """A user that was made for a hook."""
+
+    __tablename__ = "hook_members"
+
+    user: str = Field(primary_key=True, foreign_key="users.name", ondelete="CASCADE")
 
 
 class DeliveryRow(SQLModel, table=True):
@@ -63,4 +75,5 @@ class DeliveryRow(SQLModel, table=True):
 
 hooks = table_of(HookRow)
 runs = table_of(RunRow)
+members = table_of(MemberRow)
 deliveries = table_of(DeliveryRow)

@@ -148,3 +148,40 @@ def test_a_stop_that_waits_behind_another_job_is_not_asked_for_again(lab):
     lab.do(commands.act, "bert", "simulate-maintenance")
     assert [runs.run_now(lab.yard, ADMIN, "nightly").touched for _ in range(2)] == [1, 0]
     assert [job.kind for job in lab.jobs()] == ["provision", "simulate-maintenance", "stop"]
+
+
+@pytest.mark.parametrize("action", ["delete", "stop"])
+def test_a_protected_match_counts_as_skipped(lab, action):
+    add_rule(lab, action=action)
+    lab.ready(labels=DEV, protected=True)
+    lab.ready(name="unrelated", protected=True)
+
+    run = runs.run_now(lab.yard, ADMIN, "nightly")
+
+    assert (run.touched, run.skipped, run.first_skipped[0].reason) == (0, 1, "It is protected.")
+    lab.run("1m")
+    assert lab.tpu().state == "ready"
+
+
+def test_a_stop_that_fails_counts_as_a_failure(lab):
+    add_rule(lab, action="stop")
+    for name in ("one", "two"):
+        lab.ready(name=name, labels=DEV)
+    lab.cloud.inject("fail", "StopNode", code="PERMISSION_DENIED", times=1)
+
+    lab.run("15m")
+
+    run = last_run(lab)
+    assert (run.touched, run.stopping, run.failed) == (1, 0, 1)
+    (failure,) = run.first_failed
+    assert (lab.tpu(failure.id).state, failure.reason) == ("ready", lab.jobs(failure.id)[-1].error)
+    assert len(lab.read(lambda c: c.execute(select(events).filter_by(type="cleanup_rule.failed")).all())) == 1
+
+
+def test_a_stop_that_fails_after_the_next_run_began_is_counted_there(lab):
+    add_rule(lab, cron="0 22 * * *", action="stop")
+    lab.ready(labels=DEV)
+    lab.cloud.inject("fail", "StopNode", code="PERMISSION_DENIED")
+    assert [runs.run_now(lab.yard, ADMIN, "nightly").stopping for _ in range(2)] == [1, 1]
+    lab.run("2m")
+    assert (last_run(lab).touched, last_run(lab).stopping, last_run(lab).failed) == (0, 0, 1)

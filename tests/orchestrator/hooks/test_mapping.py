@@ -82,7 +82,9 @@ def test_keys_that_look_alike_get_valid_names_of_their_own():
         ["x" * 100],
         ["\0"],
     ]
-    names = [Run(hook, tuple(key)).tpu_name for key in keys for hook in ("h", "h" * 40, "h" * 39)]
+    names = [
+        Run(hook, tuple(key), "run", None).tpu_name for key in keys for hook in ("h", "h" * 40, "h" * 39)
+    ]
     assert len(set(names)) == len(names)
     assert TypeAdapter(list[Name]).validate_python(names) == names
 

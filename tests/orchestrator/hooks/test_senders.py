@@ -117,3 +117,93 @@ def test_a_pubsub_envelope_is_opened(api):
 
     assert answer["tpu"]["request"]["labels"] == {"team": "nlp"}
     assert hook.deliveries()[0]["sender_id"] == "42"
+
+
+def pipeline(status, *jobs, source="push", **more):
+    attributes = {"id": 31, "ref": "main", "status": status, "source": source}
+    return {
+        "object_kind": "pipeline",
+        "object_attributes": attributes,
+        "builds": [{"id": id} for id in jobs],
+    } | more
+
+
+def test_a_gitlab_retry_gets_a_tpu_and_a_redelivery_changes_nothing(api):
+    hook, *_ = recipe(api, "GitLab")
+    first = [pipeline("running", 1, 2), pipeline("failed", 1, 2)]
+    retry = pipeline("running", 1, 3)
+
+    outcomes = [hook.send(payload)["outcome"] for payload in (*first, *first, retry, retry, *first)]
+
+    assert outcomes == ["provisioned", "torn_down", *["duplicate"] * 2, "provisioned", *["duplicate"] * 3]
+    assert sorted(tpu["state"] for tpu in api.items("/tpus")) == ["deleting", "pending"]
+    assert hook.send(pipeline("success", 1, 3))["outcome"] == "torn_down"
+    assert {tpu["state"] for tpu in api.items("/tpus")} == {"deleting"}
+
+
+def test_a_job_retried_while_its_pipeline_runs_keeps_the_one_tpu(api):
+    hook, *_ = recipe(api, "GitLab")
+    sent = [pipeline("running", 1), pipeline("running", 2), pipeline("success", 3), pipeline("running", 3)]
+    assert [hook.send(each)["outcome"] for each in sent] == [
+        "provisioned",
+        "duplicate",
+        "torn_down",
+        "duplicate",
+    ]
+
+
+def test_a_gitlab_retry_that_overtakes_the_failure_keeps_its_tpu(api):
+    hook, *_ = recipe(api, "GitLab")
+    for payload in (pipeline("running", 1), pipeline("running", 2), pipeline("failed", 1)):
+        hook.send(payload)
+    assert [tpu["state"] for tpu in api.items("/tpus")] == ["pending"]
+
+
+def test_gitlab_starts_nothing_for_a_child_pipeline_or_a_fork(api):
+    def merging(source_project):
+        return pipeline(
+            "running", merge_request={"source_project_id": source_project, "target_project_id": 5}
+        )
+
+    hook, *_ = recipe(api, "GitLab")
+    for payload in (pipeline("running", source="parent_pipeline"), merging(6), merging(None)):
+        assert hook.send(payload)["outcome"] == "ignored"
+    assert hook.send(merging(5))["outcome"] == "provisioned"
+
+
+def test_a_generated_secret_serves_as_a_gitlab_signing_token(api):
+    hook, start, _ = recipe(api, "GitLab")
+    secret, body = api.post(f"{hook.path}/rotate").json["secret"], json.dumps(start).encode()
+    assert len(base64.b64decode(secret.removeprefix("whsec_"))) == 32
+    assert hook.send(body, standard_proof(body, secret))["outcome"] == "provisioned"
+
+
+def test_hugging_face_gives_a_tpu_to_the_commit_that_was_pushed_to_any_branch(api):
+    hook, push = recipe(api, "Hugging Face")
+
+    def send(*refs):
+        answer = hook.send(push | {"updatedRefs": [{"ref": ref, "newSha": sha} for ref, sha in refs]})
+        return answer["outcome"], answer["key"]
+
+    assert send(("refs/heads/main", "c3f1")) == ("provisioned", "lab/corpus/c3f1")
+    assert send(("refs/tags/v1", "aaaa"), ("refs/heads/dev", "77ab")) == ("provisioned", "lab/corpus/77ab")
+    for ref in (("refs/pr/3", "bbbb"), ("refs/tags/v2", "cccc"), ("refs/heads/dev", None)):
+        assert send(ref) == ("ignored", None)
+
+
+@pytest.mark.parametrize(
+    ("sender", "parameter", "status"),
+    [("token", "access_token", 200), ("huggingface", "secret", 200), ("gitlab", "access_token", 401)],
+)
+def test_the_secret_may_be_in_the_query_where_the_sender_puts_it_there(api, sender, parameter, status):
+    secret = "a+b/é="
+    hook = Hooked(api, sender=sender, filter="run", secret=secret)
+
+    def post(query):
+        return api.app.test_client().post(hook.path, query_string=query, data=STARTED)
+
+    assert [post(query).status_code for query in ({parameter: "wrong"}, {parameter: ""})] == [401, 401]
+    encoded, pasted = post({parameter: secret}), post(f"{parameter}=a+b/%C3%A9=")
+    assert encoded.status_code == pasted.status_code == status
+    assert "private" in encoded.headers["Cache-Control"]
+    assert "a+b" not in str(hook.deliveries())

@@ -73,3 +73,18 @@ def test_a_preview_of_stop_says_what_it_would_skip(api):
     api.ask(labels={"env": "dev"})
     preview = api.post("/cleanup-rules/-/preview", RULE | {"action": "stop"}).json
     assert (preview["items"], [each["name"] for each in preview["skipped"]]) == ([], ["bert"])
+
+
+def test_a_preview_names_each_protected_match_on_one_of_its_pages(api):
+    for name in "abcde":
+        api.ask(name=name, labels={"env": "dev"}, protected=name in "ace")
+    first = api.post("/cleanup-rules/-/preview?limit=1", RULE).json
+    second = api.post(f"/cleanup-rules/-/preview?limit=1&cursor={first['next']}", RULE).json
+    assert [[each["name"] for each in page["skipped"]] for page in (first, second)] == [["e", "c"], ["a"]]
+
+
+def test_saving_a_rule_answers_with_its_next_times(api):
+    made = api.post("/cleanup-rules", RULE | {"cron": "0 22 * * * *"}).json
+    assert made["next_runs"] == [f"2030-01-07T{hour:02}:22:00Z" for hour in range(9, 14)]
+    changed = api.patch("/cleanup-rules/nightly", {"cron": "0 22 * * *"}).json
+    assert changed["next_runs"] == [f"2030-01-{day:02}T22:00:00Z" for day in range(7, 12)]

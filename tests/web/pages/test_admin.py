@@ -26,6 +26,23 @@ def test_a_rule_is_saved_only_as_it_was_previewed(api, lab, admin):
     assert "No cleanup rules" in text(send(listed.click("Remove")).follow())
 
 
+def test_a_rule_shows_its_next_times_and_what_it_skipped_or_failed_to_stop(lab, admin):
+    lab.ready()
+    lab.ready(name="kept", protected=True)
+    lab.cloud.inject("fail", "StopNode", code="PERMISSION_DENIED")
+    typed = {"name": "evenings", "match.owner": "admin", "cron": "0 22 * * * *"}
+
+    listed = send(send(admin.get("/cleanup-rules/new"), typed)).follow()
+    assert "Mon 7 Jan 09:22, Mon 7 Jan 10:22, Mon 7 Jan 11:22 (UTC)" in text(listed)
+    question = listed.click("Run now")
+    assert "It would stop bert (admin). It would skip kept." in text(question)
+    assert "Under way" in text(send(question).follow())
+    lab.run("1m")
+
+    shown = text(admin.get("/cleanup-rules"))
+    assert "Touched 0, skipped 1, failed 1 bert: " in shown and "kept: It is protected." in shown
+
+
 def test_a_bad_rule_is_explained(admin):
     page = send(admin.get("/cleanup-rules/new"), {"name": "evenings"}, status=422)
     assert "at least one" in text(page, "[role=alert]")
@@ -43,6 +60,7 @@ def test_a_hook_shows_its_secret_once_and_then_its_deliveries(api, admin):
     assert deliver(secret) == 200
 
     page, before = made.click("Done"), api.get("/hooks/train").json
+    assert "acts as hook-train" in text(page)
     assert "Provisioned 7" in text(page, "#deliveries") and secret not in page.text
     send(page.click("Edit"), {"enabled": None}, status=303)
     assert api.get("/hooks/train").json == before | {"enabled": False}

@@ -1,0 +1,21 @@
+"""The member of a hook that names no user. Limits and offers bind it, as they would not bind an admin."""
+
+from sqlalchemy import select
+
+from orchestrator.people import users
+from orchestrator.people.actor import Actor
+from orchestrator.refusals import Conflict
+from orchestrator.store.tables.hooks import members
+from orchestrator.transaction import Transaction
+from tpuyard.models.people import NewUser, Role
+
+
+def own_member(tx: Transaction, actor: Actor, hook_name: str) -> str:
+    """Adds the member, unless an earlier hook of this name left it. Returns its name."""
+    name = f"hook-{hook_name}"
+    if users.add_if_new(tx, actor, NewUser(name=name, role=Role.MEMBER)):
+        tx.connection.execute(members.insert().values(user=name))
+    made_for_hook = tx.connection.scalar(select(members).filter_by(user=name))
+    if not made_for_hook or users.get(tx.connection, name).role != Role.MEMBER:
+        raise Conflict(f"There is already a user {name}. Give the hook a user, or another name.")
+    return name
