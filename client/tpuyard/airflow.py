@@ -14,6 +14,7 @@ from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from tpuyard.client import Yard, at_rest
 from tpuyard.errors import Conflict, NotFound, Unreachable, YardError
+from tpuyard.models.fields import googles_type
 from tpuyard.models.tpus import State, Tpu
 
 
@@ -92,7 +93,7 @@ class CreateTpuOperator(BaseOperator):
 
     def _obtain(self, yard: Yard, name: str) -> Tpu:
         tpu = _earlier(yard, name)
-        wanted_type = str(self.request.get("accelerator_type", "")).strip().lower()
+        wanted_type = googles_type(str(self.request.get("accelerator_type", "")))
         if tpu and wanted_type not in ("", tpu.request.accelerator_type):  # the DAG was edited
             tpu = yard.delete(tpu).tpu
         if not tpu or tpu.ended_at or tpu.state == State.DELETING:

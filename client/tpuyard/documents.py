@@ -33,6 +33,8 @@ def read(file: IO[bytes]) -> dict[str, Any]:
         problem = ", ".join(filter(None, [error.context, error.problem]))
         if "cannot start any token" in problem:
             problem += ". Indent with spaces, not tabs, and put text that begins with @, % or ` in quotes."
+        elif "\N{NO-BREAK SPACE}".encode() in content:
+            problem += ". The file has no-break spaces, as from a web page. Replace them with plain ones."
         raise YardError(f"{name}: {line}this is not valid YAML: {problem}") from None
     except (yaml.YAMLError, UnicodeError):
         raise YardError(f"{name}: it is not plain text in UTF-8 or UTF-16. Save it as UTF-8.") from None

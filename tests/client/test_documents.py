@@ -57,6 +57,7 @@ def test_values_mean_what_they_say(text, value):
         ("name: a\n\tttl: 1h", "line 2"),
         ("zones:\n\t- a", "line 2.*not tabs"),
         pytest.param("- " * 100_000, "too deeply", id="nesting in YAML"),
+        ("name:\xa0a\nttl: 1h", "no-break spaces"),
         ("name: {{ name }}", "braces in quotes"),
         ("command: !ls -l", "tag"),
         ("description: Grüße".encode("cp1252"), "Save it as UTF-8"),
