@@ -74,7 +74,7 @@ rules = resource(
     "cleanup-rules",
     "cleanup rule",
     "Manage rules that delete or stop TPUs on a schedule.",
-    "name action match schedule next_run_at",
+    "name action match schedule next_run_at last_run.touched last_run.skipped last_run.failed",
     options(
         text_option("--cron", metavar="CRON", help="Such as '0 22 * * MON-FRI'."),
         text_option("--timezone", metavar="ZONE", help="Such as Europe/Berlin."),
@@ -92,7 +92,7 @@ rules = resource(
 @output.json_option
 def preview(name: str) -> None:
     """List the TPUs that a rule would touch now."""
-    output.listing(items("cleanup-rules", name, "preview"), TPU_COLUMNS, "It would touch no TPU now.")
+    output.listing(_would_touch(name), TPU_COLUMNS, "It would touch no TPU now.")
 
 
 @rules.command()
@@ -100,10 +100,21 @@ def preview(name: str) -> None:
 def run(name: str, yes: bool) -> None:
     """Run a rule now."""
     if not yes:
-        if tpus := list(items("cleanup-rules", name, "preview")):
+        if tpus := _would_touch(name):
             output.table(tpus, TPU_COLUMNS, err=True)
         confirm(f"Run {name}, which would now touch {len(tpus)}?", yes)
     output.details(call("POST", "cleanup-rules", name, "run"))
+
+
+def _would_touch(rule: str) -> list[Any]:
+    """Also notes the TPUs that the rule would skip."""
+    pages = [call("GET", "cleanup-rules", rule, "preview")]
+    while pages[-1]["next"]:
+        pages.append(call("GET", "cleanup-rules", rule, "preview", cursor=pages[-1]["next"]))
+    for page in pages:
+        for tpu in page["skipped"]:
+            output.note(f"It would skip {tpu['name']}. {tpu['reason']}")
+    return [tpu for page in pages for tpu in page["items"]]
 
 
 hooks = resource(
@@ -121,7 +132,7 @@ hooks = resource(
                 "filter": "Every delivery must pass this.",
             }.items()
         ),
-        text_option("--user", metavar="USER", help="Who owns its TPUs."),
+        text_option("--user", metavar="USER", help="Who owns its TPUs. By default, a member hook-NAME."),
         switch("enabled", "Whether it starts TPUs."),
     ),
     options(new_name, text_option("--sender", metavar="SENDER", help="Such as token, github or gitlab.")),
