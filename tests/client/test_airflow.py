@@ -106,7 +106,8 @@ def test_a_retry_uses_the_live_tpu_and_replaces_an_ended_one(up, airflow):
                 if context["ti"].try_number < 3:
                     raise RuntimeError("the worker was lost")
                 return tpu
-        Unlucky(task_id="create", conn_id="tpuyard", request=REQUEST, retries=2, retry_delay=timedelta(0))
+        v5e = REQUEST | {"accelerator_type": "v5e-8", "zones": ["us-west4-a"]}  # stored as v5litepod-8
+        Unlucky(task_id="create", conn_id="tpuyard", request=v5e, retries=2, retry_delay=timedelta(0))
     """
     assert airflow("retried", tasks).returncode == 0
     assert [tpu["state"] for tpu in tpus_of(up, "retried")] == ["deleted", "ready"]

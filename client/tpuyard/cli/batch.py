@@ -28,7 +28,8 @@ def summary(tpu: Tpu) -> str:
     if tpu.state != "ready":
         return f"{tpu.name} is {tpu.state}. {tpu.message}"
     expiry = f"expires {output.relative(tpu.expires_at)}" if tpu.expires_at else "never expires"
-    return f"{tpu.name} is ready in {tpu.zone}, and {expiry}."
+    trouble = f" {tpu.message}" if tpu.reason else ""
+    return f"{tpu.name} is ready in {tpu.zone}, and {expiry}.{trouble}"
 
 
 class Batch:

@@ -22,3 +22,4 @@ def test_ls_has_the_reason_beside_the_state(lab, yard, cli, hosts):
     lab.ask(command="false")
     wait_for(lambda: yard.get("bert").reason == "command_failed")
     assert re.search(r"bert .* ready +command_failed ", cli("ls").stdout)
+    assert yard.get("bert").message in cli("wait bert").stdout
