@@ -91,14 +91,18 @@ def tpu_page(
     query: Query,
     wanted: PageQuery,
     keep: Callable[[TpuRecord], bool] = lambda _: True,
+    counts: Callable[[TpuRecord], bool] = lambda _: True,
 ) -> Page[TpuRecord]:
-    """The query's TPUs that `keep` accepts, newest first: up to the limit, or about `PAGE_BYTES` of them."""
+    """The query's TPUs that `keep` accepts, newest first.
+
+    The page ends at about `PAGE_BYTES`, or at the limit of those that `counts` accepts.
+    """
     items: list[TpuRecord] = []
-    total = 0
+    total = counted = 0
     for record, size in _with_sizes(connection, query, wanted):
         if keep(record):
-            total += size
-            if len(items) == wanted.limit or (items and total > PAGE_BYTES):
+            total, counted = total + size, counted + counts(record)
+            if counted > wanted.limit or (items and total > PAGE_BYTES):
                 return Page(items=items, next=items[-1].id)
             items.append(record)
     return Page(items=items, next=None)

@@ -1,6 +1,5 @@
 """Saving, reading and previewing cleanup rules."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -11,12 +10,10 @@ from orchestrator import queries
 from orchestrator.cleanup import matching, schedule
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Conflict, Invalid, NotFound
-from orchestrator.store.changes import fetch
 from orchestrator.store.database import insert_if_new
 from orchestrator.store.tables.cleanup import RuleRow, rules
 from orchestrator.store.tables.columns import AnyRow
-from orchestrator.store.tables.core import tpus
-from orchestrator.store.tables.records import Phase, TpuRecord
+from orchestrator.store.tables.records import Phase
 from orchestrator.transaction import Transaction
 from tpuyard.models.cleanup import CleanupPreview, CleanupRule, CleanupRuleChange, NewCleanupRule, Skipped
 from tpuyard.models.queries import PageQuery
@@ -86,9 +83,14 @@ def preview(
 ) -> CleanupPreview:
     """What the rule, saved or not, would touch now. Newest first."""
     schedule.next_time(rule.cron, rule.timezone, now)
-    found = _candidates(connection, matching.candidates(connection, rule.match, now), wanted)
-    concerned = (tpu for tpu in found if matching.concerns(rule.action, rule.match, tpu))
-    page = _page(concerned, wanted)
+    page = queries.tpu_page(
+        connection,
+        matching.candidates(connection, rule.match, now),
+        wanted,
+        keep=lambda tpu: matching.concerns(rule.action, rule.match, tpu),
+        # Protected TPUs come on top of the limit, or they could hide those that are at risk.
+        counts=lambda tpu: not tpu.request.protected,
+    )
     attempts = queries.open_attempts(connection, [tpu.id for tpu in page.items])
     live = {attempt.tpu_id: attempt for attempt in attempts if attempt.phase == Phase.LIVE}
     skipped = {
@@ -103,24 +105,6 @@ def preview(
         skipped=list(skipped.values()),
         next_runs=list(islice(schedule.times_after(rule.cron, rule.timezone, now), NEXT_RUNS_SHOWN)),
     )
-
-
-def _page(found: Iterator[TpuRecord], wanted: PageQuery) -> Page[TpuRecord]:
-    """Protected TPUs come on top of the limit, or they could hide those that are at risk."""
-    items: list[TpuRecord] = []
-    room = wanted.limit
-    for tpu in found:
-        room -= not tpu.request.protected
-        if room < 0:
-            return Page(items=items, next=items[-1].id)
-        items.append(tpu)
-    return Page(items=items, next=None)
-
-
-def _candidates(connection: Connection, query: queries.Query, wanted: PageQuery) -> Iterator[TpuRecord]:
-    while found := fetch(connection, TpuRecord, queries.newest_first(query, tpus.c.id, wanted)):
-        yield from found
-        wanted = PageQuery(limit=500, cursor=found[-1].id)
 
 
 def _settings(given: NewCleanupRule | CleanupRuleChange) -> dict[str, Any]:

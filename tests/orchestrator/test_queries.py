@@ -43,7 +43,7 @@ def test_a_page_of_large_tpus_ends_early_and_the_next_goes_on(api):
         {"name": "night", "cron": "0 22 * * *", "action": "delete", "match": {"owner": "admin"}},
     )
 
-    for path in ("/tpus",):
+    for path in ("/tpus", "/cleanup-rules/night/preview"):
         found, cursor = [], ""
         while cursor is not None:
             page = api.get(path, cursor=cursor).json

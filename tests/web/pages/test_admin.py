@@ -102,7 +102,7 @@ def test_a_user_is_added_limited_given_a_token_and_removed(api, lab, admin):
     token = text(send(listed.click(href="user=ci"), {"name": "runner"}), "#secret pre")
 
     ci = Api(lab, api.app, token)
-    assert {"name": "ci", "max_chips": None, "max_ttl": "2d"}.items() <= ci.get("/me").json.items()
+    assert {"name": "ci", "max_chips": 64, "max_ttl": "2d"}.items() <= ci.get("/me").json.items()
     assert token not in admin.get("/tokens").text
     send(listed.click(href="ci/remove"))
     assert ci.get("/me").status_code == 401
@@ -120,12 +120,14 @@ def test_offers_and_defaults(api, admin):
     assert text(listed, "tbody") == "Any type us-* Any demo 0 of 64 $0.00 Edit Remove"
     send(listed.click("Edit"), {"price": "", "zone": ""}, status=303)
     assert {"zone": "*", "price": None, "max_chips": 64}.items() <= api.items("/offers")[0].items()
-    assert "No offers" in text(send(listed.click("Remove")).follow())
+    assert "Members cannot ask for anything" in text(send(listed.click("Remove")).follow())
+    assert api.member.ask().status_code == 403
 
     wrong = send(admin.get("/defaults"), {"request": '{"ttl": 4}', "max_chips": "32"}, status=422)
     assert "unit" in error_at(wrong, "request")
-    send(wrong, {"request": '{"ttl": "2h"}'}, status=303)
-    assert api.get("/defaults").json == {"ttl": "2h", "max_chips": 32, "max_ttl": None}
+    api.put("/defaults", {"internal_ips": True})
+    send(wrong, {"request": '{"ttl": "2h"}', "max_ttl": ""}, status=303)
+    assert api.get("/defaults").json == {"ttl": "2h", "internal_ips": True, "max_chips": 32, "max_ttl": None}
 
 
 def test_a_stray_is_swept_up_and_adopted(api, lab, admin):
