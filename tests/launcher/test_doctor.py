@@ -9,6 +9,8 @@ from launcher.doctor_google import NEEDED, OPTIONAL
 from tests.support.google import ACCOUNT, fake_google
 from tests.support.servers import Redis, free_port
 
+READS = ["ListNodes", "ListQueuedResources", "GetNode", "GetQueuedResource", "ListOperations"]
+
 
 @pytest.fixture
 def google(monkeypatch, tmp_path):
@@ -33,7 +35,7 @@ def test_a_sound_project_passes_and_nothing_is_changed(doctor, google, tmp_path)
     assert result.failures == []
     assert f"Signed in as {ACCOUNT}" in result.stdout
     assert "Every TPU permission is granted" in result.stdout
-    assert list(google.cloud.calls()) == ["ListLocations"]
+    assert set(google.cloud.calls()) == {"ListLocations", *READS}
     assert not (tmp_path / "data").exists()
 
 
@@ -65,10 +67,34 @@ def test_an_api_that_is_off(doctor, google):
     assert "gcloud services enable tpu.googleapis.com" in result.stdout
 
 
+@pytest.mark.parametrize("method", READS)
+def test_a_read_that_is_refused(doctor, google, method):
+    google.cloud.inject("fail", method=method, code="PERMISSION_DENIED", message="Not you", times=None)
+    result = doctor()
+    assert result.failures == ["API"]
+    assert re.search(f"{method} .*Not you", result.stdout)
+
+
+@pytest.mark.parametrize(
+    ("code", "failures"), [("PERMISSION_DENIED", []), ("UNIMPLEMENTED", []), ("INTERNAL", ["API"])]
+)
+def test_the_service_can_do_without_a_refused_v2alpha1(doctor, google, code, failures):
+    google.cloud.inject("fail", version="v2alpha1", code=code, times=None)
+    result = doctor()
+    assert result.failures == failures
+    assert bool(re.search("note +API +Maintenance is not shown", result.stdout)) == (not failures)
+
+
+def test_a_zone_that_the_project_may_not_use_is_no_fault(doctor, google):
+    google.cloud.inject("fail", zone="asia-*", code="PERMISSION_DENIED", times=None)
+    assert doctor().failures == []
+
+
 @pytest.mark.parametrize(
     ("denied", "failures", "said"),
     [
         (["tpu.nodes.delete"], ["permissions"], "Missing: tpu.nodes.delete."),
+        (["tpu.operations.list"], ["permissions"], "Missing: tpu.operations.list."),
         (NEEDED + OPTIONAL, ["permissions"], f"--member serviceAccount:{ACCOUNT}"),
         (["tpu.nodes.stop"], [], "Missing: tpu.nodes.stop."),
         (None, [], "could not be checked"),
