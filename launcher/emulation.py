@@ -10,7 +10,7 @@ from emulator.server import Server, serve
 from emulator.world import World
 from launcher.environment import listen
 from launcher.logs import set_up_logs
-from launcher.supervisor import Part, supervise
+from launcher.supervisor import Part, starting, supervise
 from orchestrator.refusals import CannotStart
 
 
@@ -45,6 +45,7 @@ def describe(server: Server) -> str:
     )
 
 
+@starting()
 def run_alone(world: Path | None, state_file: Path | None, host: str, port: int, rest_port: int) -> None:
     set_up_logs()
     server = start_emulator(world, state_file, host, port, rest_port)

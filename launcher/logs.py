@@ -51,7 +51,6 @@ def set_up_logs(level: str = "info") -> None:
     # Below warnings, libraries log every task and every address that they call.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     ours = logging.getLogger("tpuyard")
     ours.setLevel(level.upper())
     structlog.configure(

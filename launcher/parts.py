@@ -1,7 +1,11 @@
 """The parts that hold the database and Google's clients."""
 
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlsplit
 
 import grpc
 from celery import Celery
@@ -46,14 +50,22 @@ def scheduler(app: Celery, settings: Settings) -> Part:
     return Part("scheduler", beat.start, beat.stop)
 
 
-def pulse(yard: Yard) -> Part:
-    """While no web process beats, nobody can send a heartbeat, so none is missed."""
+def pulse(yard: Yard, url: str) -> Part:
+    """Beats while the web part at `url` answers. While none beats, nobody can send a heartbeat or extend."""
 
     def beat() -> None:
+        # A new connection each time: a server that takes none is down, whatever its old ones get.
+        timeout = yard.settings.downtime.total_seconds()
+        with closing(HTTPConnection(urlsplit(url).netloc, timeout=timeout)) as server:
+            server.request("GET", "/healthz")
+            with server.getresponse() as reply:
+                reply.read()
+        if reply.status != HTTPStatus.OK:
+            raise HTTPException(f"/healthz answered {reply.status}")
         with yard.database.write() as connection:
             pulses.beat(connection, pulses.Part.WEB, yard.clock(), yard.settings)
 
-    return every(yard.settings.poll_interval, "pulse", beat)
+    return every(yard.settings.poll_interval, "pulse", beat, at_stop=False)
 
 
 def watchdog(yard: Yard) -> Part:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from launcher.environment import listen, load_settings, lock_data_dir
 from launcher.logs import set_up_logs
-from launcher.supervisor import Part, supervise
+from launcher.supervisor import Part, starting, supervise
 from orchestrator.refusals import CannotStart
 from orchestrator.settings import Settings
 
 
+@starting()
 def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path | None) -> None:
     settings = load_settings(data_dir, emulated)
     built_in = emulated and not settings.emulator_host
@@ -30,7 +31,7 @@ def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path 
         token = first_token.admit_admin(yard, url)
         running = [
             http.web_part(yard, listener),
-            parts.pulse(yard),
+            parts.pulse(yard, url),
             parts.watchdog(yard),
             parts.scheduler(app, settings),
             parts.worker(app, yard),
@@ -49,6 +50,7 @@ def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path 
         supervise(running, _grace(settings), "\n".join(greeting))
 
 
+@starting()
 def web(host: str, port: int) -> None:
     settings = _settings_of_a_part()
     with listen(host, port) as listener:
@@ -65,13 +67,14 @@ def web(host: str, port: int) -> None:
             greeting += f"\nThe admin's token is in {settings.data_dir / first_token.SERVER_FILE}"
         running = [
             http.web_part(yard, listener),
-            parts.pulse(yard),
+            parts.pulse(yard, url),
             parts.watchdog(yard),
             parts.counters(yard),
         ]
         supervise(running, _grace(settings), "\n".join([greeting, *parts.warnings(yard)]))
 
 
+@starting()
 def worker() -> None:
     settings = _settings_of_a_part()
     from launcher import parts
@@ -80,6 +83,7 @@ def worker() -> None:
     supervise([parts.worker(app, yard), parts.counters(yard)], _grace(settings))
 
 
+@starting()
 def scheduler() -> None:
     settings = _settings_of_a_part()
     from workers.broker import create_celery

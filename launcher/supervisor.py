@@ -5,9 +5,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
-from queue import SimpleQueue
 from typing import NamedTuple, NoReturn
 
 import structlog
@@ -15,6 +15,7 @@ import structlog
 from launcher.memory import settle_garbage_collector
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+PART_DIED = 0  # no signal has this number
 
 log = structlog.get_logger()
 
@@ -27,11 +28,36 @@ class Part(NamedTuple):
     """Makes `run` return, once the work under way is done."""
 
 
+@contextmanager
+def starting() -> Iterator[None]:
+    """Until `supervise` takes over, a signal ends the process at once: no work is under way yet.
+
+    The defaults would not do. A container's first process ignores SIGTERM, and an import can swallow the
+    KeyboardInterrupt of a Ctrl-C.
+    """
+    with ExitStack() as restore:
+        for number in STOP_SIGNALS:
+            before = signal.signal(number, lambda received, _: _end_at_once(received))
+            restore.callback(signal.signal, number, before)
+        yield
+
+
 def supervise(parts: Sequence[Part], grace: timedelta, greeting: str = "") -> NoReturn:
     """Parts stop in their order, within `grace` for all. A second signal ends the process at once."""
     settle_garbage_collector()
-    statuses: SimpleQueue[int] = SimpleQueue()  # unlike an Event, safe to use from a signal handler
+    # Any thread may take a signal, and then the main one sleeps on and runs no handler. But whichever
+    # takes it writes its number to this pipe.
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer)
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
     stopping = threading.Event()
+
+    def wait_for(*causes: int) -> int:
+        while (cause := os.read(reader, 1)[0]) not in causes:
+            pass
+        return cause
 
     def watch(part: Part) -> None:
         try:
@@ -40,10 +66,8 @@ def supervise(parts: Sequence[Part], grace: timedelta, greeting: str = "") -> No
             log.exception("part.failed", part=part.name)
         if not stopping.is_set():
             log.critical("part.died", part=part.name)
-            statuses.put(1)
+            os.write(writer, bytes([PART_DIED]))
 
-    for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: statuses.put(0))
     threads = [threading.Thread(target=watch, args=(part,), name=part.name, daemon=True) for part in parts]
     for thread in threads:
         thread.start()
@@ -51,10 +75,9 @@ def supervise(parts: Sequence[Part], grace: timedelta, greeting: str = "") -> No
     if greeting:
         print(greeting, flush=True)
 
-    status = statuses.get()
+    status = 1 if wait_for(PART_DIED, *STOP_SIGNALS) == PART_DIED else 0
     stopping.set()
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_DFL)
+    threading.Thread(target=lambda: _end_at_once(wait_for(*STOP_SIGNALS)), daemon=True).start()
     log.info("stopping")
     deadline = time.monotonic() + grace.total_seconds()
     for part, thread in zip(parts, threads, strict=True):
@@ -65,8 +88,12 @@ def supervise(parts: Sequence[Part], grace: timedelta, greeting: str = "") -> No
     os._exit(status)
 
 
-def every(interval: timedelta, name: str, work: Callable[[], None]) -> Part:
-    """A part that does its work now, at each interval, and once more as it stops."""
+def _end_at_once(number: int) -> NoReturn:
+    os._exit(128 + number)  # as a shell reports a process that this signal ended
+
+
+def every(interval: timedelta, name: str, work: Callable[[], None], at_stop: bool = True) -> Part:
+    """A part that does its work now, at each interval, and, with `at_stop`, once more as it stops."""
     stopped = threading.Event()
 
     def attempt() -> None:
@@ -79,6 +106,7 @@ def every(interval: timedelta, name: str, work: Callable[[], None]) -> Part:
         attempt()
         while not stopped.wait(interval.total_seconds()):
             attempt()
-        attempt()
+        if at_stop:
+            attempt()
 
     return Part(name, run, stopped.set)

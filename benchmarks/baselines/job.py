@@ -1,14 +1,16 @@
 """What the baselines share: the job's two calls to Google, and the HTTP front that accepts it."""
 
 import os
+import socket
 import time
 from pathlib import Path
 
 import grpc
-import waitress
 from flask import Flask, request
 from google.cloud import tpu_v2
 from google.cloud.tpu_v2.services.tpu.transports import TpuGrpcAsyncIOTransport, TpuGrpcTransport
+
+from launcher.server import server_part
 
 FOLDER = Path(os.environ["BENCH_FOLDER"])
 POLL_SECONDS = float(os.environ["BENCH_POLL_SECONDS"])
@@ -52,4 +54,5 @@ def serve(accept):
         accept(request.get_json())
         return {}, 202
 
-    waitress.serve(app, host="127.0.0.1", port=int(os.environ["BENCH_PORT"]), threads=8)
+    listener = socket.create_server(("127.0.0.1", int(os.environ["BENCH_PORT"])))
+    server_part(app, listener, body_limit=2**20).run()

@@ -2,12 +2,17 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from queue import SimpleQueue
 
 import httpx
 import pytest
 from flask import Flask, request, session
 
-from launcher import http
+from launcher import http, parts
+from orchestrator.store import pulses
+from tests.support.servers import wait_for
 
 FORWARDED = {"X-Forwarded-For": "203.0.113.9, 198.51.100.7", "X-Forwarded-Proto": "https"}
 
@@ -21,6 +26,10 @@ def app(monkeypatch):
     def echo():
         session["seen"] = True
         return [request.remote_addr, request.scheme]
+
+    @app.route("/mirror/<path:path>", methods=["GET", "POST"])
+    def mirror(path):
+        return {"path": path, "query": request.args, "body": request.get_data(as_text=True)}
 
     monkeypatch.setattr(http, "create_app", lambda yard: app)
     return app
@@ -74,3 +83,107 @@ def test_a_request_under_way_is_answered_before_the_stop(app, lab):
             reply = pool.submit(httpx.get, client.base_url.join("/slow"), trust_env=False, verify=False)
             assert arrived.wait(30)
         assert reply.result().text == "done"
+
+
+def connect(client):
+    return socket.create_connection((client.base_url.host, client.base_url.port), timeout=30)
+
+
+def test_the_trusted_proxy_names_the_host_and_an_underscore_does_not_pass_for_a_hyphen(app, make_lab):
+    app.get("/host")(lambda: [request.host, request.remote_addr])
+    headers = {"X-Forwarded-Host": "tpus.example", "X_Forwarded_For": "203.0.113.9"}
+    with serving(make_lab(trusted_proxy="127.0.0.1")) as client:
+        assert client.get("/host", headers=headers).json() == ["tpus.example", "127.0.0.1"]
+
+
+def test_the_scheme_is_that_of_the_public_address(app, make_lab):
+    with serving(make_lab(public_url="https://tpus.example")) as client:
+        assert client.get("/").json()[1] == "https"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        pytest.param({}, id="plain"),
+        pytest.param({"Connection": "Upgrade", "Upgrade": "h2c"}, id="as Java's client sends it"),
+        pytest.param({"Content-Encoding": "gzip"}, id="never unpacked"),
+        pytest.param({"Cookie": "a=" + "b" * 20_000}, id="a long header"),
+    ],
+)
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_request_reaches_the_app_as_it_was_sent(app, lab, headers, chunked):
+    with serving(lab) as client:
+        for _ in range(2):
+            body = iter([b"one ", b"two"]) if chunked else b"one two"
+            reply = client.post("/mirror/é %2541?q=a%26b+é", content=body, headers=headers)
+            assert reply.json() == {"path": "é %41", "query": {"q": "a&b é"}, "body": "one two"}
+
+
+def test_head_gives_the_length_and_no_body(app, lab):
+    with serving(lab) as client:
+        assert int(client.head("/").headers["Content-Length"]) == len(client.get("/").content)
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        (b"Content-Length: 2\r\nExpect: 100-continue\r\n\r\n", b"100"),
+        (b"Content-Length: 70000000\r\n\r\n", b"413"),
+        (b"Authorization: Bearer hush\x00\r\n\r\n", b"400"),
+        (b"Transfer-Encoding: chunked\r\n\r\nhush\r\n", b"400"),
+    ],
+)
+def test_what_the_server_answers_by_itself(app, lab, caplog, sent, status):
+    with serving(lab) as client, connect(client) as connection:
+        connection.sendall(b"POST /mirror/x HTTP/1.1\r\nHost: x\r\n" + sent)
+        assert connection.recv(100).split()[1] == status
+    assert caplog.text == ""
+
+
+def test_a_body_that_is_still_arriving_is_answered_before_the_stop(app, lab):
+    def send_the_rest(connection):
+        with connection:
+            threading.Event().wait(0.3)
+            connection.sendall(b"late")
+            return connection.makefile("rb").read()
+
+    with ThreadPoolExecutor() as pool:
+        with serving(lab) as client:
+            connection = connect(client)
+            head = b"POST /mirror/x HTTP/1.1\r\nHost: x\r\nContent-Length: 4\r\nExpect: 100-continue\r\n\r\n"
+            connection.sendall(head)
+            assert b"Continue" in connection.recv(100)
+            reply = pool.submit(send_the_rest, connection)
+        assert b'"late"' in reply.result()
+
+
+def test_what_has_been_answered_takes_no_room(app, lab, monkeypatch):
+    monkeypatch.setattr("launcher.server.MOST_BUFFERED", 20_000)
+    with serving(lab) as client:
+        replies = [client.post("/mirror/x", content=b"x" * 5000) for _ in range(200)]
+        assert len({id(reply.extensions["network_stream"]) for reply in replies}) == 1
+
+
+def test_the_web_part_counts_as_up_only_while_it_answers(app, make_lab):
+    lab, statuses = make_lab(poll_interval="0.05s"), SimpleQueue()
+    app.get("/healthz")(lambda: ("", statuses.get(timeout=30)))
+
+    def beat_at():
+        with lab.yard.database.read() as connection:
+            return pulses.last_beats(connection).get(pulses.Part.WEB)
+
+    with serving(lab) as client:
+        before = beat_at()
+        later = lab.yard.clock() + timedelta(seconds=1)
+        pulse = parts.pulse(replace(lab.yard, clock=lambda: later), str(client.base_url))
+        thread = threading.Thread(target=pulse.run, daemon=True)
+        thread.start()
+        statuses.put(503)
+        statuses.put(503)
+        wait_for(statuses.empty)
+        assert beat_at() == before
+        statuses.put(200)
+        wait_for(lambda: beat_at() == later)
+        pulse.stop()
+        statuses.put(200)
+        thread.join(30)

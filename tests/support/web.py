@@ -1,16 +1,17 @@
 """The web application on a `Lab`: in process, or on a loopback port."""
 
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from waitress import create_server, wasyncore
-
+from launcher.http import local_url
+from launcher.server import server_part
 from orchestrator.people import sessions, tokens, users
 from tests.support.lab import REQUEST
 from tpuyard.models.people import NewToken, NewUser
 from web.access import SESSION_KEY
-from web.app import create_app
+from web.app import MAX_BODY, create_app
 
 ADMIN_TOKEN = "the-admin-token-of-the-tests"
 
@@ -99,8 +100,8 @@ def serving(lab, app=None, pause=0.02):
 
     Meanwhile a thread steps the lab's time, resting `pause` seconds between steps; None holds time still.
     """
-    sockets, done = {}, threading.Event()
-    server = create_server(app or make_app(lab), sockets, host="127.0.0.1", port=0, threads=8)
+    listener, done = socket.create_server(("127.0.0.1", 0)), threading.Event()
+    url, server = local_url(listener), server_part(app or make_app(lab), listener, MAX_BODY)
 
     def keep_time():
         while not done.wait(pause):
@@ -110,11 +111,10 @@ def serving(lab, app=None, pause=0.02):
     for thread in threads:
         thread.start()
     try:
-        yield f"http://127.0.0.1:{server.effective_port}"
+        yield url
     finally:
         done.set()
-        server.task_dispatcher.shutdown()
-        server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
+        server.stop()
         for thread in threads:
             thread.join(10)
 
