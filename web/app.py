@@ -1,9 +1,6 @@
 """The Flask application: the REST API, inbound hooks and the pages."""
 
-from importlib.metadata import version
-
-from apiflask import APIFlask
-from flask import request
+from flask import Flask, request
 from werkzeug.exceptions import BadRequest
 
 from orchestrator.yard import Yard
@@ -46,9 +43,8 @@ BLUEPRINTS = [
 ]
 
 
-def create_app(yard: Yard) -> APIFlask:
-    # APIFlask's own reference page would load its scripts from another site.
-    app = APIFlask("web", title="tpuyard", version=version("tpuyard"), docs_path=None, json_errors=False)
+def create_app(yard: Yard) -> Flask:
+    app = Flask("web")
     app.config.update(SECRET_KEY=yard.installation.signing_key, MAX_CONTENT_LENGTH=MAX_BODY)
     app.extensions["yard"] = yard
     app.before_request(_check_address)

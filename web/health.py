@@ -1,6 +1,6 @@
 """What a load balancer asks."""
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator.refusals import Unavailable
 from orchestrator.store import pulses
@@ -9,7 +9,7 @@ from web.access import public
 from web.api.endpoint import endpoint
 from web.context import now, reading, yard
 
-blueprint = APIBlueprint("health", __name__)
+blueprint = Blueprint("health", __name__)
 
 
 class Health(Reply):

@@ -1,7 +1,6 @@
 """Where senders call. The hook's own secret is their proof, so no token is asked for."""
 
-from apiflask import APIBlueprint
-from flask import Response, request
+from flask import Blueprint, Response, request
 
 from orchestrator.hooks.message import Message
 from orchestrator.hooks.receive import Rejected, receive
@@ -13,7 +12,7 @@ from web.access import public
 from web.api.endpoint import endpoint
 from web.context import yard
 
-blueprint = APIBlueprint("inbound", __name__, tag="Hooks", url_prefix="/hooks")
+blueprint = Blueprint("inbound", __name__, url_prefix="/hooks")
 
 
 @blueprint.post("/<name>", strict_slashes=False)

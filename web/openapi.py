@@ -1,11 +1,14 @@
-"""The OpenAPI document. APIFlask lists the routes; their signatures and access rules fill it in."""
+"""The OpenAPI document, made from the routes' signatures, docstrings and access rules."""
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from http import HTTPStatus
+from importlib.metadata import version
+from inspect import getdoc
 from typing import Any
 
-from apiflask import APIFlask
+from flask import Flask, Response, jsonify
 from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
@@ -18,6 +21,9 @@ Json = dict[str, Any]
 Schemas = dict[tuple[Any, JsonSchemaMode], Json]
 
 _SCHEMAS = "#/components/schemas/"
+_DESCRIPTION = "Self-service Google Cloud TPUs that arrive early and never leak."
+# A blueprint's routes are listed under its name, unless this gives a better heading.
+_TAGS = {"tpus": "TPUs", "inbound": "Hooks", "cleanup": "Cleanup rules", "limits": "Offers and defaults"}
 _PROBLEMS = {
     "4XX": "Refused, and nothing has changed. A 422 names each bad field in `errors`.",
     "502": "Google refused the service's own call.",
@@ -25,18 +31,18 @@ _PROBLEMS = {
 }
 
 
-def install(app: APIFlask) -> None:
-    app.config.update(
-        OPENAPI_VERSION="3.1.0",
-        AUTO_SERVERS=False,  # the document is cached, and would keep the Host header of its first reader
-        DESCRIPTION="Self-service Google Cloud TPUs that arrive early and never leak.",
-        SECURITY_SCHEMES={"bearer": {"type": "http", "scheme": "bearer"}},
-    )
-    access.public(app.view_functions["openapi.spec"])
-    app.spec_processor(lambda document: _complete(app, document))
+def install(app: Flask) -> None:
+    @cache
+    def text() -> bytes:
+        return jsonify(_document(app)).get_data()
+
+    @app.get("/openapi.json", endpoint="openapi.spec")
+    @access.public
+    def spec() -> Response:
+        return Response(text(), mimetype="application/json")
 
 
-def _complete(app: APIFlask, document: Any) -> Json:
+def _document(app: Flask) -> Json:
     routes = list(_routes(app))
     models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(Problem, "serialization")]
     for *_, signature in routes:
@@ -44,22 +50,51 @@ def _complete(app: APIFlask, document: Any) -> Json:
         models += [(signature.reply, "serialization")] if signature.reply else []
     schemas, shared = models_json_schema(list(dict.fromkeys(models)), ref_template=_SCHEMAS + "{model}")
     definitions = shared["$defs"]
-    listed, document["paths"], queries = document["paths"], {}, set()
+    paths: Json = {}
+    queries = set()
     for path, method, endpoint, signature in routes:
-        operation = document["paths"].setdefault(path, {})[method] = listed[path][method]
+        operation = paths.setdefault(path, {})[method] = _outline(
+            path, endpoint, app.view_functions[endpoint]
+        )
         _describe(operation, signature, schemas)
-        operation["operationId"] = endpoint.replace(".", "_")
         if signature.query:
             queries.add(name := schemas[signature.query, "validation"]["$ref"].removeprefix(_SCHEMAS))
             operation["parameters"] += _query_parameters(definitions[name])
         if isinstance(rule := access.rule_of(app, endpoint), Role):
             operation["security"] = [{"bearer": []}]
             operation["description"] = f"{operation.get('description', '')}\n\nLeast role: {rule}.".strip()
-    document["components"]["schemas"] = {name: definitions[name] for name in definitions.keys() - queries}
-    return dict(document)
+    blueprints = dict.fromkeys(endpoint.partition(".")[0] for _, _, endpoint, _ in routes)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "tpuyard", "version": version("tpuyard"), "description": _DESCRIPTION},
+        "tags": [{"name": _tag(blueprint)} for blueprint in blueprints],
+        "paths": paths,
+        "components": {
+            "schemas": {name: definitions[name] for name in definitions.keys() - queries},
+            "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
+        },
+    }
 
 
-def _routes(app: APIFlask) -> Iterator[tuple[str, str, str, Signature]]:
+def _tag(blueprint: str) -> str:
+    return _TAGS.get(blueprint, blueprint.title())
+
+
+def _outline(path: str, endpoint: str, view: object) -> Json:
+    """The first line of a view's docstring is its summary, and the rest is its description."""
+    summary, _, description = (getdoc(view) or "").partition("\n\n")
+    return {
+        "operationId": endpoint.replace(".", "_"),
+        "tags": [_tag(endpoint.partition(".")[0])],
+        "summary": summary,
+        "parameters": [
+            {"in": "path", "name": name, "required": True, "schema": {"type": "string"}}
+            for name in re.findall(r"{(\w+)}", path)
+        ],
+    } | ({"description": description} if description else {})
+
+
+def _routes(app: Flask) -> Iterator[tuple[str, str, str, Signature]]:
     for rule in app.url_map.iter_rules():
         if signature := getattr(app.view_functions[rule.endpoint], "signature", None):
             path = re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", rule.rule)
@@ -79,7 +114,7 @@ def _describe(operation: Json, signature: Signature, schemas: Schemas) -> None:
     if signature.body:
         content = {"application/json": {"schema": schemas[signature.body, "validation"]}}
         operation["requestBody"] = {"required": True, "content": content}
-    operation["parameters"] = operation.get("parameters", []) + [
+    operation["parameters"] += [
         {"in": "header", "name": name, "description": meaning, "schema": {"type": "string"}}
         for name, meaning in signature.headers.items()
     ]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator import commands
 from tpuyard.models.people import Role
@@ -12,7 +12,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, actor, writing
 
-blueprint = APIBlueprint("actions", __name__, url_prefix=f"{API}/tpus/<ref>")
+blueprint = Blueprint("actions", __name__, url_prefix=f"{API}/tpus/<ref>")
 
 
 @blueprint.post("/stop")

@@ -1,6 +1,6 @@
 """Alarms: what needs a person."""
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator import alarms
 from tpuyard.models.cleanup import Alarm
@@ -11,7 +11,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, now, reading, yard
 
-blueprint = APIBlueprint("alarms", __name__, tag="Alarms", url_prefix=API)
+blueprint = Blueprint("alarms", __name__, url_prefix=API)
 
 
 @blueprint.get("/alarms")

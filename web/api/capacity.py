@@ -1,6 +1,6 @@
 """What we last saw of each zone's capacity."""
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator.placement.overview import overview
 from tpuyard.models.capacity import Capacity, CapacityQuery
@@ -10,7 +10,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, now, reading, yard
 
-blueprint = APIBlueprint("capacity", __name__, tag="Capacity", url_prefix=API)
+blueprint = Blueprint("capacity", __name__, url_prefix=API)
 
 
 @blueprint.get("/capacity")

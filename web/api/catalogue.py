@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator import queries
 from orchestrator.cloud import catalogue
@@ -30,7 +30,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, actor, reading, writing, yard
 
-blueprint = APIBlueprint("catalogue", __name__, url_prefix=API)
+blueprint = Blueprint("catalogue", __name__, url_prefix=API)
 
 
 @blueprint.get("/zones")

@@ -1,6 +1,6 @@
 """Cleanup rules: deleting or stopping TPUs on a schedule."""
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator.cleanup import rules, runs
 from tpuyard.models.cleanup import CleanupPreview, CleanupRule, CleanupRuleChange, CleanupRun, NewCleanupRule
@@ -11,7 +11,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, actor, now, reading, writing, yard
 
-blueprint = APIBlueprint("cleanup", __name__, tag="Cleanup rules", url_prefix=f"{API}/cleanup-rules")
+blueprint = Blueprint("cleanup", __name__, url_prefix=f"{API}/cleanup-rules")
 
 
 @blueprint.post("")

@@ -1,8 +1,4 @@
-"""A view's annotations say what it takes and gives. They serve both validation and the OpenAPI document.
-
-APIFlask's own `input` keeps only one of a repeated query key, and words its errors differently from the
-forms and hooks, which share `validated` with us.
-"""
+"""A view's annotations say what it takes and gives. They serve both validation and the OpenAPI document."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

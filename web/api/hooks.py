@@ -1,6 +1,6 @@
 """Hooks, their deliveries, and the secret of callbacks. Templates can hold secrets, so all are for admins."""
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator.callbacks.send import signing_secret
 from orchestrator.hooks import deliveries, receive, saved
@@ -22,7 +22,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, actor, now, reading, writing, yard
 
-blueprint = APIBlueprint("hooks", __name__, tag="Hooks", url_prefix=API)
+blueprint = Blueprint("hooks", __name__, url_prefix=API)
 
 
 @blueprint.post("/hooks")

@@ -1,6 +1,6 @@
 """Jobs: the things that were asked of TPUs."""
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator import queries
 from tpuyard.models.people import Role
@@ -10,7 +10,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, reading
 
-blueprint = APIBlueprint("jobs", __name__, url_prefix=f"{API}/jobs")
+blueprint = Blueprint("jobs", __name__, url_prefix=f"{API}/jobs")
 
 
 @blueprint.get("")

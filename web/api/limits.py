@@ -1,6 +1,6 @@
 """Offers and the installation's defaults."""
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator.people import defaults, offers
 from tpuyard.models.people import Defaults, NewOffer, Offer, Role
@@ -10,7 +10,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, actor, reading, writing
 
-blueprint = APIBlueprint("limits", __name__, tag="Offers and defaults", url_prefix=API)
+blueprint = Blueprint("limits", __name__, url_prefix=API)
 
 
 @blueprint.post("/offers")

@@ -1,6 +1,6 @@
 """Users, their tokens, and what they did."""
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator.people import admission, audit, tokens, users
 from tpuyard.models.people import (
@@ -23,7 +23,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, actor, reading, writing, yard
 
-blueprint = APIBlueprint("people", __name__, url_prefix=API)
+blueprint = Blueprint("people", __name__, url_prefix=API)
 
 
 @blueprint.get("/me")

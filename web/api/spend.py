@@ -1,7 +1,6 @@
 """Estimated spend."""
 
-from apiflask import APIBlueprint
-from flask import Response
+from flask import Blueprint, Response
 
 from orchestrator.cost import spend
 from tpuyard.models.people import Role
@@ -10,7 +9,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, yard
 
-blueprint = APIBlueprint("spend", __name__, tag="Spend", url_prefix=API)
+blueprint = Blueprint("spend", __name__, url_prefix=API)
 
 
 @blueprint.get("/spend")

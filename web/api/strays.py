@@ -1,6 +1,6 @@
 """Strays: what is in our projects that no TPU accounts for."""
 
-from apiflask import APIBlueprint
+from flask import Blueprint
 
 from orchestrator.cleanup import adoption, strays, sweep
 from tpuyard.models.cleanup import Adoption, StrayName, StrayQuery, Strays
@@ -10,7 +10,7 @@ from web.access import allow
 from web.api.endpoint import endpoint
 from web.context import API, actor, now, reading, writing, yard
 
-blueprint = APIBlueprint("strays", __name__, tag="Strays", url_prefix=f"{API}/strays")
+blueprint = Blueprint("strays", __name__, url_prefix=f"{API}/strays")
 
 
 @blueprint.get("")

@@ -1,7 +1,6 @@
 """TPUs: asking for them, reading them and changing them."""
 
-from apiflask import APIBlueprint
-from flask import request
+from flask import Blueprint, request
 
 from orchestrator import commands, guest_attributes, queries
 from orchestrator.submit import submit
@@ -13,7 +12,7 @@ from web.access import allow
 from web.api.endpoint import endpoint, json_object
 from web.context import API, actor, now, reading, writing, yard
 
-blueprint = APIBlueprint("tpus", __name__, tag="TPUs", url_prefix=f"{API}/tpus")
+blueprint = Blueprint("tpus", __name__, url_prefix=f"{API}/tpus")
 
 
 @blueprint.post("")

@@ -3,8 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from apiflask import APIBlueprint
-from flask import Flask, Response, g, render_template, request
+from flask import Blueprint, Flask, Response, g, render_template, request
 from flask.sessions import SecureCookieSessionInterface
 from flask_bootstrap import Bootstrap5
 from flask_wtf.csrf import CSRFError, CSRFProtect
@@ -62,7 +61,7 @@ HEADERS = {
 }
 
 csrf = CSRFProtect()
-pages = APIBlueprint("pages", __name__, enable_openapi=False)
+pages = Blueprint("pages", __name__)
 pages.add_url_rule("/sign-in", view_func=sign_in.sign_in, methods=["GET", "POST"])
 pages.add_url_rule("/sign-out", view_func=sign_in.sign_out, methods=["POST"])
 for section in SECTIONS:
