@@ -48,6 +48,7 @@ def current(connection: Connection, now: datetime, settings: Settings) -> list[A
     return [
         *_restored(connection),
         *_stopped_tick(beats[Part.TICK].at if Part.TICK in beats else started, now, settings),
+        *_stopped_web(beats[Part.WEB].at if Part.WEB in beats else started, now, settings),
         *_stopped_sweeps(connection, started, now, settings),
         *_stuck_deletions(connection, now),
     ]
@@ -99,6 +100,15 @@ def _stopped_tick(last: datetime, now: datetime, settings: Settings) -> Iterator
             "Check the scheduler, the broker and the workers."
         )
         yield Alarm(id="tick", kind="tick_stopped", message=message, since=last)
+
+
+def _stopped_web(last: datetime, now: datetime, settings: Settings) -> Iterator[Alarm]:
+    if now - last > 3 * settings.downtime:
+        message = (
+            f"The web part has not answered for {spell(now - last)}. Nobody can extend a TPU, "
+            "so none expires until it is back."
+        )
+        yield Alarm(id="web", kind="web_stopped", message=message, since=last)
 
 
 def _stopped_sweeps(

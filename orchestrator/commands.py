@@ -5,7 +5,7 @@ from typing import Any
 
 from orchestrator import idempotency, present, queries
 from orchestrator.cloud.values import Condition
-from orchestrator.lifecycle import actions, ending
+from orchestrator.lifecycle import actions, changes, ending
 from orchestrator.lifecycle.ending import Reason
 from orchestrator.lifecycle.expiry import warning_lead
 from orchestrator.lifecycle.snapshot import Snapshot
@@ -13,9 +13,7 @@ from orchestrator.metadata import check_metadata
 from orchestrator.people import admission
 from orchestrator.people.actor import Actor
 from orchestrator.refusals import Conflict, Forbidden, Invalid, NotFound, validated
-from orchestrator.store.tables.core import labels
 from orchestrator.store.tables.records import JobRecord
-from orchestrator.submit import index_labels
 from orchestrator.transaction import Transaction
 from orchestrator.wakeups import Lane, Wakeup
 from tpuyard.models.fields import LONGEST, span
@@ -95,11 +93,9 @@ def change(tx: Transaction, actor: Actor, ref: str, fields: TpuChange) -> Accept
     if "metadata" in values:
         check_metadata(request)
     admission.admit_change(tx, actor, s.tpu.request, request)
-    s.tpu.request = request
-    if "labels" in values:
-        tx.connection.execute(labels.delete().filter_by(tpu_id=s.tpu.id))
-        index_labels(tx, s.tpu)
-    job = _queue(s, "update", {"fields": at_google})
+    before = {name: getattr(s.tpu.request, name) for name in at_google}
+    job = _queue(s, "update", {"fields": at_google, "before": before})
+    changes.set_request(s, request)
     if not at_google:
         s.finish_job(job, JobState.SUCCEEDED)
     s.record("tpu.changed", f"Changed {', '.join(values)}.", actor)

@@ -25,9 +25,19 @@ def family(accelerator_type: str) -> str:
 
 def chips(accelerator_type: str) -> int:
     """Chips in one slice. An unknown family counts a chip per core, which can only be too many."""
+    return max(
+        1, cores(accelerator_type) // FAMILIES.get(family(accelerator_type), _UNHEARD_OF).cores_per_chip
+    )
+
+
+def cores(accelerator_type: str) -> int:
+    """The number in a type's name, which is what one slice takes of Google's quota."""
     size = accelerator_type.rpartition("-")[2]
-    cores = int(size) if size.isdecimal() and len(size) < 6 else 1
-    return max(1, cores // FAMILIES.get(family(accelerator_type), _UNHEARD_OF).cores_per_chip)
+    return int(size) if size.isdecimal() and len(size) < 6 else 1
+
+
+def type_of(family: str, chips: int) -> str:
+    return f"{family}-{chips * FAMILIES.get(family, _UNHEARD_OF).cores_per_chip}"
 
 
 def by_size(accelerator_type: str) -> tuple[str, int]:

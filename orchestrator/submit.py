@@ -4,16 +4,17 @@ from typing import Any
 
 from orchestrator import hardware, idempotency, present, queries
 from orchestrator.clock import new_id
-from orchestrator.cloud.specs import check_extras
+from orchestrator.cloud.specs import check_extras, unsuitable_zones
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.status import chips_per_attempt, describe, widest_race
 from orchestrator.metadata import check_metadata
 from orchestrator.people import admission, coverage, defaults
 from orchestrator.people.actor import Actor
-from orchestrator.refusals import Conflict, validated
+from orchestrator.placement import zones
+from orchestrator.refusals import Conflict, Invalid, validated
 from orchestrator.store.database import insert_if_new
 from orchestrator.store.tables.columns import as_stored
-from orchestrator.store.tables.core import labels, tpus
+from orchestrator.store.tables.core import tpus
 from orchestrator.store.tables.records import TpuRecord
 from orchestrator.transaction import Transaction
 from tpuyard.models.fields import NEVER, span
@@ -28,6 +29,7 @@ def submit(tx: Transaction, actor: Actor, fields: dict[str, Any], key: str | Non
         return _earlier_answer(tx, actor, first)
     request = complete(tx, fields)
     prices = admission.admit(tx, actor, request, chips_per_attempt(request) * widest_race(request))
+    _check_zones(tx, request)
     s = store_tpu(tx, tpu_id, actor.name, request, prices)
     job = s.add_job("provision")
     s.record("tpu.requested", f"Asked for a {request.accelerator_type} in {', '.join(request.zones)}.", actor)
@@ -71,15 +73,17 @@ def store_tpu(
         )
     tx.changes.remember([tpu])
     tx.include(s)
-    index_labels(tx, tpu)
     coverage.claim(tx, tpu)
     s.needs_worker = True
     return s
 
 
-def index_labels(tx: Transaction, tpu: TpuRecord) -> None:
-    if rows := [{"tpu_id": tpu.id, "key": key, "value": value} for key, value in tpu.request.labels.items()]:
-        tx.connection.execute(labels.insert(), rows)
+def _check_zones(tx: Transaction, request: TpuRequest) -> None:
+    if unknown := zones.unknown(tx.connection, request.project or "", request.zones):
+        raise Invalid({"zones": next(iter(unknown.values()))})
+    unsuitable = unsuitable_zones(request)
+    if len(unsuitable) == len(request.zones):
+        raise Invalid({"zones": f"none can be used: {' '.join(dict.fromkeys(unsuitable.values()))}"})
 
 
 def _earlier_answer(tx: Transaction, actor: Actor, tpu_id: str) -> Accepted:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 
+import structlog
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, exists, select
 
 from orchestrator.chores import CHORES
@@ -15,6 +16,7 @@ from orchestrator.lifecycle.operations import zone_of
 from orchestrator.placement import lines
 from orchestrator.store import pulses
 from orchestrator.store.database import insert_if_new
+from orchestrator.store.rewind import rewind
 from orchestrator.store.tables.cleanup import rules, swept_zones
 from orchestrator.store.tables.columns import AnyRow
 from orchestrator.store.tables.core import attempts, callbacks, operations, tpus
@@ -24,6 +26,8 @@ from orchestrator.yard import Yard
 
 MOST_PER_TICK = 500
 OPERATIONS_PER_TICK = 100
+
+log = structlog.get_logger()
 
 
 class Due:
@@ -71,7 +75,10 @@ def tick(yard: Yard, backlog: Mapping[Lane, int]) -> None:
     """`backlog` is how many messages wait in each lane."""
     with yard.database.write() as connection:
         now = yard.clock()
-        pulses.beat(connection, pulses.Part.TICK, now, yard.settings)
+        last_tick = pulses.beat(connection, pulses.Part.TICK, now, yard.settings)
+        if last_tick - now > yard.settings.downtime:
+            log.warning("clock.stepped_back", seconds=round((last_tick - now).total_seconds()))
+            rewind(connection, now, yard.settings)
         lines.call_next(connection, now, yard.settings)
         wakeups = [*_due(yard, connection, now, backlog), *_due_chores(yard, connection, now)]
     for wakeup in wakeups:

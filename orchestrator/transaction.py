@@ -16,7 +16,7 @@ from orchestrator.placement import capacity, pace
 from orchestrator.store import pulses
 from orchestrator.store.changes import Changes
 from orchestrator.store.database import insert_if_new
-from orchestrator.store.tables.core import attempts, jobs, operations, tpus
+from orchestrator.store.tables.core import attempts, jobs, labels, operations, tpus
 from orchestrator.store.tables.records import (
     AttemptRecord,
     EventRecord,
@@ -51,11 +51,16 @@ class Transaction:
         self.wakeups: list[Wakeup] = []
         self.events: list[EventRecord] = []
         self._snapshots: dict[str, Snapshot] = {}
+        self._indexed_labels: dict[str, dict[str, str]] = {}
 
     @cached_property
     def session(self) -> Session:
         """For the tables that are not on the hot path. It commits with the rest."""
         return Session(self.connection, expire_on_commit=False)
+
+    @cached_property
+    def uptime(self) -> pulses.Uptime:
+        return pulses.uptime(self.connection, self.now, self.settings)
 
     def lock(self, tpu_id: str) -> Snapshot | None:
         return next(iter(self.lock_all([tpu_id])), None)
@@ -68,10 +73,7 @@ class Transaction:
 
     def snapshot_of(self, tpu: TpuRecord) -> Snapshot:
         yard, now = self.yard, self.now
-        up_since = (
-            pulses.up_since(self.connection, now, yard.settings) if tpu.request.heartbeat_timeout else now
-        )
-        return Snapshot(tpu, [], [], {}, now, up_since, yard.settings, yard.random, yard.installation.id)
+        return Snapshot(tpu, [], [], {}, now, self.uptime, yard.settings, yard.random, yard.installation.id)
 
     def include(self, s: Snapshot) -> None:
         """Has a new TPU's snapshot saved with the transaction."""
@@ -116,6 +118,7 @@ class Transaction:
         records: list[SQLModel] = []
         for s in self._snapshots.values():
             describe(s)
+            self._index_labels(s.tpu)
             if s.needs_worker:
                 # The tick repeats the wake-up, should it be lost.
                 s.tpu.due_at, s.needs_worker = self.now + self.settings.poll_interval, False
@@ -128,10 +131,24 @@ class Transaction:
         self.changes.save(records)
         self.share_news()
 
+    def _index_labels(self, tpu: TpuRecord) -> None:
+        """Keeps the copy of the request's labels that queries search."""
+        indexed = self._indexed_labels.get(tpu.id, {})
+        if tpu.request.labels == indexed:
+            return
+        if indexed:
+            self.connection.execute(labels.delete().filter_by(tpu_id=tpu.id))
+        if rows := [
+            {"tpu_id": tpu.id, "key": key, "value": value} for key, value in tpu.request.labels.items()
+        ]:
+            self.connection.execute(labels.insert(), rows)
+        self._indexed_labels[tpu.id] = tpu.request.labels
+
     def _load(self, tpu_ids: list[str]) -> None:
         load, ids = self.changes.load, {"ids": tpu_ids}
         found = {tpu.id: self.snapshot_of(tpu) for tpu in load(TpuRecord, _TPUS, ids)}
         self._snapshots |= found
+        self._indexed_labels |= {id: s.tpu.request.labels for id, s in found.items()}
         for attempt in load(AttemptRecord, _ATTEMPTS, ids):
             found[attempt.tpu_id or ""].attempts.append(attempt)
         for job in load(JobRecord, _JOBS, ids):

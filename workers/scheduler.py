@@ -1,10 +1,12 @@
-"""The scheduler: Celery beat, sending the tick. It keeps no state, so any number may run."""
+"""The scheduler sends the tick. It keeps no state, so any number may run.
 
-from typing import Any
+It is a plain loop and not Celery beat, which would send nothing for as long as the clock had stepped back.
+"""
+
+import threading
 
 import structlog
 from celery import Celery
-from celery.beat import ScheduleEntry, Scheduler, Service
 
 from orchestrator.settings import Settings
 from orchestrator.wakeups import Lane, Wakeup
@@ -15,25 +17,28 @@ TICK = "tick"
 log = structlog.get_logger()
 
 
-class PatientScheduler(Scheduler):
-    """Sends no tick while the last one still waits, so that an hour without workers leaves one message."""
+class Scheduler:
+    def __init__(self, app: Celery, settings: Settings) -> None:
+        self._app, self._seconds = app, settings.tick_interval.total_seconds()
+        self._stopped = threading.Event()
 
-    def apply_entry(self, entry: ScheduleEntry, producer: Any = None) -> None:
+    def start(self) -> None:
+        """Ticks until `stop`."""
+        self.tick()
+        while not self._stopped.wait(self._seconds):
+            self.tick()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def tick(self) -> None:
+        """Sends none while the last one still waits, so that an hour without workers leaves one message."""
         try:
-            if not backlog(self.app)[Lane.WATCH]:
-                send(self.app, Wakeup(TICK, Lane.WATCH, ()))
-        except Exception as error:  # beat outlives any fault of the broker
+            if not backlog(self._app)[Lane.WATCH]:
+                send(self._app, Wakeup(TICK, Lane.WATCH, ()))
+        except Exception as error:  # the scheduler outlives any fault of the broker
             log.warning("broker.unreachable", error=str(error))
 
-    def adjust(self, n: float, drift: float = 0) -> float:
-        """Beat would wake 10 ms early and spin, which is a lot when it ticks this often."""
-        return n
 
-    @property
-    def producer(self) -> None:  # type: ignore[override]
-        """Beat's own would block for as long as the broker is down."""
-
-
-def create_scheduler(app: Celery, settings: Settings) -> Service:
-    app.conf.beat_schedule = {TICK: {"task": TICK, "schedule": settings.tick_interval}}
-    return Service(app, scheduler_cls=PatientScheduler)
+def create_scheduler(app: Celery, settings: Settings) -> Scheduler:
+    return Scheduler(app, settings)

@@ -13,7 +13,7 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.store.tables.records import CallbackRecord, EventRecord
 from orchestrator.yard import Yard
 
-TPU_EVENTS = {"tpu.ready", "tpu.preempted", "tpu.expiring", "tpu.deleted", "tpu.failed"}
+TPU_EVENTS = {"tpu.ready", "tpu.preempted", "tpu.unhealthy", "tpu.expiring", "tpu.deleted", "tpu.failed"}
 INSTALLATION_EVENTS = ("alarm.", "strays.digest")
 
 _BRACKETS = str.maketrans("<>[]", "()()")

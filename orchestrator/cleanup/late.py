@@ -17,21 +17,31 @@ from orchestrator.store.tables.records import AttemptRecord, Phase
 from orchestrator.transaction import Transaction
 from tpuyard.models.fields import NEVER
 
-_NO_PROOF = {"uid": None, "seen": None, "digest": None, "missing": False, "read_at": None}
-_NO_CALLS = {"operation_id": None, "unanswered": 0, "failures": 0, "last_answer": None, "retry_at": None}
+_AFRESH = {"digest": None, "missing": False, "read_at": None, "operation_id": None, "unseen": 1}
+_NO_FAILURES = {"failures": 0, "last_answer": None, "last_cause": None, "retry_at": None}
 
 
 def remove(tx: Transaction, found: list[Found], listed_at: datetime) -> list[Found]:
-    """Starts to remove those that a closed attempt of ours made. Returns the others."""
+    """Starts to remove those that a closed attempt's unanswered create made. Returns the others."""
     if restored_at(tx.connection):
         return found
     makers = [(each, _maker(tx, each)) for each in found]
     tx.lock_all([attempt.tpu_id for _, attempt in makers if attempt and attempt.tpu_id])
-    for each, attempt in makers:
-        # Read again under the TPU's lock. If it closed during the list, it is the list that is behind.
-        if attempt and (attempt := _maker(tx, each)) and attempt.closed_at and attempt.closed_at < listed_at:
+    others = []
+    for each, unlocked in makers:
+        attempt = unlocked and _maker(tx, each)  # again, under the TPU's lock
+        if (
+            attempt
+            and attempt.closed_at
+            and (attempt.closed_at >= listed_at or attempt.uid == (each.resource.uid or ""))
+        ):
+            continue  # we have removed it, and the list is behind
+        # Once an attempt has had a resource, anybody may have copied its name and labels.
+        if attempt and attempt.unanswered and not attempt.uid:
             _reopen(tx, attempt, each)
-    return [each for each, attempt in makers if not attempt]
+        elif attempt or not unlocked:
+            others.append(each)
+    return others
 
 
 def _maker(tx: Transaction, found: Found) -> AttemptRecord | None:
@@ -55,7 +65,7 @@ def _reopen(tx: Transaction, attempt: AttemptRecord, found: Found) -> None:
         s = new_tpu(tx, found, {}, SERVICE.name, NEVER)
         end(s, Reason.REQUESTED, message)
         attempt.tpu_id, attempt.job_id = s.tpu.id, s.jobs[0].id
-    attempt.sqlmodel_update(_NO_PROOF | _NO_CALLS)
+    attempt.sqlmodel_update(_AFRESH | _NO_FAILURES)
     attempt.phase, attempt.removing_since, attempt.closed_at = Phase.REMOVING, s.now, None
     s.attempts.append(attempt)
     s.record("attempt.landed_late", message)

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from orchestrator.cloud.listing import Listing
 from orchestrator.cloud.values import Address, Kind, Resource
-from orchestrator.lifecycle.attempts import is_ours
+from orchestrator.lifecycle import ownership
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.store.tables.columns import AnyRow
 from orchestrator.store.tables.core import attempts
@@ -67,4 +67,4 @@ def _owns(s: Snapshot, attempt: AttemptRecord, found: Found) -> bool:
         return False
     if attempt.kind == Kind.V1_NODE and attempt.seen:  # v1 does not show the id that a list does
         return attempt.seen.created_at == found.resource.created_at
-    return is_ours(s, attempt, found.resource)
+    return ownership.is_ours(s, attempt, found.resource)

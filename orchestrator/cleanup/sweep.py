@@ -16,6 +16,7 @@ from orchestrator.store.database import insert_if_new
 from orchestrator.store.tables import cleanup, shared
 from orchestrator.store.tables.cleanup import swept_zones
 from orchestrator.store.tables.columns import AnyRow
+from orchestrator.store.tables.core import attempts
 from orchestrator.store.tables.people import offers
 from orchestrator.transaction import Transaction, transaction
 from orchestrator.wakeups import Lane, Wakeup
@@ -23,10 +24,16 @@ from orchestrator.yard import Yard
 
 ZONES_AT_ONCE = 12  # even if all of these hang, most of a worker's threads stay free
 
+_HAS_STRAYS = exists().where(cleanup.strays.c.zone_id == swept_zones.c.id)
+_IN_USE = exists().where(
+    attempts.c.project == swept_zones.c.project,
+    attempts.c.zone == swept_zones.c.zone,
+    attempts.c.closed_at.is_(None),
+)
 _others = swept_zones.alias()
 _ZONE = select(
     swept_zones,
-    exists().where(cleanup.strays.c.zone_id == swept_zones.c.id).label("has_strays"),
+    _HAS_STRAYS.label("has_strays"),
     select(func.max(_others.c.swept_at))
     .where(_others.c.project == swept_zones.c.project)
     .scalar_subquery()
@@ -58,28 +65,38 @@ def sweep_now(tx: Transaction, actor: Actor) -> None:
 
 
 def find_zones(yard: Yard, project: str) -> None:
+    """The sweep reads the zones that Google lists or, while we lack that list, those that we have used."""
     with yard.database.read() as connection:
-        known = set(connection.scalars(select(swept_zones.c.zone).filter_by(project=project)))
+        rows = connection.execute(select(*swept_zones.c["zone", "listed"]).filter_by(project=project)).all()
         used = set(connection.scalars(select(shared.zones.c.zone).filter_by(project=project)))
-    _add_zones(yard, project, used - known)
+    known, listed = {row.zone for row in rows}, {row.zone for row in rows if row.listed}
+    if not listed and used - known:
+        with yard.database.write() as connection:
+            for zone in sorted(used - known):
+                add_zone(connection, project, zone)
     with ExitStack() as slot:
         if yard.slots.take(("find_zones", project), slot, limit=1):
             try:
-                _add_zones(yard, project, set(yard.gateway.zones(project)) - known)
+                zones = set(yard.gateway.zones(project))
             except CloudError as error:
                 log.warning("sweep.zones_unknown", project=project, error=str(error))
+            else:
+                if zones and not (zones == listed == known):
+                    _store_zones(yard, project, zones, known)
 
 
-def _add_zones(yard: Yard, project: str, zones: set[str]) -> None:
-    if zones:
-        with yard.database.write() as connection:
-            for zone in sorted(zones):
-                add_zone(connection, project, zone)
+def _store_zones(yard: Yard, project: str, zones: set[str], known: set[str]) -> None:
+    here = swept_zones.c.project == project
+    with yard.database.write() as connection:
+        for zone in sorted(zones - known):
+            add_zone(connection, project, zone)
+        connection.execute(swept_zones.update().where(here).values(listed=swept_zones.c.zone.in_(zones)))
+        connection.execute(swept_zones.delete().where(here, ~swept_zones.c.listed, ~_HAS_STRAYS, ~_IN_USE))
 
 
 def add_zone(connection: Connection, project: str, zone: str) -> str:
     row = {"id": f"projects/{project}/locations/{zone}", "project": project, "zone": zone}
-    insert_if_new(connection, swept_zones, row | {"due_at": LONG_AGO})
+    insert_if_new(connection, swept_zones, row | {"due_at": LONG_AGO, "listed": False})
     return row["id"]
 
 
@@ -120,6 +137,7 @@ def _sweep_zone(yard: Yard, zone_id: str) -> None:
 
 def _store(yard: Yard, zone_id: str, listing: Listing, found: list[ownership.Found], began: datetime) -> None:
     with transaction(yard) as tx:
+        add_zone(tx.connection, listing.project, listing.zone)  # Google may have dropped it from its list
         if (lock_zone(tx, zone_id).swept_at or LONG_AGO) > began:
             return
         # And what was asked for or adopted during the list is ours too.

@@ -22,6 +22,9 @@ _OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     # By default gRPC would wait up to two minutes to reconnect after an outage.
     ("grpc.max_reconnect_backoff_ms", 2000),
+    # Without pings, every call on a connection that a firewall has dropped would wait out its deadline.
+    ("grpc.keepalive_time_ms", 300_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
 ]
 
 

@@ -30,65 +30,26 @@ class Cause(StrEnum):
     TRANSIENT = "transient"
     RATE_LIMIT = "rate_limit"
     NAME_TAKEN = "name_taken"
+    # Try again here, and blame no zone.
+    UNAUTHENTICATED = "unauthenticated"
+    UNAVAILABLE = "google_unavailable"
     # Try elsewhere, and here again later.
     STOCKOUT = "stockout"
     QUOTA = "quota"
     UNREACHABLE = "unreachable"
-    # Try elsewhere: waiting cannot help.
+    # Try elsewhere: the place does not have this hardware for this project.
     NOT_IN_ZONE = "not_in_zone"
     NOT_IN_REGION = "not_in_region"
-    # Give up.
-    REJECTED = "rejected"
+    # Try elsewhere: the place will not take this request, but may take others.
+    REFUSED = "refused"
+    REFUSED_IN_REGION = "refused_in_region"
     NOT_FOUND = "not_found"
+    # Give up: no place would answer otherwise.
+    REJECTED = "rejected"
 
 
-class Rule(NamedTuple):
-    cause: Cause
-    hint: str = ""
-
-
-_NO_QUOTA = "Waiting will not help: ask Google for this quota, or choose another zone or type."
-
-# Google reuses codes (a stockout can be 8 or 9, a barred zone looks like an IAM fault): words come first.
-_BY_WORDS = {
-    r"per ?minute|rate limit": Rule(Cause.RATE_LIMIT),
-    r"no more capacity|insufficient (reserved )?capacity": Rule(Cause.STOCKOUT),
-    r"quota.*limit:? 0 in region": Rule(Cause.NOT_IN_REGION, _NO_QUOTA),
-    r"quota.*limit:? 0 in zone": Rule(Cause.NOT_IN_ZONE, _NO_QUOTA),
-    r"quota.*(exceeded|exhausted)|you have reached \S+ limit": Rule(
-        Cause.QUOTA, "Dead queued resources hold quota too: look at the strays."
-    ),
-    r"(was not found|is not available) in zone|requested zone .* is not supported"
-    r"|not supported for accelerator type": Rule(
-        Cause.NOT_IN_ZONE, "Check the type's spelling (v5e is v5litepod) and which zones offer it."
-    ),
-    r"permission to submit requests into this queue|permission denied on 'locations/"
-    r"|location \S+ is not found or access is unauthorized": Rule(
-        Cause.NOT_IN_ZONE, "This project may not use that zone."
-    ),
-    r"while in state PREEMPTED|unable to queue the operation": Rule(Cause.TRANSIENT),
-    r"API has not been used in project": Rule(
-        Cause.REJECTED, "Run: gcloud services enable tpu.googleapis.com"
-    ),
-    r"denied when trying to access the customer project": Rule(
-        Cause.REJECTED, "Give the TPU service agent the role roles/cloudtpu.serviceAgent."
-    ),
-    r"request to provision TPU Node has been denied": Rule(
-        Cause.REJECTED, "Google no longer makes v1 TPU Nodes: leave out tensorflow_version."
-    ),
-}
-_BY_CODE = {
-    ALREADY_EXISTS: Rule(Cause.NAME_TAKEN),
-    NOT_FOUND: Rule(Cause.NOT_FOUND),
-    RESOURCE_EXHAUSTED: Rule(Cause.STOCKOUT),
-    INVALID_ARGUMENT: Rule(Cause.REJECTED),
-    FAILED_PRECONDITION: Rule(Cause.REJECTED),
-    OUT_OF_RANGE: Rule(Cause.REJECTED),
-    UNIMPLEMENTED: Rule(Cause.REJECTED),
-    PERMISSION_DENIED: Rule(Cause.REJECTED, "Run `tpuyard doctor` to check the service's permissions."),
-    UNAUTHENTICATED: Rule(Cause.TRANSIENT, "Run `tpuyard doctor` to check the service's credentials."),
-}
-_UNANSWERED = {CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, ABORTED, INTERNAL, UNAVAILABLE, DATA_LOSS}
+OUTAGES = (Cause.UNAUTHENTICATED, Cause.UNAVAILABLE)
+"""Failures that say nothing about the request or its zone."""
 
 
 @dataclass(frozen=True)
@@ -109,9 +70,103 @@ class CloudError(Exception):
         self.failure = failure
 
 
+class Rule(NamedTuple):
+    codes: tuple[int, ...]
+    words: str
+    cause: Cause
+    hint: str = ""
+
+
+_NO_QUOTA = "Waiting will not help: ask Google for this quota, or choose another zone or type."
+_HELD_QUOTA = "Dead queued resources hold quota too: look at the strays."
+_CREDENTIALS = "Run `tpuyard doctor` to check the service's credentials."
+_PERMISSIONS = "Run `tpuyard doctor` to check the service's permissions."
+_SHORTAGE = (RESOURCE_EXHAUSTED, FAILED_PRECONDITION, INTERNAL, UNAVAILABLE, UNKNOWN)
+_INVALID, _DENIED = (INVALID_ARGUMENT,), (PERMISSION_DENIED,)
+
+# Google reuses codes: a stockout can be 8 or 9, and a barred zone looks like an IAM fault. So the first rule
+# whose code and words both match decides. Only invalid requests are quoted back with a user's free text, and
+# no rule for those slows down or blames anything that other users share, unless it matches from the start.
+_RULES = [
+    Rule((UNAVAILABLE, UNKNOWN, INTERNAL), "metadata from plugin", Cause.UNAUTHENTICATED, _CREDENTIALS),
+    Rule((UNAUTHENTICATED,), "", Cause.UNAUTHENTICATED, _CREDENTIALS),
+    Rule(_SHORTAGE, r"per ?minute|rate limit", Cause.RATE_LIMIT),
+    Rule(_SHORTAGE, r"no more capacity|insufficient (reserved )?capacity", Cause.STOCKOUT),
+    Rule(_SHORTAGE, r"quota.*limit:? 0 in region", Cause.NOT_IN_REGION, _NO_QUOTA),
+    Rule(_SHORTAGE, r"quota.*limit:? 0 in zone", Cause.NOT_IN_ZONE, _NO_QUOTA),
+    Rule(
+        _SHORTAGE,
+        "IN_USE_ADDRESSES",
+        Cause.QUOTA,
+        "Each host takes an external address, unless the request sets internal_ips.",
+    ),
+    Rule(_SHORTAGE, r"quota.*(exceeded|exhausted)|you have reached \S+ limit", Cause.QUOTA, _HELD_QUOTA),
+    Rule((RESOURCE_EXHAUSTED,), "", Cause.STOCKOUT),
+    Rule(_INVALID, r'^[^"]*the field "subnetwork" cannot be', Cause.REFUSED_IN_REGION),
+    Rule(
+        _INVALID,
+        r'^[^"]*((was not found|is not available) in zone|requested zone "[^"]*" is not supported'
+        r"|not supported for accelerator type)",
+        Cause.NOT_IN_ZONE,
+        "Check the type's spelling, and which zones offer it.",
+    ),
+    Rule(_INVALID, r'^[^"]*while in state PREEMPTED', Cause.TRANSIENT),
+    Rule(
+        _DENIED,
+        r"permission to submit requests into this queue|permission denied on 'locations/"
+        r"|location \S+ is not found or access is unauthorized",
+        Cause.NOT_IN_ZONE,
+        "This project may not use that zone.",
+    ),
+    Rule(
+        _DENIED,
+        "API has not been used in project",
+        Cause.REJECTED,
+        "Run: gcloud services enable tpu.googleapis.com",
+    ),
+    Rule(
+        _DENIED,
+        "denied when trying to access the customer project",
+        Cause.REJECTED,
+        "Give the TPU service agent the role roles/cloudtpu.serviceAgent.",
+    ),
+    Rule(_DENIED, r"^permission 'tpu\.", Cause.REJECTED, _PERMISSIONS),
+    Rule(_DENIED, "", Cause.REFUSED, _PERMISSIONS),
+    Rule(
+        (FAILED_PRECONDITION,),
+        "request to provision TPU Node has been denied",
+        Cause.REJECTED,
+        "Google no longer makes v1 TPU Nodes: leave out tensorflow_version.",
+    ),
+    Rule((FAILED_PRECONDITION,), "unable to queue the operation", Cause.TRANSIENT),
+    Rule((INVALID_ARGUMENT, FAILED_PRECONDITION, OUT_OF_RANGE, UNIMPLEMENTED), "", Cause.REFUSED),
+    Rule((ALREADY_EXISTS,), "", Cause.NAME_TAKEN),
+    Rule((NOT_FOUND,), "", Cause.NOT_FOUND),
+    Rule((UNAVAILABLE, DEADLINE_EXCEEDED), "", Cause.UNAVAILABLE),
+]
+_OTHERWISE = Rule((), "", Cause.TRANSIENT)
+_UNANSWERED = {CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, ABORTED, INTERNAL, UNAVAILABLE, DATA_LOSS}
+# Users choose parts of these: a resource's full name, and whatever stands in double quotes.
+_USERS_TEXT = re.compile(r'projects/\S+|(?<=").*(?=")')
+
+
 def classify(code: int, message: str) -> Failure:
     words = re.sub(r" ?\[EID: 0x\w+\]|\x00", "", message[:2000]).strip() or f"gRPC status {code}"
-    by_words = (rule for pattern, rule in _BY_WORDS.items() if re.search(pattern, words, re.IGNORECASE))
-    rule = next(by_words, _BY_CODE.get(code, Rule(Cause.TRANSIENT)))
+    googles = words if code == INVALID_ARGUMENT else _USERS_TEXT.sub("", words)
+    matching = (
+        rule for rule in _RULES if code in rule.codes and re.search(rule.words, googles, re.IGNORECASE)
+    )
+    rule = next(matching, _OTHERWISE)
     sentence = words if words.endswith(".") else f"{words}."
-    return Failure(rule.cause, f"{sentence} {rule.hint}".strip(), code in _UNANSWERED)
+    never_sent = rule.cause == Cause.UNAUTHENTICATED
+    return Failure(rule.cause, f"{sentence} {rule.hint}".strip(), code in _UNANSWERED and not never_sent)
+
+
+def against_size(failure: Failure, cores: int) -> Failure:
+    """Makes a quota failure final if the whole quota is smaller than the request."""
+    quota = re.search(r"'TPU\w+'.*Limit:? (\d{1,9}) in (zone|region)", failure.message)
+    if failure.cause != Cause.QUOTA or not quota or int(quota[1]) >= cores:
+        return failure
+    words = failure.message.removesuffix(_HELD_QUOTA).strip()
+    cause = Cause.REFUSED if quota[2] == "zone" else Cause.REFUSED_IN_REGION
+    return Failure(cause, f"{words} The request needs {cores}. {_NO_QUOTA}")

@@ -1,13 +1,15 @@
 """Google's nodes and queued resources, turned into plain values only when somebody looks at them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC
 from hashlib import blake2b
 from typing import Any
 
+from orchestrator import hardware
 from orchestrator.cloud.errors import classify
-from orchestrator.cloud.values import Address, Condition, Kind, Resource, Sighting, last_part
+from orchestrator.cloud.values import INTERRUPTIBLE, Address, Condition, Kind, Resource, Sighting, last_part
 from tpuyard.models.tpus import Endpoint, Maintenance, Node, Symptom
 
 # Raw protobuf messages, which are many times cheaper to read than their proto-plus wrappers.
@@ -93,10 +95,37 @@ def is_waiting(queued: Message) -> bool:
     return _QUEUED_CONDITIONS.get(enum_name(queued.state, "state")) == Condition.QUEUED
 
 
+def uid_of(message: Message) -> str:
+    """A node's id. A queued resource has none, nor may a node that is being built: their birth serves."""
+    return str(getattr(message, "id", 0) or message.create_time.ToJsonString())
+
+
+def _has(message: Message, name: str) -> bool:
+    """Whether this version of the API has the field."""
+    return name in message.DESCRIPTOR.fields_by_name
+
+
+def _accelerator_type(node: Message) -> str:
+    """A node that was asked for by its topology may have only that."""
+    if node.accelerator_type or not _has(node, "accelerator_config"):
+        return str(node.accelerator_type)
+    sides = node.accelerator_config.topology.split("x")
+    if not node.accelerator_config.type_ or not all(side.isdecimal() for side in sides):
+        return ""
+    family = enum_name(node.accelerator_config, "type_").replace("_", "").lower()
+    return hardware.type_of(family, math.prod(map(int, sides)))
+
+
+def _node_condition(state: str, provisioning_model: str) -> Condition:
+    if state == "TERMINATED" and provisioning_model not in INTERRUPTIBLE:
+        return Condition.DOWN
+    return _NODE_CONDITIONS.get(state, Condition.BUSY)
+
+
 def _node_names(name: str, queued: Message) -> list[str]:
     names = []
     for spec in queued.tpu.node_spec:
-        many = spec.multi_node_params
+        many = spec.multi_node_params if _has(spec, "multi_node_params") else spec.multislice_params
         prefix = many.node_id_prefix or name
         names += [f"{prefix}-{index}" for index in range(many.node_count)] or [spec.node_id or name]
     return names
@@ -107,16 +136,17 @@ def _group(model: Message, nodes: list[Message]) -> Resource:
     state = enum_name(model, "state")
     config = model.scheduling_config
     bought = (name for name in ("spot", "preemptible", "reserved") if getattr(config, name, False))
+    provisioning_model = next(bought, "on_demand")
     return Resource(
-        uid=str(model.id) if "id" in model.DESCRIPTOR.fields_by_name else model.create_time.ToJsonString(),
+        uid=uid_of(model),
         state=state,
-        condition=_NODE_CONDITIONS.get(state, Condition.BUSY),
+        condition=_node_condition(state, provisioning_model),
         labels=dict(model.labels),
-        accelerator_type=model.accelerator_type,
-        provisioning_model=next(bought, "on_demand"),
+        accelerator_type=_accelerator_type(model),
+        provisioning_model=provisioning_model,
         created_at=model.create_time.ToDatetime(UTC),
         nodes=tuple(_node(node) for node in nodes),
-        node_uids=tuple(str(getattr(node, "id", "")) for node in nodes),
+        node_uids=tuple(map(uid_of, nodes)),
     )
 
 
@@ -124,22 +154,25 @@ def _queued_resource(queued: Message, nodes: list[Message], slices: int) -> Reso
     specs = queued.tpu.node_spec
     group = _group((specs[0] if specs else specs.add()).node, nodes)
     state = enum_name(queued.state, "state")
-    conditions = [_NODE_CONDITIONS.get(node.state) for node in group.nodes]
+    tiers = {"spot": "spot", "best_effort": "preemptible"}
+    reserved = queued.reservation_name or getattr(queued.guaranteed, "reserved", False)
+    model = tiers.get(queued.WhichOneof("tier"), "reserved" if reserved else group.provisioning_model)
+    conditions = [_node_condition(node.state, model) for node in group.nodes]
     condition = _QUEUED_CONDITIONS.get(state, Condition.BUSY)
-    if state == "ACTIVE" and Condition.DEAD in conditions:
+    if state == "ACTIVE" and (Condition.DEAD in conditions or len(nodes) < slices):
         condition = Condition.DEAD
+    elif state == "ACTIVE" and Condition.DOWN in conditions:
+        condition = Condition.DOWN
     elif state == "ACTIVE" and conditions.count(Condition.READY) == slices:
         condition = Condition.READY
-    tiers = {"spot": "spot", "best_effort": "preemptible"}
-    bought = "reserved" if queued.reservation_name or queued.guaranteed.reserved else None
     error = queued.state.failed_data.error
     return replace(
         group,
-        uid=queued.create_time.ToJsonString(),
+        uid=uid_of(queued),
         state=state,
         condition=condition,
-        accelerator_type=nodes[0].accelerator_type if nodes else group.accelerator_type,
-        provisioning_model=tiers.get(queued.WhichOneof("tier")) or bought or group.provisioning_model,
+        accelerator_type=(_accelerator_type(nodes[0]) if nodes else "") or group.accelerator_type,
+        provisioning_model=model,
         created_at=queued.create_time.ToDatetime(UTC),
         failure=classify(error.code, error.message) if error.code else None,
         ended_by_user=enum_name(queued.state, "state_initiator") == "USER",
@@ -147,8 +180,9 @@ def _queued_resource(queued: Message, nodes: list[Message], slices: int) -> Reso
 
 
 def _node(node: Message) -> Node:
-    has = node.DESCRIPTOR.fields_by_name  # v1 has fewer fields
-    planned = "upcoming_maintenance" in has and node.HasField("upcoming_maintenance")
+    planned = _has(node, "upcoming_maintenance") and node.HasField("upcoming_maintenance")
+    # Each host has an endpoint on each network. Like gcloud, we take those on the first network.
+    networks = len(getattr(node, "network_configs", ())) or 1
     return Node(
         name=node.name,
         state=enum_name(node, "state"),
@@ -156,9 +190,9 @@ def _node(node: Message) -> Node:
             Endpoint(
                 ip_address=host.ip_address,
                 port=host.port,
-                external_ip=host.access_config.external_ip or None if "id" in has else None,
+                external_ip=host.access_config.external_ip or None if _has(host, "access_config") else None,
             )
-            for host in node.network_endpoints
+            for host in node.network_endpoints[::networks]
         ],
         health=enum_name(node, "health") if node.health else None,
         health_description=node.health_description or None,

@@ -31,6 +31,8 @@ _REFUSALS: dict[Cause, type[Refusal]] = {
     Cause.TRANSIENT: Unavailable,
     Cause.RATE_LIMIT: Unavailable,
     Cause.UNREACHABLE: Unavailable,
+    Cause.UNAVAILABLE: Unavailable,
+    Cause.UNAUTHENTICATED: Unavailable,
 }
 
 

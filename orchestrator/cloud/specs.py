@@ -1,6 +1,7 @@
 """From a request to Google's messages. They are built as v2alpha1, and sent as v2 whenever they fit."""
 
 import math
+import re
 from datetime import timedelta
 from typing import Any
 
@@ -9,7 +10,7 @@ from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
 from orchestrator import hardware
 from orchestrator.cloud.listing import Message, enum_name
-from orchestrator.cloud.values import Address, Kind
+from orchestrator.cloud.values import Address, Edit, Kind
 from orchestrator.hosts.script import host_metadata
 from orchestrator.refusals import Invalid
 from tpuyard.models.request import TpuRequest
@@ -74,6 +75,22 @@ def node_message(request: TpuRequest, our_labels: dict[str, str]) -> Message:
     return node
 
 
+def edited(node: Message, edit: Edit) -> Message:
+    """A v2 Node with the edited fields. Keys and tags that we never set stay as they are on `node`."""
+    fields: dict[str, Any] = {}
+    for name, after in edit.after.items():
+        before, now = edit.before.get(name, {}), getattr(node, name)
+        if name == "description":
+            fields[name] = after
+        elif name == "tags":
+            fields[name] = list(dict.fromkeys([*after, *(tag for tag in now if tag not in before)]))
+        else:
+            kept = {key: value for key, value in now.items() if key in after or key not in before}
+            changed = {key: value for key, value in after.items() if before.get(key) != value}
+            fields[name] = after | kept | changed
+    return tpu_v2.Node.pb()(**fields)
+
+
 def resources_named(request: TpuRequest) -> list[tuple[str, str]]:
     """Every field that names another resource of Google's, with its value."""
     named = [(field, getattr(request, field)) for field in ("network", "subnetwork", "reservation")]
@@ -84,6 +101,16 @@ def resources_named(request: TpuRequest) -> list[tuple[str, str]]:
         names.append(node.boot_disk_config.customer_encryption_key.kms_key_name)
         named += [("node", name) for name in names]
     return [(field, name) for field, name in named if name]
+
+
+def unsuitable_zones(request: TpuRequest) -> dict[str, str]:
+    """The request's zones that cannot use a subnetwork, reservation, disk or key that it names, and why."""
+    sentences: dict[str, str] = {}
+    for _, name in resources_named(request):
+        if place := re.search(r"(?:^|/)(?:regions|zones|locations)/([a-z]+-[a-z]+\d+[a-z0-9-]*)/", name):
+            others = [zone for zone in request.zones if place[1] not in (zone, hardware.region(zone))]
+            sentences |= dict.fromkeys(others, f"{name} is in {place[1]}.")
+    return sentences
 
 
 def needs_alpha(request: TpuRequest) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from orchestrator.cloud.errors import Failure
 from tpuyard.models.tpus import Node
@@ -11,6 +11,9 @@ from tpuyard.models.tpus import Node
 INSTALLATION_LABEL = "tpuyard-installation"
 ATTEMPT_LABEL = "tpuyard-attempt"
 OWNER_LABEL = "tpuyard-owner"
+
+INTERRUPTIBLE = ("spot", "preemptible")
+"""The provisioning models whose hardware Google may take back at any time."""
 
 
 class Kind(StrEnum):
@@ -51,6 +54,7 @@ class Condition(StrEnum):
     BUSY = "busy"  # being built, changed or repaired, or in a state that we do not know
     READY = "ready"
     STOPPED = "stopped"
+    DOWN = "down"  # ended by Google, which often brings it back
     DEAD = "dead"
     LEAVING = "leaving"
 
@@ -84,6 +88,13 @@ class Resource:
         return sum(node.state in ("READY", "RESTARTING", "REIMAGING", "REPAIRING") for node in self.nodes)
 
 
+class Edit(NamedTuple):
+    """A change to some of a node's labels, metadata, tags and description, as we had and want each."""
+
+    before: dict[str, Any]
+    after: dict[str, Any]
+
+
 class Sighting(NamedTuple):
     """What one read found under a name. It need not be ours."""
 
@@ -99,4 +110,4 @@ class Progress:
     done: bool
     failure: Failure | None = None
     made: str | None = None
-    """The uid of the node that it produced."""
+    """The uid of the resource that it produced."""

@@ -25,6 +25,8 @@ class HostReport:
 class NodeReport:
     read_at: datetime
     hosts: dict[int, HostReport]
+    error: str | None = None
+    """Why the last read failed."""
 
 
 def parse(attributes: list[GuestAttribute]) -> dict[int, HostReport]:

@@ -1,17 +1,16 @@
 """Stop, start, update and the like: one at a time, each with its operation. They fail in place."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from orchestrator.cloud.errors import FORGOTTEN, Cause, Failure
+from orchestrator.cloud.errors import FORGOTTEN, OUTAGES, Cause, Failure
 from orchestrator.cloud.gateway import Gateway
-from orchestrator.cloud.values import Condition, Kind, Progress, Resource, last_part
+from orchestrator.cloud.values import INTERRUPTIBLE, Condition, Edit, Kind, Progress, Resource, last_part
+from orchestrator.lifecycle import changes
 from orchestrator.lifecycle.calls import Call, Read, ReadOperation, Steps, track, when_allowed
-from orchestrator.lifecycle.create import our_labels
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.store import leases
 from orchestrator.store.tables.records import AttemptRecord, JobRecord, Phase
-from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import JobState
 
 MAX_FAILURES = 8
@@ -46,6 +45,8 @@ def obstacle(name: str, attempt: AttemptRecord) -> str | None:
         return action.otherwise
     if action.goal and attempt.seen and any(len(node.endpoints) > 1 for node in attempt.seen.nodes):
         return "Google cannot stop or start a pod: a TPU with several hosts."
+    if name == "stop" and attempt.seen and attempt.seen.provisioning_model in INTERRUPTIBLE:
+        return f"Google cannot start a {attempt.seen.provisioning_model} TPU again, so delete it instead."
     return None
 
 
@@ -53,18 +54,19 @@ def obstacle(name: str, attempt: AttemptRecord) -> str | None:
 class Act(Call[Progress]):
     job: JobRecord
     arguments: dict[str, Any]
-    request: TpuRequest = field(init=False)
-    labels: dict[str, str] = field(init=False)
+    edit: Edit | None = None
 
     def intend(self, s: Snapshot) -> None:
-        self.request, self.labels = s.tpu.request, our_labels(s, self.attempt)
+        self.edit = changes.edit_of(s, self.job, self.attempt) if self.job.kind == "update" else None
         self.job.state, self.job.unanswered = JobState.RUNNING, True
         self.job.tries += 1
 
     def send(self, gateway: Gateway) -> Progress:
         address, node_name = self.attempt.address, self.attempt.node_names[self.job.nodes_done]
-        if self.job.kind == "update":
-            return gateway.update(address, node_name, self.request, self.labels, self.arguments["fields"])
+        if self.edit and self.attempt.seen:
+            return gateway.update(
+                address, node_name, self.attempt.seen.node_uids[self.job.nodes_done], self.edit
+            )
         return gateway.act(address, node_name, self.job.kind, self.arguments)
 
     def answered(self, s: Snapshot, answer: Progress) -> None:
@@ -77,6 +79,8 @@ class Act(Call[Progress]):
         if job := self._still_open(s):
             job.unanswered = failure.unknown_outcome
             _retry_or_fail(s, job, failure)
+        else:
+            s.record("call.failed", f"{self.attempt.zone}: {failure.message}")
 
     def _still_open(self, s: Snapshot) -> JobRecord | None:
         return next((job for job in s.open_jobs if job.id == self.job.id), None)
@@ -138,12 +142,21 @@ def _follow(s: Snapshot, job: JobRecord, attempt: AttemptRecord) -> Steps:
 
 def _retry_or_fail(s: Snapshot, job: JobRecord, failure: Failure) -> None:
     failures = job.tries - job.nodes_done
-    if (job.unanswered or failure.cause in (Cause.TRANSIENT, Cause.RATE_LIMIT)) and failures < MAX_FAILURES:
+    may_pass = job.unanswered or failure.cause in (Cause.TRANSIENT, Cause.RATE_LIMIT, *OUTAGES)
+    if may_pass and failures < MAX_FAILURES:
+        if failure.message != job.error:
+            s.record("call.failed", f"The {job.kind} job will go on. {failure.message}")
         job.error, job.retry_at = failure.message, s.retry_time(failures)
     else:
         _conclude(s, job, failure.message)
 
 
 def _conclude(s: Snapshot, job: JobRecord, error: str | None = None) -> None:
+    if error and job.kind == "update":
+        changes.undo(s, job)
+        error += f" The first {job.nodes_done} slices have the change." if job.nodes_done else ""
     s.finish_job(job, JobState.FAILED if error else JobState.SUCCEEDED, error)
-    s.record(f"job.{job.state}", f"The {job.kind} job {job.state}. {error or ''}".strip())
+    message = f"The {job.kind} job {job.state}. {error or ''}".strip()
+    s.record(f"job.{job.state}", message)
+    if s.live:
+        s.tpu.last_answer = message if error else None

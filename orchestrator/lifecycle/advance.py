@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import structlog
@@ -30,6 +32,8 @@ def advance(yard: Yard, tpu_id: str) -> None:
             with transaction(yard) as tx:
                 s = tx.lock(tpu_id)
                 if not s or not (leases.is_mine(s.tpu, fence, tx.now) if call else _is_free(s)):
+                    if call:
+                        log.warning("call.answer_dropped", tpu_id=tpu_id, call=type(call).__name__)
                     return
                 leases.give_back(s.tpu)
                 if call:
@@ -45,13 +49,34 @@ def advance(yard: Yard, tpu_id: str) -> None:
                 call.intend(s)
             if yard.clock() >= lease_until:
                 return
-            outcome = _send(yard, call)
+            outcome = _send(yard, call, _Renewal(yard, tpu_id, fence, lease_until))
 
 
-def _send(yard: Yard, call: Call[Any]) -> Any:
+@dataclass
+class _Renewal:
+    """Renews a lease that might end during the next call. A lease that has ended stays ended."""
+
+    yard: Yard
+    tpu_id: str
+    fence: int
+    until: datetime
+
+    def __call__(self) -> None:
+        settings = self.yard.settings
+        if self.until - self.yard.clock() > 1.5 * settings.call_timeout:
+            return
+        with transaction(self.yard) as tx:
+            s = tx.lock(self.tpu_id)
+            if not s or not leases.is_mine(s.tpu, self.fence, tx.now):
+                raise CloudError(Failure(Cause.TRANSIENT, "The lease has ended."))
+            self.until = tx.now + settings.lease
+            leases.renew(s.tpu, self.until)
+
+
+def _send(yard: Yard, call: Call[Any], renew: _Renewal) -> Any:
     """The answer, or a `Failure`. A fault of our own is one too, so that the TPU can explain its wait."""
     try:
-        return call.send(yard.gateway)
+        return call.send(yard.gateway.keeping(renew))
     except CloudError as error:
         return error.failure
     except Exception as error:

@@ -1,8 +1,12 @@
 """What can happen to an attempt: it is seen, it is let go, it is closed."""
 
+from dataclasses import replace
+
 from orchestrator import hardware
-from orchestrator.cloud.values import ATTEMPT_LABEL, INSTALLATION_LABEL, Resource, Sighting
+from orchestrator.cloud.errors import OUTAGES, Failure
+from orchestrator.cloud.values import Sighting
 from orchestrator.cost import meter
+from orchestrator.lifecycle import ownership
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.store.tables.records import AttemptRecord, ChargeRecord, Phase
 
@@ -10,39 +14,56 @@ from orchestrator.store.tables.records import AttemptRecord, ChargeRecord, Phase
 def see(s: Snapshot, attempt: AttemptRecord, sighting: Sighting) -> None:
     """Takes in what a read found under the attempt's name. What is not ours counts as not there."""
     resource = sighting.resource
-    ours = resource if resource and is_ours(s, attempt, resource) else None
+    ours = resource if resource and ownership.is_ours(s, attempt, resource) else None
     if ours:
-        attempt.seen = ours
-        if attempt.phase != Phase.LIVE:
-            attempt.uid = ours.uid or attempt.uid
+        if not ours.uid and attempt.seen:  # its nodes are younger than the queued resource that they outlived
+            ours = replace(ours, created_at=attempt.seen.created_at)
+        elif ours.uid and not ownership.is_known(attempt, ours):
+            attempt.unseen = max(attempt.unseen - 1, 0)
+        attempt.seen, attempt.uid = ours, ours.uid or attempt.uid
         _set_meter(s, attempt, ours.billed_nodes)
     if attempt.seen and sighting.digest != attempt.digest:
         attempt.retry_at = None  # it has changed, so what failed before may work now
-    if attempt.phase == Phase.LIVE:  # only reads fail in this phase, and this one has not
-        attempt.failures, attempt.last_answer = 0, None
+    if attempt.phase == Phase.LIVE or (ours and attempt.phase == Phase.WANTED):
+        forget_failures(attempt)
+        end_outage(s)
     attempt.missing = not ours
     attempt.digest = sighting.digest
     attempt.revision += 1
 
 
-def is_ours(s: Snapshot, attempt: AttemptRecord, resource: Resource) -> bool:
-    labels = resource.labels
-    labelled = labels.get(INSTALLATION_LABEL) == s.installation and labels.get(ATTEMPT_LABEL) == attempt.id
-    if resource.uid is None:  # nodes that outlived their queued resource
-        return labelled or bool(attempt.seen and set(resource.node_uids) <= set(attempt.seen.node_uids))
-    if attempt.uid:
-        # An unanswered create can land after its repeat has come and gone, and make a twin.
-        return resource.uid == attempt.uid or (labelled and attempt.unanswered > 0)
-    # Somebody may clear the labels before we first look. Our create's result still names the node.
-    create = s.operation(attempt)
-    return labelled or bool(create and create.made == resource.uid)
+def note_failure(s: Snapshot, attempt: AttemptRecord, failure: Failure) -> None:
+    """Keeps Google's words for the TPU's message, and puts them on its timeline unless they are a repeat."""
+    if failure.message != attempt.last_answer:
+        s.record("call.failed", f"{attempt.zone}: {failure.message}")
+    attempt.last_answer, attempt.last_cause = failure.message, failure.cause
+
+
+def forget_failures(attempt: AttemptRecord) -> None:
+    attempt.failures, attempt.last_answer, attempt.last_cause = 0, None, None
+
+
+def begin_outage(s: Snapshot, attempt: AttemptRecord, failure: Failure) -> None:
+    """Stops the clock of the TPU's `max_wait`, if the failure means that Google cannot be asked at all."""
+    if failure.cause in OUTAGES and attempt.phase == Phase.WANTED:
+        s.tpu.outage, s.tpu.outage_since = failure.cause, s.tpu.outage_since or s.now
+
+
+def end_outage(s: Snapshot) -> None:
+    tpu = s.tpu
+    if tpu.outage_since and tpu.wait_until:
+        tpu.wait_until += s.now - tpu.outage_since
+    tpu.outage = tpu.outage_since = None
 
 
 def let_go(s: Snapshot, attempt: AttemptRecord, outcome: str, message: str | None = None) -> None:
     """From here on the attempt is never the TPU's hardware, and whatever it made is removed."""
+    if attempt.phase == Phase.LIVE and attempt.missing and ownership.may_land_until(s, attempt):
+        s.fresh = attempt.digest = None  # the last read may have passed over a twin
     attempt.phase, attempt.removing_since = Phase.REMOVING, s.now
     attempt.outcome, attempt.message = outcome, message
-    attempt.failures, attempt.retry_at, attempt.last_answer = 0, None, None
+    attempt.retry_at = None
+    forget_failures(attempt)
     if message:
         s.record("attempt.ended", f"{attempt.zone}: {message}")
 
@@ -54,9 +75,18 @@ def close(s: Snapshot, attempt: AttemptRecord) -> None:
     s.stop_following(attempt)
 
 
+def charge_so_far(s: Snapshot) -> None:
+    """Books what the TPU has cost up to now, under the labels that it has now."""
+    for attempt in s.open_attempts:
+        _restart_meter(s, attempt, attempt.billed_nodes)
+
+
 def _set_meter(s: Snapshot, attempt: AttemptRecord, billed_nodes: int) -> None:
-    if billed_nodes == attempt.billed_nodes:
-        return
+    if billed_nodes != attempt.billed_nodes:
+        _restart_meter(s, attempt, billed_nodes)
+
+
+def _restart_meter(s: Snapshot, attempt: AttemptRecord, billed_nodes: int) -> None:
     if attempt.billed_since:
         amount = meter.running(attempt, s.now)
         attempt.cost = meter.total([attempt.cost, amount])

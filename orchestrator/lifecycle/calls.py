@@ -34,7 +34,8 @@ class Call(ABC, Generic[Answer]):
     def failed(self, s: Snapshot, failure: Failure) -> None:
         """Reads and deletes never give up."""
         self.attempt.failures += 1
-        self.attempt.last_answer = failure.message
+        attempts.note_failure(s, self.attempt, failure)
+        attempts.begin_outage(s, self.attempt, failure)
         self.attempt.retry_at = s.retry_time(self.attempt.failures)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from orchestrator import hardware
-from orchestrator.cloud.errors import Cause, Failure
+from orchestrator.cloud.errors import OUTAGES, Cause, Failure, against_size
 from orchestrator.cloud.gateway import Gateway
 from orchestrator.cloud.values import ATTEMPT_LABEL, INSTALLATION_LABEL, OWNER_LABEL, Kind, Progress
 from orchestrator.lifecycle import attempts
@@ -18,6 +18,8 @@ from orchestrator.store.tables.records import AttemptRecord, Phase, Setback, Tpu
 from tpuyard.models.fields import span
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import JobState
+
+_REFUSALS = (Cause.NOT_IN_ZONE, Cause.NOT_IN_REGION, Cause.REFUSED, Cause.REFUSED_IN_REGION, Cause.NOT_FOUND)
 
 
 def max_wait(request: TpuRequest) -> timedelta:
@@ -66,10 +68,14 @@ class Create(Call[Progress]):
 
     def intend(self, s: Snapshot) -> None:
         self.request, self.labels = s.tpu.request, our_labels(s, self.attempt)
-        self.wait = (search_deadline(s.tpu) or s.now) - s.now
+        # During an outage the wait is paused, so what was left of it then is still left.
+        since = s.tpu.outage_since if s.tpu.outage_since and not s.tpu.expires_at else s.now
+        self.wait = (search_deadline(s.tpu) or since) - since
         # Counted as unanswered from here, so that a crash reads like a time-out.
         self.attempt.unanswered += 1
-        self.attempt.sent_at, self.attempt.read_at = s.now, None
+        self.attempt.unseen += 1
+        self.attempt.create_sent_at, self.attempt.read_at = s.now, None
+        self.attempt.wait_until = self.attempt.wait_until or s.now + self.wait
         if job := s.job("provision"):
             job.state, job.tries = JobState.RUNNING, job.tries + 1
 
@@ -80,56 +86,70 @@ class Create(Call[Progress]):
         attempt = self.attempt
         attempt.unanswered -= 1
         attempt.operation_id = track(s, attempt.job_id, "create", answer)
-        attempt.missing, attempt.digest, attempt.last_answer = False, None, None
+        attempt.missing, attempt.digest = False, None
+        attempts.forget_failures(attempt)
+        attempts.end_outage(s)
         if attempt.phase == Phase.LIVE:
             s.stop_following(attempt)
 
     def failed(self, s: Snapshot, failure: Failure) -> None:
-        attempt = self.attempt
+        attempt, cause = self.attempt, failure.cause
         if not failure.unknown_outcome:
             attempt.unanswered -= 1
-        if failure.cause == Cause.RATE_LIMIT:
+            attempt.unseen = max(attempt.unseen - 1, 0)
+        if cause == Cause.RATE_LIMIT:
             s.news.append(News(attempt, Cause.RATE_LIMIT))
             if job := s.job("provision"):
                 job.tries -= 1
-        if failure.cause == Cause.NAME_TAKEN:
+        if cause == Cause.NAME_TAKEN:
             attempt.name_taken = True
-        elif failure.unknown_outcome or (failure.cause == Cause.RATE_LIMIT and attempt.unanswered):
+        elif (
+            failure.unknown_outcome or cause in OUTAGES or (cause == Cause.RATE_LIMIT and attempt.unanswered)
+        ):
             super().failed(s, failure)
+        elif attempt.phase == Phase.WANTED:
+            set_back(s, attempt, failure)
         else:
-            if attempt.phase == Phase.WANTED:
-                set_back(s, attempt, failure)
-            if not attempt.unanswered and not attempt.uid:  # refused outright, so it made nothing
-                attempts.close(s, attempt)
+            s.record("call.failed", f"{attempt.zone}: {failure.message}")
 
 
 def set_back(s: Snapshot, attempt: AttemptRecord, failure: Failure) -> None:
     """This attempt will not deliver. Decides whether, where and when to ask again."""
-    tpu, cause = s.tpu, failure.cause
+    tpu, request = s.tpu, s.tpu.request
+    failure = against_size(failure, hardware.cores(request.accelerator_type) * request.slices)
+    cause = failure.cause
     attempts.let_go(s, attempt, cause, failure.message)
+    attempts.end_outage(s)
     tpu.last_answer = f"{attempt.zone}: {failure.message}"
     if cause == Cause.RATE_LIMIT:
         return  # the pace deals with it, and the zone is not to blame
-    if cause in (Cause.REJECTED, Cause.NOT_FOUND):
+    if cause == Cause.REJECTED:
         end(s, Reason.REJECTED, f"Google refused it in {tpu.last_answer}")
         return
-    if cause in (Cause.NOT_IN_ZONE, Cause.NOT_IN_REGION):
-        scope = hardware.region if cause == Cause.NOT_IN_REGION else str
-        barred = [zone for zone in tpu.request.zones if scope(zone) == scope(attempt.zone)]
-        tpu.setbacks = tpu.setbacks | dict.fromkeys(barred, Setback(s.now, failure.message, final=True))
-        s.news.append(News(attempt, "refused", failure.message))
+    if cause in _REFUSALS:
+        scope = hardware.region if cause in (Cause.NOT_IN_REGION, Cause.REFUSED_IN_REGION) else str
+        rule_out(s, {zone: failure.message for zone in request.zones if scope(zone) == scope(attempt.zone)})
+        if cause in (Cause.NOT_IN_ZONE, Cause.NOT_IN_REGION):
+            s.news.append(News(attempt, "refused", failure.message))
         return
 
     tpu.failures += 1
-    unexplained = cause in (Cause.TRANSIENT, Cause.NAME_TAKEN)
-    if unexplained or tpu.request.queued:  # otherwise the capacity memory sets the pace
+    unexplained = cause in (Cause.TRANSIENT, Cause.NAME_TAKEN, *OUTAGES)
+    if unexplained or request.queued:  # otherwise the capacity memory sets the pace
         tpu.retry_at = s.retry_time(tpu.failures)
     if cause == Cause.NAME_TAKEN or (unexplained and tpu.failures == 1):
         return  # once more in the same zone
-    avoid(s, attempt, Cause.STOCKOUT if unexplained else cause, failure.message)
+    try_last(s, attempt.zone, failure.message)
+    if cause not in OUTAGES:  # users read Google's internal errors as hidden stockouts, and so do we
+        s.news.append(News(attempt, Cause.STOCKOUT if unexplained else cause, failure.message))
 
 
-def avoid(s: Snapshot, attempt: AttemptRecord, cause: Cause, message: str) -> None:
-    """The attempt's zone goes last, for this TPU and for everybody."""
-    s.tpu.setbacks = s.tpu.setbacks | {attempt.zone: Setback(s.now, message, final=False)}
-    s.news.append(News(attempt, cause, message))
+def try_last(s: Snapshot, zone: str, why: str) -> None:
+    """This TPU asks the zone only after its others."""
+    if not (zone in s.tpu.setbacks and s.tpu.setbacks[zone].final):
+        s.tpu.setbacks = s.tpu.setbacks | {zone: Setback(s.now, why, final=False)}
+
+
+def rule_out(s: Snapshot, reasons: dict[str, str]) -> None:
+    """This TPU does not ask these zones again."""
+    s.tpu.setbacks = s.tpu.setbacks | {zone: Setback(s.now, why, final=True) for zone, why in reasons.items()}

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable
 
-from orchestrator.lifecycle import actions, ending, expiry, keep, provision, search, teardown, workload
+from orchestrator.lifecycle import (
+    actions,
+    ending,
+    expiry,
+    health,
+    keep,
+    provision,
+    search,
+    teardown,
+    workload,
+)
 from orchestrator.lifecycle.calls import Step, Steps
 from orchestrator.lifecycle.snapshot import Snapshot
 
@@ -12,6 +22,7 @@ RULES: list[Callable[[Snapshot], Steps | None]] = [
     search.give_up,
     provision.follow,
     keep.keep,
+    health.announce,
     expiry.abandon,
     teardown.remove,
     ending.finish,

@@ -19,12 +19,21 @@ class Reason(StrEnum):
     DELETED_OUTSIDE = "deleted_outside"
     NO_CAPACITY = "no_capacity"
     REJECTED = "rejected"
+    UNAUTHENTICATED = "unauthenticated"
+    GOOGLE_UNAVAILABLE = "google_unavailable"
     NEVER_READY = "never_ready"
     COMMAND_FAILED = "command_failed"
     RELEASED = "released"
 
 
-_FAILURES = {Reason.NO_CAPACITY, Reason.REJECTED, Reason.NEVER_READY, Reason.COMMAND_FAILED}
+_FAILURES = {
+    Reason.NO_CAPACITY,
+    Reason.REJECTED,
+    Reason.UNAUTHENTICATED,
+    Reason.GOOGLE_UNAVAILABLE,
+    Reason.NEVER_READY,
+    Reason.COMMAND_FAILED,
+}
 _TIMEOUTS = {Reason.EXPIRED, Reason.ABANDONED, Reason.IDLE}
 
 

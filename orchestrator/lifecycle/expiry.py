@@ -9,6 +9,7 @@ from orchestrator.store.tables.records import TpuRecord
 from tpuyard.models.fields import span, spell
 
 LONGEST_WARNING = timedelta(minutes=30)
+TIME_TO_ACT = timedelta(minutes=1)
 
 
 def warning_lead(tpu: TpuRecord) -> timedelta:
@@ -16,19 +17,31 @@ def warning_lead(tpu: TpuRecord) -> timedelta:
 
 
 def expire(s: Snapshot) -> None:
+    """Ends a TPU once its owner has had the whole warning, in time during which they could extend it."""
     tpu = s.tpu
     if tpu.ending or not tpu.expires_at:
         return
+    lead = warning_lead(tpu)
     if not tpu.warned:
-        lead = warning_lead(tpu)
         if not s.reached(tpu.expires_at - lead):
             return
         late = s.now - (tpu.expires_at - lead)
         if late > min(s.settings.downtime, lead / 2):  # we were down, and the owner keeps the whole warning
             tpu.expires_at += late
         tpu.warned = True
+        s.take_downtime()
         s.record("tpu.expiring", f"Expires in {spell(tpu.expires_at - s.now)}, unless it is extended.")
-    if s.reached(tpu.expires_at):
+    if not s.reached(tpu.expires_at):
+        return
+    if not s.uptime.is_up:
+        s.reached(s.now + s.settings.downtime)
+    elif lost := s.take_downtime():
+        left = min(max(lost, TIME_TO_ACT), lead)
+        tpu.expires_at = s.now + left
+        s.record(
+            "tpu.expiring", f"tpuyard was down, so it now expires in {spell(left)}, unless it is extended."
+        )
+    else:
         end(s, Reason.EXPIRED, "Its time ran out.")
 
 
@@ -40,5 +53,5 @@ def abandon(s: Snapshot) -> None:
         tpu.heartbeat_at = None
         return
     tpu.heartbeat_at = tpu.heartbeat_at or s.now
-    if s.reached(max(tpu.heartbeat_at, s.up_since) + span(timeout)):
+    if s.reached(max(tpu.heartbeat_at, s.uptime.since) + span(timeout)):
         end(s, Reason.ABANDONED, f"No heartbeat came for {timeout}.")

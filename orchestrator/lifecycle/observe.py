@@ -1,28 +1,32 @@
 """Watching a zone: one read serves every TPU in it, and only those that changed are touched."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import structlog
 from sqlalchemy import bindparam, select
 
 from orchestrator.clock import backoff
-from orchestrator.cloud.errors import Cause, CloudError
+from orchestrator.cloud.errors import OUTAGES, Cause, CloudError, Failure
 from orchestrator.cloud.values import Address, Kind, Sighting
 from orchestrator.lifecycle import attempts as attempt_rules
 from orchestrator.lifecycle.decide import decide
+from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.store import leases
 from orchestrator.store.database import DATABASE_DOWN
 from orchestrator.store.tables.columns import AnyRow
 from orchestrator.store.tables.core import attempts
+from orchestrator.store.tables.records import AttemptRecord
 from orchestrator.store.tables.shared import zones
 from orchestrator.transaction import transaction
 from orchestrator.yard import Yard
 
 BATCH = 50  # TPUs per transaction
 SAMPLE = 20  # read singly while the list fails
+FAILURES_TO_TELL = 3  # in a row, before the zone's TPUs say so
 
 Change = tuple[AnyRow, Sighting]
 
@@ -68,10 +72,44 @@ def _observe(yard: Yard, here: dict[str, str]) -> None:
         log.warning("zone.unreadable", project=zone.project, zone=zone.zone, error=str(error))
         if error.failure.cause != Cause.RATE_LIMIT:
             changes += _sample(yard, watched)
+        if zone.failures + 1 == FAILURES_TO_TELL or (
+            zone.failures >= FAILURES_TO_TELL and str(error) != zone.error
+        ):
+            _for_each_attempt(yard, here, partial(_tell_failure, error.failure))
+    else:
+        if zone.failures:
+            _for_each_attempt(yard, here, partial(_resume, zone.error))
     for start in range(0, len(changes), BATCH):
         _apply(yard, changes[start : start + BATCH])
     with yard.database.write() as connection:
         connection.execute(_UPDATE_ZONE, here | notes)
+
+
+def _for_each_attempt(
+    yard: Yard, here: dict[str, str], edit: Callable[[Snapshot, AttemptRecord], None]
+) -> None:
+    with yard.database.read() as connection:
+        watched = connection.execute(_WATCHED, here).all()
+    for start in range(0, len(watched), BATCH):
+        batch = {attempt.id: attempt.tpu_id for attempt in watched[start : start + BATCH]}
+        with transaction(yard) as tx:
+            for s in tx.lock_all(list(batch.values())):
+                for attempt in s.attempts:
+                    if attempt.id in batch:
+                        edit(s, attempt)
+
+
+def _tell_failure(failure: Failure, s: Snapshot, attempt: AttemptRecord) -> None:
+    """What a TPU says of itself may be out of date now, so it says why."""
+    if not attempt.last_answer:
+        attempt_rules.note_failure(s, attempt, failure)
+
+
+def _resume(error: str, s: Snapshot, attempt: AttemptRecord) -> None:
+    """The zone answers again, so calls that failed with it need not wait out their backoff."""
+    if attempt.last_cause in OUTAGES or attempt.last_answer == error:
+        s.needs_worker = bool(attempt.retry_at)
+        attempt.retry_at = attempt.last_answer = attempt.last_cause = None
 
 
 def _read(

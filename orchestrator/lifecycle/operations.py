@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 
+import structlog
 from sqlalchemy import bindparam, select
 
 from orchestrator.clock import backoff
@@ -19,6 +20,8 @@ _LOCKED = _OPEN.order_by(operations.c.id).with_for_update()
 _DONE = select(operations.c.id).where(operations.c.id.in_(bindparam("ids")), operations.c.done)
 _REST = operations.update().where(operations.c.id.in_(_DONE.with_for_update(skip_locked=True)))
 
+log = structlog.get_logger()
+
 
 def close_operations(yard: Yard, *ids: str) -> None:
     """The operations are of one zone. Any that is left unread falls due again."""
@@ -35,7 +38,8 @@ def close_operations(yard: Yard, *ids: str) -> None:
         for operation in waiting:
             try:
                 answers[operation.id] = yard.gateway.operation(operation.name)
-            except CloudError:
+            except CloudError as error:
+                log.warning("operation.unreadable", tpu_id=operation.tpu_id, error=str(error))
                 answers[operation.id] = None
                 break
 

@@ -1,14 +1,16 @@
 """Following each attempt until it is ready, or until it is clear that it never will be."""
 
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from orchestrator.cloud.errors import FORGOTTEN, Cause, Failure
-from orchestrator.cloud.values import Condition, Kind, Resource
-from orchestrator.lifecycle import attempts
+from orchestrator.cloud.errors import FORGOTTEN, Cause, CloudError, Failure
+from orchestrator.cloud.gateway import Gateway
+from orchestrator.cloud.values import Condition, Kind, Resource, Sighting
+from orchestrator.lifecycle import attempts, loss
 from orchestrator.lifecycle.calls import Read, ReadOperation, Steps, when_allowed
-from orchestrator.lifecycle.create import Create, avoid, max_wait, set_back
+from orchestrator.lifecycle.create import Create, max_wait, set_back, try_last
 from orchestrator.lifecycle.ending import Reason, end
-from orchestrator.lifecycle.search import leader, untouched_zones
+from orchestrator.lifecycle.search import leader, settles_in_queue_at, untouched_zones
 from orchestrator.lifecycle.snapshot import News, Snapshot
 from orchestrator.store import leases
 from orchestrator.store.tables.records import AttemptRecord, Phase
@@ -17,6 +19,8 @@ from tpuyard.models.tpus import JobState
 
 SENDS_BEFORE_MOVING_ON = 3
 FIRST_STAY_IN_QUEUE = timedelta(minutes=10)
+
+_LIFELESS = (Condition.DEAD, Condition.DOWN, Condition.STOPPED)
 
 
 def follow(s: Snapshot) -> Steps:
@@ -31,6 +35,8 @@ def follow(s: Snapshot) -> Steps:
     for attempt in s.in_phase(Phase.WANTED):
         if s.tpu.ending:
             return
+        if attempt.resource and attempt.resource.condition == Condition.QUEUED:
+            s.reached(settles_in_queue_at(s, attempt))  # from then on it is read less often
         if attempt.resource:
             yield from _follow_resource(s, attempt, attempt.resource)
         elif attempt.operation_id or attempt.seen:
@@ -42,14 +48,18 @@ def follow(s: Snapshot) -> Steps:
 def _win(s: Snapshot, winner: AttemptRecord) -> None:
     tpu = s.tpu
     winner.phase, winner.ready_at = Phase.LIVE, s.now
-    winner.failures, winner.last_answer = 0, None
+    attempts.forget_failures(winner)
     s.stop_following(winner)
     for loser in s.in_phase(Phase.WANTED):
         attempts.let_go(s, loser, "lost_race", f"{winner.zone} was ready first.")
     if not tpu.ready_at:
         tpu.ready_at = s.now
         tpu.expires_at = s.now + timedelta(seconds=tpu.ttl_seconds) if tpu.ttl_seconds else None
-    tpu.failures, tpu.setbacks, tpu.last_answer = 0, {}, None
+    tpu.failures, tpu.last_answer = 0, None
+    # A zone that has just let it down stays last for a replacement, but each gets another chance.
+    tpu.setbacks = {
+        zone: replace(setback, final=False) for zone, setback in tpu.setbacks.items() if zone != winner.zone
+    }
     if job := s.job("provision"):
         s.finish_job(job, JobState.SUCCEEDED)
     s.news.append(News(winner, "available"))
@@ -65,16 +75,16 @@ def _follow_resource(s: Snapshot, attempt: AttemptRecord, resource: Resource) ->
         elif s.fresh != attempt.id:
             yield from when_allowed(s, Read(attempt))
         else:
-            _vanished(s, attempt, failure)
+            yield from _vanished(s, attempt, failure)
     elif resource.state == "SUSPENDING":
         pass  # a failed build ends in FAILED, with the reason
+    elif (failure or resource.condition in _LIFELESS) and s.fresh != attempt.id:  # a list can be stale
+        yield from when_allowed(s, Read(attempt))
     elif resource.failure and _may_have_expired(s, attempt, resource.failure):
         set_back(s, attempt, Failure(Cause.STOCKOUT, resource.failure.message))
-    elif resource.condition in (Condition.DEAD, Condition.STOPPED):
+    elif resource.condition in _LIFELESS:
         died = Failure(Cause.TRANSIENT, f"It turned {resource.state} before it was ready.")
         set_back(s, attempt, failure or died)
-    elif failure and s.fresh != attempt.id:  # trust the resource over the operation
-        yield from when_allowed(s, Read(attempt))
     elif failure:
         set_back(s, attempt, failure)
     elif resource.condition == Condition.QUEUED and (ahead := leader(s)):
@@ -87,12 +97,9 @@ def _follow_resource(s: Snapshot, attempt: AttemptRecord, resource: Resource) ->
 
 
 def _may_have_expired(s: Snapshot, attempt: AttemptRecord, failure: Failure) -> bool:
-    """Google does not say with which code a wait in its queue runs out, so it can look like a refusal.
-
-    A replacement's wait can run out at any time, since the TPU's expiry may have moved on.
-    """
-    refused = failure.cause in (Cause.REJECTED, Cause.NOT_FOUND) and not attempt.admitted_at
-    return refused and (bool(s.tpu.ready_at) or s.reached(s.tpu.wait_until))
+    """Google does not say with which code a wait in its queue runs out, so it can look like any failure."""
+    unspecific = failure.cause in (Cause.REFUSED, Cause.NOT_FOUND, Cause.UNAVAILABLE)
+    return unspecific and not attempt.admitted_at and s.reached(attempt.wait_until)
 
 
 def _explain_absence(s: Snapshot, attempt: AttemptRecord) -> Steps:
@@ -104,28 +111,68 @@ def _explain_absence(s: Snapshot, attempt: AttemptRecord) -> Steps:
     elif s.fresh != attempt.id:
         yield from when_allowed(s, Read(attempt))
     else:
-        _vanished(s, attempt, _failure_of(s, attempt))
+        yield from _vanished(s, attempt, _failure_of(s, attempt))
 
 
-def _vanished(s: Snapshot, attempt: AttemptRecord, failure: Failure | None) -> None:
+def _vanished(s: Snapshot, attempt: AttemptRecord, failure: Failure | None) -> Steps:
     create = s.operation(attempt)
-    by_a_person = attempt.seen and (attempt.kind == Kind.QUEUED or (create and not create.failure))
-    if by_a_person and not failure and len(s.in_phase(Phase.WANTED)) == 1:
+    was_deleted = attempt.seen and (attempt.kind == Kind.QUEUED or (create and not create.failure))
+    if failure or not was_deleted or len(s.in_phase(Phase.WANTED)) > 1:
+        set_back(s, attempt, failure or Failure(Cause.TRANSIENT, "It vanished before it was ready."))
+    elif (by_person := loss.by_person(s, attempt)) is None:
+        yield from when_allowed(s, loss.FindDelete(attempt))
+    elif by_person:
         end(s, Reason.DELETED_OUTSIDE, "Somebody deleted it outside tpuyard before it was ready.")
     else:
-        set_back(s, attempt, failure or Failure(Cause.TRANSIENT, "It vanished before it was ready."))
+        set_back(s, attempt, Failure(Cause.TRANSIENT, f"It vanished before it was ready. {loss.PRESUMED}"))
+
+
+@dataclass
+class ReadOrBlameZone(Read):
+    """A read that, if it fails, finds out whether the zone or all of Google is to blame."""
+
+    other_zone: str
+
+    def send(self, gateway: Gateway) -> Sighting:
+        try:
+            return super().send(gateway)
+        except CloudError as error:
+            if error.failure.cause in (Cause.UNAUTHENTICATED, Cause.RATE_LIMIT):
+                raise
+        gateway.check_zone(self.attempt.project, self.other_zone)
+        try:
+            return super().send(gateway)  # Google may have come back just now
+        except CloudError as error:
+            raise CloudError(Failure(Cause.UNREACHABLE, error.failure.message)) from error
+
+    def failed(self, s: Snapshot, failure: Failure) -> None:
+        if (
+            failure.cause == Cause.UNREACHABLE
+            and self.attempt.phase == Phase.WANTED
+            and not self.attempt.seen
+        ):
+            set_back(s, self.attempt, failure)
+        else:
+            super().failed(s, failure)
 
 
 def _resolve_unknown(s: Snapshot, attempt: AttemptRecord) -> Steps:
     """The create got no clear answer. Look for its name, and failing that, repeat it."""
-    if attempt.name_taken and s.fresh == attempt.id:
-        set_back(s, attempt, Failure(Cause.NAME_TAKEN, f"The name {attempt.name} is somebody else's."))
-    elif attempt.name_taken or not attempt.read_at:
+    elsewhere = untouched_zones(s)
+    if s.fresh != attempt.id and elsewhere and attempt.failures > 1:
+        yield from when_allowed(s, ReadOrBlameZone(attempt, elsewhere[attempt.failures % len(elsewhere)]))
+    elif s.fresh != attempt.id:
         yield from when_allowed(s, Read(attempt))
-    elif attempt.unanswered >= SENDS_BEFORE_MOVING_ON and untouched_zones(s):
-        set_back(s, attempt, Failure(Cause.UNREACHABLE, attempt.last_answer or "Google did not answer."))
+    elif attempt.name_taken:
+        set_back(s, attempt, Failure(Cause.NAME_TAKEN, f"The name {attempt.name} is somebody else's."))
+    elif attempt.unanswered >= SENDS_BEFORE_MOVING_ON and elsewhere:
+        # Reads work here, so the fault may lie with creates everywhere: only this TPU avoids the zone.
+        message = attempt.last_answer or "Google did not answer."
+        attempts.let_go(s, attempt, Cause.UNAVAILABLE, message)
+        try_last(s, attempt.zone, message)
+        s.tpu.last_answer = f"{attempt.zone}: {message}"
     else:
-        yield from when_allowed(s, Create(attempt))
+        yield Create(attempt)
 
 
 def _leave_race(s: Snapshot, attempt: AttemptRecord, resource: Resource, ahead: AttemptRecord) -> Steps:
@@ -149,7 +196,8 @@ def _try_another_queue(s: Snapshot, attempt: AttemptRecord) -> Steps:
         return
     message = f"Still waiting in Google's queue after {spell(stay)}."
     attempts.let_go(s, attempt, Cause.STOCKOUT, message)
-    avoid(s, attempt, Cause.STOCKOUT, message)
+    try_last(s, attempt.zone, message)
+    s.news.append(News(attempt, Cause.STOCKOUT, message))
     s.tpu.failures += 1
 
 

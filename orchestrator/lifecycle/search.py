@@ -1,11 +1,13 @@
 """When to ask for hardware again, and when to stop looking."""
 
-from datetime import timedelta
+from collections import defaultdict
+from datetime import datetime, timedelta
 
+from orchestrator.cloud.specs import unsuitable_zones
 from orchestrator.cloud.values import Condition, Kind
 from orchestrator.lifecycle import attempts
-from orchestrator.lifecycle.calls import Place, Read, Steps, has_looked
-from orchestrator.lifecycle.create import max_wait, search_deadline
+from orchestrator.lifecycle.calls import Place, Read, Steps, has_looked, when_allowed
+from orchestrator.lifecycle.create import max_wait, rule_out, search_deadline
 from orchestrator.lifecycle.ending import Reason, end
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.store.tables.records import AttemptRecord, Phase
@@ -32,6 +34,11 @@ def is_building(attempt: AttemptRecord) -> bool:
     return attempt.kind != Kind.QUEUED and bool(attempt.operation_id) and not attempt.missing
 
 
+def settles_in_queue_at(s: Snapshot, attempt: AttemptRecord) -> datetime:
+    """A request that is still in Google's queue by then may be there for hours."""
+    return attempt.created_at + s.settings.report_interval
+
+
 def leader(s: Snapshot) -> AttemptRecord | None:
     """The queued resource of a race that Google has begun to build, unless that is taking too long.
 
@@ -48,12 +55,22 @@ def give_up(s: Snapshot) -> Steps:
     tpu, wanted = s.tpu, s.in_phase(Phase.WANTED)
     if not s.seeking:
         return
+    if not tpu.wait_until:  # a search begins
+        rule_out(s, unsuitable_zones(tpu.request))
     if not wanted and not usable_zones(s):
-        refusals = " ".join(f"{zone}: {setback.message}" for zone, setback in tpu.setbacks.items())
+        zones_by_answer = defaultdict(list)
+        for zone, setback in tpu.setbacks.items():
+            zones_by_answer[setback.message].append(zone)
+        refusals = " ".join(f"{', '.join(zones)}: {answer}" for answer, zones in zones_by_answer.items())
         end(s, Reason.REJECTED, f"No zone will take it. {refusals}")
         return
     if tpu.expires_at or not tpu.wait_until or not s.reached(tpu.wait_until):
         return
+
+    if lost := s.take_downtime():
+        tpu.wait_until = min(tpu.wait_until + lost, s.now + max_wait(tpu.request))
+        if not s.reached(tpu.wait_until):
+            return
 
     # Look before giving up: it may have become ready while we were down.
     past_grace = s.reached(tpu.wait_until + BUILD_GRACE)
@@ -64,12 +81,19 @@ def give_up(s: Snapshot) -> Steps:
     if any(attempt.resource and attempt.resource.condition == Condition.READY for attempt in wanted):
         return
     waited = spell(max_wait(tpu.request))
+    answer = next((attempt.last_answer for attempt in wanted if attempt.last_answer), tpu.last_answer)
     building = [attempt for attempt in wanted if is_building(attempt)]
-    if building and past_grace:
+    if tpu.outage and past_grace:
+        message = f"Google could still not be asked three hours after the wait of {waited}. {answer or ''}"
+        end(s, Reason(tpu.outage), message.strip())
+    elif tpu.outage:  # the wait is paused, and a read that works ends the pause
+        for attempt in wanted:
+            if attempt.operation_id or attempt.seen:
+                yield from when_allowed(s, Read(attempt))
+    elif building and past_grace:
         end(s, Reason.NEVER_READY, f"Google was still building it three hours after the wait of {waited}.")
     elif not building:
         reason = Reason.PREEMPTED if tpu.ready_at else Reason.NO_CAPACITY
-        answer = next((attempt.last_answer for attempt in wanted if attempt.last_answer), tpu.last_answer)
         end(s, reason, f"No capacity came within {waited}. {answer or ''}".strip())
     else:
         for attempt in wanted:
@@ -81,7 +105,11 @@ def ask(s: Snapshot) -> Steps:
     tpu, deadline = s.tpu, search_deadline(s.tpu)
     tpu.line = tpu.line_zones = None  # placement puts it back in line, if it still has to wait
     wanted = s.in_phase(Phase.WANTED)
-    if not s.seeking or len(wanted) >= tpu.request.race or (deadline and deadline <= s.now):
+    if (
+        not s.seeking
+        or len(wanted) >= tpu.request.race
+        or (deadline and deadline <= s.now and not tpu.outage)
+    ):
         return
     if leader(s):
         return

@@ -8,6 +8,7 @@ from sqlmodel import SQLModel
 
 from orchestrator.clock import backoff, new_id
 from orchestrator.settings import Settings
+from orchestrator.store.pulses import Uptime
 from orchestrator.store.tables.records import (
     AttemptRecord,
     EventRecord,
@@ -36,7 +37,7 @@ class Snapshot:
     operations: dict[str, OperationRecord]
 
     now: datetime
-    up_since: datetime
+    uptime: Uptime
     settings: Settings
     random: Random
     installation: str
@@ -89,6 +90,14 @@ class Snapshot:
     def retry_time(self, failures: int, longest: timedelta | None = None) -> datetime:
         longest = longest or self.settings.longest_retry
         return self.now + backoff(failures, self.settings.poll_interval, longest, self.random)
+
+    def take_downtime(self) -> timedelta:
+        """How long the service has been down since this was last asked about the TPU."""
+        seconds, self.tpu.downtime_counted = (
+            self.uptime.down_seconds - self.tpu.downtime_counted,
+            self.uptime.down_seconds,
+        )
+        return timedelta(seconds=max(seconds, 0))
 
     def new_id(self, prefix: str) -> str:
         return new_id(prefix, self.now, self.random)

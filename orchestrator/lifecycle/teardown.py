@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from orchestrator.cloud.errors import FORGOTTEN, Cause, Failure
 from orchestrator.cloud.gateway import Gateway
 from orchestrator.cloud.values import Condition, Kind, Progress, Resource, last_part
-from orchestrator.lifecycle import attempts
+from orchestrator.lifecycle import attempts, ownership
 from orchestrator.lifecycle.calls import Call, Read, ReadOperation, Steps, has_looked, track, when_allowed
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.store.tables.records import AttemptRecord, Phase
@@ -14,18 +14,22 @@ from tpuyard.models.tpus import JobState
 
 @dataclass
 class Delete(Call[Progress]):
-    node_name: str | None
+    node: tuple[str, str] | None = None
+    """The name and uid of one node, to delete that alone."""
     job_id: str = ""
 
     def intend(self, s: Snapshot) -> None:
         s.stop_following(self.attempt)
-        self.attempt.sent_at = s.now
+        self.attempt.delete_sent_at = s.now
         self.job_id = self.attempt.job_id  # a race's loser is removed as part of provisioning
         if job := s.job("teardown"):
             job.state, job.tries, self.job_id = JobState.RUNNING, job.tries + 1, job.id
 
     def send(self, gateway: Gateway) -> Progress:
-        return gateway.delete(self.attempt.address, self.node_name)
+        attempt = self.attempt
+        if self.node:
+            return gateway.delete_node(attempt.address, *self.node)
+        return gateway.delete(attempt.address, f"{attempt.id}/{attempt.revision}")
 
     def answered(self, s: Snapshot, answer: Progress) -> None:
         self.attempt.operation_id = track(s, self.job_id, "delete", answer)
@@ -40,7 +44,9 @@ class Delete(Call[Progress]):
 
 def remove(s: Snapshot) -> Steps:
     for attempt in s.in_phase(Phase.REMOVING):
-        if attempt.resource:
+        if ownership.made_nothing(attempt):
+            attempts.close(s, attempt)
+        elif attempt.resource:
             yield from _delete(s, attempt, attempt.resource)
         else:
             yield from _confirm_gone(s, attempt)
@@ -52,13 +58,13 @@ def _delete(s: Snapshot, attempt: AttemptRecord, resource: Resource) -> Steps:
     if delete and delete.done:  # and yet it is still there
         attempt.operation_id = None
         if delete.failure and delete.failure != FORGOTTEN:
-            Delete(attempt, None).failed(s, delete.failure)
+            Delete(attempt).failed(s, delete.failure)
         elif s.fresh == attempt.id:
             attempt.retry_at = s.retry_time(1)
         delete = None
 
     # A deletion that is under way gets its time, and is then sent again.
-    since = max(moment for moment in (attempt.sent_at, attempt.removing_since) if moment)
+    since = max(moment for moment in (attempt.delete_sent_at, attempt.removing_since) if moment)
     leaving = resource.condition == Condition.LEAVING and resource.uid is not None
     if (leaving or delete) and not s.reached(since + s.settings.longest_retry):
         if delete and not leaving:
@@ -69,12 +75,15 @@ def _delete(s: Snapshot, attempt: AttemptRecord, resource: Resource) -> Steps:
         yield from when_allowed(s, Delete(attempt, _next_target(attempt, resource)))
 
 
-def _next_target(attempt: AttemptRecord, resource: Resource) -> str | None:
+def _next_target(attempt: AttemptRecord, resource: Resource) -> tuple[str, str] | None:
     """None for the whole resource. While a queued resource refuses to go, its nodes take turns with it."""
     if attempt.kind != Kind.QUEUED:
         return None
-    billing_first = sorted(resource.nodes, key=lambda node: (node.state != "READY", node.state == "DELETING"))
-    nodes: list[str | None] = [last_part(node.name) for node in billing_first]
+    billing_first = sorted(
+        zip(resource.nodes, resource.node_uids, strict=True),
+        key=lambda pair: (pair[0].state != "READY", pair[0].state == "DELETING"),
+    )
+    nodes: list[tuple[str, str] | None] = [(last_part(node.name), uid) for node, uid in billing_first]
     targets = nodes if resource.uid is None else [None, *nodes]
     return targets[attempt.failures % len(targets)]
 
@@ -85,12 +94,7 @@ def _confirm_gone(s: Snapshot, attempt: AttemptRecord) -> Steps:
         yield from when_allowed(s, ReadOperation(attempt, create))
     elif s.fresh != attempt.id:
         yield from when_allowed(s, Read(attempt))
-    elif (
-        attempt.unanswered
-        and not attempt.seen
-        and attempt.sent_at
-        and not has_looked(attempt, landed_by := attempt.sent_at + s.settings.late_landing)
-    ):
+    elif (landed_by := ownership.may_land_until(s, attempt)) and not has_looked(attempt, landed_by):
         attempt.retry_at = landed_by  # the zone's observer brings it forward if the create lands
         yield from when_allowed(s, Read(attempt))
     else:

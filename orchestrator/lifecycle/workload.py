@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from orchestrator.cloud.errors import Failure
+from orchestrator.clock import LONG_AGO
+from orchestrator.cloud.errors import Cause, Failure
 from orchestrator.cloud.gateway import Gateway
 from orchestrator.cloud.values import Condition, Resource, last_part
 from orchestrator.hosts import reports
@@ -29,13 +30,17 @@ class ReadReports(Call[list[GuestAttribute]]):
         self._store(s, reports.parse(answer))
 
     def failed(self, s: Snapshot, failure: Failure) -> None:
-        last = s.tpu.reports.get(self.node_name)
-        hosts = last.hosts if last else {}
-        self._store(s, {worker: replace(host, idle_seconds=None) for worker, host in hosts.items()})
+        last = s.tpu.reports.get(self.node_name) or NodeReport(s.now, {})
+        error = None if failure.cause == Cause.NOT_FOUND else failure.message  # no host has written yet
+        if error and error != last.error:
+            s.record("call.failed", f"The reports of {self.node_name}'s hosts cannot be read: {error}")
+        self._store(
+            s, {worker: replace(host, idle_seconds=None) for worker, host in last.hosts.items()}, error
+        )
 
-    def _store(self, s: Snapshot, hosts: dict[int, HostReport]) -> None:
+    def _store(self, s: Snapshot, hosts: dict[int, HostReport], error: str | None = None) -> None:
         if self.attempt.phase == Phase.LIVE:
-            s.tpu.reports = s.tpu.reports | {self.node_name: NodeReport(s.now, hosts)}
+            s.tpu.reports = s.tpu.reports | {self.node_name: NodeReport(s.now, hosts, error)}
 
 
 def watch(s: Snapshot) -> Steps:
@@ -56,6 +61,8 @@ def watch(s: Snapshot) -> Steps:
     hosts, interval = _hosts(s, attempt.resource), s.settings.report_interval
     read_at = dict.fromkeys(attempt.node_names, attempt.ready_at or s.now)
     read_at |= {name: report.read_at for name, report in s.tpu.reports.items() if name in read_at}
+    # A read that seems to lie in the future was made before the clock stepped back.
+    read_at = {name: at if at <= s.now + interval else LONG_AGO for name, at in read_at.items()}
     if request.command and hosts and all(host.exit_status == 0 for host in hosts):
         end(s, Reason.FINISHED, "The command succeeded on every host.")
     elif request.command and not s.tpu.command_failed_at and any(host.exit_status for host in hosts):

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from datetime import datetime
 
 from orchestrator.clock import LONG_AGO
-from orchestrator.lifecycle.create import Create, max_wait, new_attempt
+from orchestrator.lifecycle.create import Create, max_wait, new_attempt, rule_out
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.placement import capacity, lines
 from orchestrator.placement import pace as pacing
+from orchestrator.placement import zones as zone_checks
 from orchestrator.store.tables.records import Phase
 from orchestrator.transaction import Transaction
 
@@ -15,6 +16,11 @@ from orchestrator.transaction import Transaction
 def place(tx: Transaction, s: Snapshot, zones: list[str], may_call: Callable[[str], bool]) -> Create | None:
     connection, tpu, now, settings = tx.connection, s.tpu, s.now, s.settings
     tx.share_news()
+    # A request for a project is accepted before we have its list of zones, so they are checked here too.
+    if tpu.setbacks and (ruled_out := zone_checks.unknown(connection, tpu.project, zones)):
+        rule_out(s, ruled_out)
+        s.needs_worker = True
+        return None
     pace = pacing.lock(connection, tpu.project, now, settings)
     line = capacity.line_of(tpu)
     memories = capacity.recall(connection, line)
@@ -46,7 +52,10 @@ def place(tx: Transaction, s: Snapshot, zones: list[str], may_call: Callable[[st
         return None
 
     # The wait starts here, so that neither our downtime nor our pace uses it up.
-    tpu.wait_until = tpu.wait_until or now + max_wait(tpu.request)
+    if not tpu.wait_until:
+        tpu.wait_until = now + max_wait(tpu.request)
+        if not tpu.warned:  # a replacement's owner is still owed the downtime since their warning
+            s.take_downtime()
     s.reached(tpu.wait_until)
     if not zone:
         soonest = min((out[zone] for zone in zones), key=lambda memory: memory.retry_at)

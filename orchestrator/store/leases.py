@@ -19,5 +19,9 @@ def is_mine(tpu: TpuRecord, fence: int, now: datetime) -> bool:
     return tpu.fence == fence and is_taken(tpu, now)
 
 
+def renew(tpu: TpuRecord, until: datetime) -> None:
+    tpu.lease_until = tpu.due_at = until
+
+
 def give_back(tpu: TpuRecord) -> None:
     tpu.lease_until = None

@@ -6,7 +6,7 @@ from orchestrator.settings import Settings
 from orchestrator.wakeups import Lane, Wakeup
 from tests.support.servers import Redis
 from workers.broker import Sender, backlog, create_celery
-from workers.scheduler import TICK, create_scheduler
+from workers.scheduler import create_scheduler
 
 
 @pytest.fixture
@@ -17,9 +17,9 @@ def redis():
 
 def beat_for(duration, settings):
     app = create_celery(settings)
-    beat = create_scheduler(app, settings).scheduler
+    beat = create_scheduler(app, settings)
     for _ in range(duration // settings.tick_interval):
-        beat.apply_entry(beat.schedule[TICK])
+        beat.tick()
     return app
 
 

@@ -193,7 +193,7 @@ class Alarm(Reply):
 
     id: str
     """Stays the same for as long as the trouble lasts."""
-    kind: Literal["deletion_stuck", "sweep_stopped", "tick_stopped", "restored"]
+    kind: Literal["deletion_stuck", "sweep_stopped", "tick_stopped", "web_stopped", "restored"]
     message: str
     since: datetime
     tpu_id: str | None = None

@@ -38,6 +38,7 @@ class SweptZoneRow(SQLModel, table=True):
     project: str
     zone: str
     due_at: datetime = Field(index=True)
+    listed: bool = False  # among the zones that Google lists for the project
     swept_at: datetime | None = None  # when the last list that was stored began
     error: str | None = None
 

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Integer
 from sqlmodel import Field, SQLModel
 
-from orchestrator.cloud.errors import Failure
+from orchestrator.cloud.errors import Cause, Failure
 from orchestrator.cloud.values import Address, Kind, Resource
 from orchestrator.hosts.reports import NodeReport
 from orchestrator.store.tables.columns import Choice, Json, RequestJson, column
@@ -49,12 +49,15 @@ class TpuRecord(SQLModel):
     fence: int = 0
     lease_until: datetime | None = None
     held: bool = False  # restored from a backup, so nothing happens by itself
+    downtime_counted: float = 0  # the service's total downtime when its wait or its warning began
 
     # Getting hardware.
     wait_until: datetime | None = None
     retry_at: datetime | None = None
     failures: int = 0
     last_answer: str | None = None
+    outage: Cause | None = column(Choice(Cause), default=None)  # why Google cannot be asked
+    outage_since: datetime | None = None
     setbacks: dict[str, Setback] = column(Json(dict[str, Setback]), default_factory=dict)
     line: str | None = None  # what it waits for with others: the create pace, or capacity
     line_zones: str | None = None
@@ -98,7 +101,9 @@ class AttemptRecord(SQLModel):
     created_at: datetime
     probe_until: datetime | None = None  # if it lasts until then, the zone has capacity again
     admitted_at: datetime | None = None  # when we saw it leave Google's queue, to be built
+    wait_until: datetime | None = None  # when Google drops it from its queue
     ready_at: datetime | None = None
+    down_since: datetime | None = None
     removing_since: datetime | None = None
     closed_at: datetime | None = None
 
@@ -110,11 +115,18 @@ class AttemptRecord(SQLModel):
     revision: int = 0  # a list that began at an earlier revision is stale
     read_at: datetime | None = None  # our last try to get it by name
     busy: bool = True  # watched at every poll, not at rest
+    trouble: str | None = None  # what we last told the owner about its health
+    deleted_by_person: bool | None = None  # None until we have looked at Google's operations
 
-    # Our calls.
-    sent_at: datetime | None = None
-    unanswered: int = 0  # creates that may have made something, or may still
+    # Our creates. `lifecycle/ownership.py` explains the counts.
+    create_sent_at: datetime | None = None
+    unanswered: int = 0
+    unseen: int = 0
     name_taken: bool = False
+
+    # Any of our calls.
+    delete_sent_at: datetime | None = None
+    last_cause: Cause | None = column(Choice(Cause), default=None)
     operation_id: str | None = None
     failures: int = 0
     last_answer: str | None = None

@@ -28,6 +28,8 @@ class PulseRow(SQLModel, table=True):
     part: str = Field(primary_key=True)
     at: datetime
     since: datetime
+    down_from: datetime | None = None  # its latest outage lasted from here to `since`
+    down_seconds: float = 0  # all its outages, less what the other part had counted already
 
 
 class ChoreRow(SQLModel, table=True):
