@@ -28,13 +28,17 @@ _server_log.addFilter(lambda line: not (line.exc_info and isinstance(line.exc_in
 
 
 def server_part(app: WSGIApplication, listener: socket.socket, body_limit: int) -> Part:
-    """Once stopped, it takes no new connections, and answers the requests that it has."""
+    """Once stopped, it takes no new requests, and answers the requests that it has."""
     stopped: Future[None] = Future()
     connections = Connections(_room_for_connections(), MOST_BUFFERED)
     threads = ThreadPoolExecutor(THREADS, "web")
     under_way: set[asyncio.Task[object]] = set()
 
     async def handle(request: web.BaseRequest) -> web.Response:
+        if stopped.done():  # begun now, its work might be done and its answer cut off
+            refusal = web.Response(status=503, text="tpuyard is stopping.", headers={"Retry-After": "2"})
+            refusal.force_close()
+            return refusal
         task = asyncio.current_task()
         assert task
         under_way.add(task)

@@ -20,6 +20,7 @@ from launcher.connections import Connection
 
 # Up to this size a body is read to its end, so that its sender gets to see the app's refusal.
 LARGEST_BODY = 64 * 2**20
+BODY_SECONDS = 120
 
 
 async def answer(
@@ -52,14 +53,17 @@ async def _read(request: web.BaseRequest, connection: Connection, limit: int) ->
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
     body, size = bytearray(), 0
     try:
-        while chunk := await request.content.readany():
-            size += len(chunk)
-            if size > LARGEST_BODY:
-                raise web.HTTPRequestEntityTooLarge(limit, size)
-            if size > limit:
-                connection.count(-len(chunk))
-            else:
-                body += chunk
+        async with asyncio.timeout(BODY_SECONDS):
+            while chunk := await request.content.readany():
+                size += len(chunk)
+                if size > LARGEST_BODY:
+                    raise web.HTTPRequestEntityTooLarge(limit, size)
+                if size > limit:
+                    connection.count(-len(chunk))
+                else:
+                    body += chunk
+    except TimeoutError:
+        raise web.HTTPRequestTimeout(text=f"The body did not arrive within {BODY_SECONDS} s.") from None
     except (web.RequestPayloadError, HttpProcessingError):
         raise web.HTTPBadRequest(text="The body is not valid HTTP.") from None
     return bytes(body), size

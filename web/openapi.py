@@ -6,6 +6,7 @@ from functools import cache
 from http import HTTPStatus
 from importlib.metadata import version
 from inspect import getdoc
+from threading import Lock
 from typing import Any
 
 from flask import Flask, Response, jsonify
@@ -32,6 +33,8 @@ _PROBLEMS = {
 
 
 def install(app: Flask) -> None:
+    building = Lock()  # the first readers would each build it
+
     @cache
     def text() -> bytes:
         return jsonify(_document(app)).get_data()
@@ -39,7 +42,8 @@ def install(app: Flask) -> None:
     @app.get("/openapi.json", endpoint="openapi.spec")
     @access.public
     def spec() -> Response:
-        return Response(text(), mimetype="application/json")
+        with building:
+            return Response(text(), mimetype="application/json")
 
 
 def _document(app: Flask) -> Json:

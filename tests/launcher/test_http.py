@@ -157,6 +157,34 @@ def test_a_body_that_is_still_arriving_is_answered_before_the_stop(app, lab):
         assert b'"late"' in reply.result()
 
 
+def test_a_body_that_never_ends_is_given_up_on(app, lab, monkeypatch):
+    monkeypatch.setattr("launcher.wsgi.BODY_SECONDS", 0.05)
+    with serving(lab) as client, connect(client) as connection:
+        connection.sendall(b"POST /mirror/x HTTP/1.1\r\nHost: x\r\nContent-Length: 4\r\n\r\n")
+        assert b" 408 " in connection.makefile("rb").read()
+
+
+def test_no_request_is_begun_during_the_stop(app, lab):
+    arrived, connected, done = threading.Event(), threading.Event(), threading.Event()
+    app.get("/slow")(lambda: [arrived.set(), done.wait(30)])
+
+    def ask_until_refused(url):
+        with httpx.Client(trust_env=False, verify=False) as other:
+            other.get(url)
+            connected.set()
+            try:
+                return wait_for(lambda: other.get(url).status_code == 503)
+            finally:
+                done.set()
+
+    with ThreadPoolExecutor() as pool:
+        with serving(lab) as client:
+            slow = pool.submit(httpx.get, client.base_url.join("/slow"), trust_env=False, verify=False)
+            refused = pool.submit(ask_until_refused, client.base_url)
+            assert arrived.wait(30) and connected.wait(30)
+        assert refused.result() and slow.result().status_code == 200
+
+
 def test_what_has_been_answered_takes_no_room(app, lab, monkeypatch):
     monkeypatch.setattr("launcher.server.MOST_BUFFERED", 20_000)
     with serving(lab) as client:
