@@ -8,6 +8,10 @@ import click
 
 PORT = click.IntRange(0, 65535)
 FILE = click.Path(dir_okay=False, path_type=Path)
+HOW_TO_KEEP = (
+    "To keep one, answer no, and use `tpuyard extend`, `tpuyard update --protected` or `tpuyard release`. "
+    "To drop a request, use `tpuyard rm`. In a script, pass --yes."
+)
 
 host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 port_option = click.option("--port", type=PORT, default=8000, show_default=True, help="0 picks a free one.")
@@ -145,11 +149,21 @@ def restore(file: Path, emulator: bool, data_dir: Path | None) -> None:
 
 @click.command(cls=ServerCommand)
 @installation_options
-def resume(emulator: bool, data_dir: Path | None) -> None:
-    """Let a restored installation create and delete again."""
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+def resume(emulator: bool, data_dir: Path | None, yes: bool) -> None:
+    """Let a restored installation go on. It looks at Google first, and asks before it deletes."""
     from launcher import upkeep
 
-    count = upkeep.resume(emulator, data_dir)
+    def approve(found: list[str], risks: list[str]) -> None:
+        for title, lines in [("After the backup:", found), ("If you resume:", risks)]:
+            if lines:
+                click.echo("\n  ".join([title, *lines]))
+        if risks and not yes:
+            click.echo(HOW_TO_KEEP)
+            if not click.confirm("Resume?"):
+                raise click.ClickException("Nothing was changed.")
+
+    count = upkeep.resume(emulator, data_dir, approve)
     click.echo("Nothing is held." if count is None else f"Resumed. TPUs that were held: {count}.")
 
 

@@ -1,16 +1,20 @@
-"""The commands that work on the database itself. None needs Google's credentials or a running service."""
+"""The commands that work on the database itself. None needs a running service, and only one asks Google."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import grpc
 from sqlalchemy import select
 
+from launcher.emulation import start_emulator
 from launcher.environment import load_settings
 from launcher.logs import set_up_logs
-from launcher.storage import exists, opened
+from launcher.storage import database_faults, exists, opened
 from orchestrator import backup
+from orchestrator.cleanup import resume as resuming
 from orchestrator.clock import real_time
 from orchestrator.people import tokens, users
 from orchestrator.people.actor import SERVICE
@@ -40,9 +44,23 @@ def restore(emulated: bool, data_dir: Path | None, file: Path) -> int:
         return backup.restore(database, file, real_time())
 
 
-def resume(emulated: bool, data_dir: Path | None) -> int | None:
-    with _offline(_existing(emulated, data_dir)) as tx:
-        return backup.resume(tx, "the command line")
+def resume(
+    emulated: bool, data_dir: Path | None, approve: Callable[[list[str], list[str]], None]
+) -> int | None:
+    """Nothing changes if `approve`, which is given the preview, raises."""
+    settings = _existing(emulated, data_dir)
+    with _offline(settings.model_copy()) as tx:
+        if not installation.restored_at(tx.connection):
+            return None
+        is_built_in = tx.yard.installation.emulated and not settings.emulator_host
+    with database_faults(settings), ExitStack() as stack:
+        if is_built_in:
+            settings.emulator_host = stack.enter_context(_copy_of_built_in_emulator(settings))
+        yard = open_yard(settings, lambda _: None)
+        stack.callback(yard.database.engine.dispose)
+        look = resuming.look_at_google(yard)
+        approve(*resuming.preview(yard, look))
+        return resuming.resume(yard, look, "the command line")
 
 
 def admin_token(emulated: bool, data_dir: Path | None) -> str:
@@ -78,3 +96,15 @@ def _offline(settings: Settings) -> Iterator[Transaction]:
         yard = open_yard(settings, lambda _: None, grpc.insecure_channel("unused.invalid"))
         with transaction(yard) as tx:
             yield tx
+
+
+@contextmanager
+def _copy_of_built_in_emulator(settings: Settings) -> Iterator[str]:
+    """Yields its address. The one inside `tpuyard up` has a port that no other process knows."""
+    with TemporaryDirectory() as folder:
+        original, copy = settings.data_dir / "emulator.db", Path(folder, "emulator.db")
+        if original.exists():
+            with closing(sqlite3.connect(original)) as source, closing(sqlite3.connect(copy)) as target:
+                source.backup(target)
+        with start_emulator(None, copy) as emulator:
+            yield emulator.address

@@ -13,11 +13,10 @@ from sqlmodel import SQLModel
 
 from orchestrator.refusals import CannotStart
 from orchestrator.store.database import Database
-from orchestrator.store.installation import migrate, require_current, restored_at
+from orchestrator.store.installation import migrate, require_current
 from orchestrator.store.tables.columns import Json
 from orchestrator.store.tables.core import attempts, tpus
 from orchestrator.store.tables.shared import installation
-from orchestrator.transaction import Transaction
 
 BATCH = 500
 
@@ -56,18 +55,6 @@ def restore(database: Database, file: Path, now: datetime) -> int:
             target.execute(installation.update().values(restored_at=now))
             unended = tpus.update().where(tpus.c.ended_at.is_(None) | _HAS_HARDWARE)
             return target.execute(unended.values(held=True, due_at=now, line=None)).rowcount
-
-
-def resume(tx: Transaction, actor: object) -> int | None:
-    """Lets the held TPUs go on, and returns how many. None if nothing was restored."""
-    if not restored_at(tx.connection):
-        return None
-    tx.connection.execute(installation.update().values(restored_at=None))
-    # The backup knows of no later extension or heartbeat, so every owner gets a whole warning again.
-    afresh = {"held": False, "warned": False, "heartbeat_at": None, "due_at": tx.now}
-    count = tx.connection.execute(tpus.update().where(tpus.c.held).values(afresh)).rowcount
-    tx.record("installation.resumed", f"Resumed after a restore. TPUs that were held: {count}.", actor)
-    return count
 
 
 @contextmanager

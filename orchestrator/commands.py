@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from orchestrator import idempotency, present, queries
+from orchestrator.cleanup import marks
 from orchestrator.cloud.values import Condition
 from orchestrator.lifecycle import actions, changes, ending
 from orchestrator.lifecycle.ending import Reason
@@ -107,6 +108,7 @@ def release(tx: Transaction, actor: Actor, ref: str) -> Tpu:
     s = _lock(tx, actor, ref)
     if s.open_attempts or not s.tpu.ended_at:
         tx.wakeups += [Wakeup("sweep_zone", Lane.WATCH, (each.address.parent,)) for each in s.open_attempts]
+        marks.request(tx, s)
         ending.release(s, actor)
     return _saved(tx, s, actor)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from orchestrator.callbacks.send import retry_callbacks, send_callbacks
 from orchestrator.chores import run_chore
+from orchestrator.cleanup.marks import mark_released
 from orchestrator.cleanup.runs import run_rule
 from orchestrator.cleanup.sweep import find_zones, sweep_zone
 from orchestrator.lifecycle.advance import advance
@@ -18,6 +19,7 @@ _ALL: list[Callable[..., None]] = [
     run_rule,
     find_zones,
     sweep_zone,
+    mark_released,
     send_callbacks,
     retry_callbacks,
 ]

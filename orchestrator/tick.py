@@ -20,6 +20,7 @@ from orchestrator.store.rewind import rewind
 from orchestrator.store.tables.cleanup import rules, swept_zones
 from orchestrator.store.tables.columns import AnyRow
 from orchestrator.store.tables.core import attempts, callbacks, operations, tpus
+from orchestrator.store.tables.marks import marks
 from orchestrator.store.tables.shared import chores, zones
 from orchestrator.wakeups import Lane, Wakeup
 from orchestrator.yard import Yard
@@ -55,6 +56,7 @@ _OPERATIONS = Due(operations, also=["name"])
 _CALLBACKS = Due(callbacks, also=["receiver", "tries"])
 _RULES = Due(rules)
 _SWEPT_ZONES = Due(swept_zones)
+_MARKS = Due(marks)
 _CHORES = select(chores)
 
 _OPEN_HERE = exists().where(
@@ -102,6 +104,8 @@ def _due(yard: Yard, connection: Connection, now: datetime, backlog: Mapping[Lan
         yield Wakeup("run_rule", Lane.WATCH, (rule.id,))
     for zone in _SWEPT_ZONES.claim(connection, now, now + yard.settings.sweep_interval, MOST_PER_TICK):
         yield Wakeup("sweep_zone", Lane.WATCH, (zone.id,))
+    for mark in _MARKS.claim(connection, now, again, MOST_PER_TICK):
+        yield Wakeup("mark_released", Lane.WATCH, (mark.id,))
 
     unread = _OPERATIONS.claim(connection, now, again, min(room[Lane.CREATES], OPERATIONS_PER_TICK))
     for _, in_zone in groupby(sorted(unread, key=lambda row: row.name), key=lambda row: zone_of(row.name)):

@@ -6,6 +6,7 @@ A task's time includes that of the emulator's answers, since it runs in this pro
 from functools import partial
 
 from benchmarks.wide.population import CROWDED_ZONE
+from orchestrator import commands
 from orchestrator.chores import CHORES
 from orchestrator.clock import LONG_AGO
 from orchestrator.store.tables import cleanup, core, shared
@@ -40,6 +41,12 @@ def close_operations(scene):
     with scene.lab.yard.database.write() as connection:
         ids = connection.scalars(reopen, {"done": False}).all()
     return task("close_operations", *ids)(scene)
+
+
+def mark_released(scene):
+    tpu_id = scene.tpu
+    scene.lab.do(commands.release, tpu_id)
+    return task("mark_released", scene.lab.attempts(tpu_id)[-1].id)(scene)
 
 
 def run_rule(scene):
@@ -85,6 +92,7 @@ SCHEDULED = {
     "close_operations": close_operations,
     **{f"run_chore {name}": task("run_chore", name) for name in CHORES},
     "run_rule that touches one TPU": run_rule,
+    "mark_released": mark_released,
     "find_zones": task("find_zones", "demo"),
     "sweep_zone of the crowded zone": task("sweep_zone", f"projects/demo/locations/{CROWDED_ZONE}"),
     "send_callbacks": callbacks("send_callbacks", tries=0),

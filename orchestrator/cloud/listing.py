@@ -9,7 +9,16 @@ from typing import Any
 
 from orchestrator import hardware
 from orchestrator.cloud.errors import classify
-from orchestrator.cloud.values import INTERRUPTIBLE, Address, Condition, Kind, Resource, Sighting, last_part
+from orchestrator.cloud.values import (
+    INTERRUPTIBLE,
+    RELEASED_LABEL,
+    Address,
+    Condition,
+    Kind,
+    Resource,
+    Sighting,
+    last_part,
+)
 from tpuyard.models.tpus import Endpoint, Maintenance, Node, Symptom
 
 # Raw protobuf messages, which are many times cheaper to read than their proto-plus wrappers.
@@ -147,6 +156,7 @@ def _group(model: Message, nodes: list[Message]) -> Resource:
         created_at=model.create_time.ToDatetime(UTC),
         nodes=tuple(_node(node) for node in nodes),
         node_uids=tuple(map(uid_of, nodes)),
+        marks=tuple(node.labels.get(RELEASED_LABEL, "") for node in nodes),
     )
 
 

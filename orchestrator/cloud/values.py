@@ -11,6 +11,7 @@ from tpuyard.models.tpus import Node
 INSTALLATION_LABEL = "tpuyard-installation"
 ATTEMPT_LABEL = "tpuyard-attempt"
 OWNER_LABEL = "tpuyard-owner"
+RELEASED_LABEL = "tpuyard-released"
 
 INTERRUPTIBLE = ("spot", "preemptible")
 """The provisioning models whose hardware Google may take back at any time."""
@@ -75,6 +76,8 @@ class Resource:
     node_uids: tuple[str, ...]
     failure: Failure | None = None
     ended_by_user: bool = False
+    marks: tuple[str, ...] = ()
+    """Each node's `RELEASED_LABEL`, or an empty text."""
 
     @property
     def deleted_outside(self) -> bool:

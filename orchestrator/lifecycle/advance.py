@@ -8,6 +8,7 @@ from typing import Any
 
 import structlog
 
+from orchestrator.cleanup.takeover import learn_type
 from orchestrator.cloud.errors import Cause, CloudError, Failure
 from orchestrator.lifecycle.calls import Call, Place
 from orchestrator.lifecycle.create import Create
@@ -38,6 +39,7 @@ def advance(yard: Yard, tpu_id: str) -> None:
                 leases.give_back(s.tpu)
                 if call:
                     _store_outcome(s, call, outcome)
+                    learn_type(tx, s)
                 call = _choose(tx, s, lambda *where: bool(calls_left) and yard.slots.take(where, slot))  # noqa: B023
                 if not call:
                     s.tpu.due_at = s.due_at

@@ -9,6 +9,7 @@ from typing import Any
 import structlog
 from sqlalchemy import bindparam, select
 
+from orchestrator.cleanup.takeover import learn_type
 from orchestrator.clock import backoff
 from orchestrator.cloud.errors import OUTAGES, Cause, CloudError, Failure
 from orchestrator.cloud.values import Address, Kind, Sighting
@@ -167,6 +168,7 @@ def _store(yard: Yard, changes: list[Change]) -> None:
                 revision, sighting = by_id.get(attempt.id, (None, None))
                 if sighting and revision == attempt.revision:
                     attempt_rules.see(s, attempt, sighting)
+            learn_type(tx, s)
             steps = decide(s)
             if not leases.is_taken(s.tpu, s.now):
                 s.tpu.due_at, s.needs_worker = s.due_at, bool(steps)

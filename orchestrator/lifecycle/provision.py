@@ -26,7 +26,7 @@ _LIFELESS = (Condition.DEAD, Condition.DOWN, Condition.STOPPED)
 def follow(s: Snapshot) -> Steps:
     for attempt in s.in_phase(Phase.WANTED):
         if attempt.resource and attempt.resource.condition == Condition.READY:
-            _win(s, attempt)
+            win(s, attempt)
             return
         admitted = attempt.resource and attempt.resource.state in ("PROVISIONING", "ACTIVE")
         if admitted and not attempt.admitted_at:
@@ -45,7 +45,7 @@ def follow(s: Snapshot) -> Steps:
             yield from _resolve_unknown(s, attempt)
 
 
-def _win(s: Snapshot, winner: AttemptRecord) -> None:
+def win(s: Snapshot, winner: AttemptRecord) -> None:
     tpu = s.tpu
     winner.phase, winner.ready_at = Phase.LIVE, s.now
     attempts.forget_failures(winner)

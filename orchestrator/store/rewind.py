@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Table, true
 from orchestrator.settings import Settings
 from orchestrator.store.tables.cleanup import swept_zones
 from orchestrator.store.tables.core import attempts, callbacks, jobs, operations, tpus
+from orchestrator.store.tables.marks import marks
 from orchestrator.store.tables.shared import capacity, chores, paces, pulses, zones
 
 _TIMES: list[tuple[Table, ColumnElement[bool], str]] = [
@@ -29,6 +30,7 @@ _TIMES: list[tuple[Table, ColumnElement[bool], str]] = [
     (swept_zones, true(), "due_at swept_at"),
     (capacity, true(), "asked_at seen_at retry_at"),
     (paces, true(), "counted_at slowed_at"),
+    (marks, true(), "due_at"),
     (chores, true(), "due_at"),
     (pulses, true(), "at since down_from"),
 ]

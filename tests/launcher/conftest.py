@@ -14,10 +14,10 @@ def tpuyard(monkeypatch, tmp_path):
     for module in ("start", "emulation"):
         monkeypatch.setattr(f"launcher.{module}.supervise", lambda *_: pytest.fail("It started"))
 
-    def run(*arguments, **settings):
+    def run(*arguments, input=None, **settings):
         settings = {"data_dir": tmp_path / "data"} | settings
         env = {k if k.isupper() else f"TPUYARD_{k.upper()}": str(v) for k, v in settings.items()}
-        return CliRunner().invoke(main, list(map(str, arguments)), env=env, catch_exceptions=False)
+        return CliRunner().invoke(main, list(map(str, arguments)), input, env=env, catch_exceptions=False)
 
     umask = os.umask(0o022)
     yield run

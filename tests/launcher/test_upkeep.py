@@ -2,12 +2,15 @@
 
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 from sqlalchemy import select
 from sqlmodel import SQLModel
 
-from orchestrator import alarms, backup, commands
+from emulator.cloud import Cloud
+from emulator.server import serve
+from orchestrator import alarms, commands
 from orchestrator.store.database import Database
 
 
@@ -96,7 +99,7 @@ def test_nothing_is_created_or_deleted_until_resume_and_then_a_whole_warning_com
     assert "tpuyard resume" in lab.tpu("extended").message
     assert "restored" in alarm_kinds(lab)
 
-    assert lab.do(backup.resume) == 3
+    assert lab.resume() == 3
     lab.run("28m")
     assert [lab.tpu(name).state for name in ("extended", "beating", "unsent")] == ["ready"] * 3
     assert len(lab.events("extended", "tpu.expiring")) == 2
@@ -111,7 +114,7 @@ def test_a_tpu_that_became_ready_after_the_backup_is_kept(lab, back_up, restore)
     node = lab.until("ready").nodes[0].name
     lab.outage("1d")
     restore()
-    lab.do(backup.resume)
+    lab.resume()
     assert [each.name for each in lab.until("ready").nodes] == lab.hardware() == [node]
 
 
@@ -119,7 +122,7 @@ def test_a_tpu_that_the_backup_does_not_know_is_never_touched(lab, back_up, rest
     back_up()
     node = lab.ready().nodes[0].name
     restore()
-    lab.do(backup.resume)
+    lab.resume()
     lab.run("35m")
     assert lab.hardware() == [node]
 
@@ -133,12 +136,35 @@ def test_a_person_may_delete_a_held_tpu(lab, back_up, restore):
     assert lab.hardware() == []
 
 
-def test_resume_says_what_it_did(lab, back_up, restore, tpuyard, new_url):
+@pytest.mark.parametrize(("flags", "answer"), [(["--yes"], ""), ([], "y\n")])
+def test_resume_lists_what_it_would_delete_and_asks(lab, back_up, restore, tpuyard, new_url, flags, answer):
     lab.ready()
+    lab.delete()
     back_up()
     restore()
-    assert "TPUs that were held: 1." in tpuyard("resume", database_url=new_url).stdout
-    assert "Nothing is held." in tpuyard("resume", database_url=new_url).stdout
+    with serve(lab.cloud, rest_port=None) as google:
+        resume = partial(tpuyard, "resume", database_url=new_url, TPU_EMULATOR_HOST=google.address)
+        for refusal in ("n\n", ""):
+            refused = resume(input=refusal)
+            assert refused.exit_code == 1
+            assert "deleted at once" in refused.stdout and "tpuyard release" in refused.stdout
+        assert "TPUs that were held: 1." in resume(*flags, input=answer).stdout
+        assert "Nothing is held." in resume().stdout
+
+
+def test_resume_sees_the_built_in_emulator_and_need_not_ask(
+    lab, back_up, restore, tpuyard, new_url, tmp_path
+):
+    lab.cloud = Cloud(now=lab.clock.timestamp, state_file=tmp_path / "data" / "emulator.db")
+    lab.yard.gateway = lab.open().gateway
+    lab.ready()
+    back_up()
+    lab.do(commands.release, "bert")
+    lab.run("10m")
+    restore()
+    printed = tpuyard("resume", database_url=new_url).stdout
+    assert "bert (admin) was released" in printed and "TPUs that were held: 1." in printed
+    lab.cloud.close()
 
 
 def test_neither_command_overwrites_anything(lab, back_up, tpuyard, file, database_url):

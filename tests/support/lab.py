@@ -11,6 +11,7 @@ from emulator.cloud import Cloud
 from emulator.inprocess import InProcessChannel
 from emulator.world import World
 from orchestrator import commands, queries
+from orchestrator.cleanup import resume
 from orchestrator.people.actor import Actor
 from orchestrator.settings import Settings
 from orchestrator.store import pulses
@@ -125,6 +126,9 @@ class Lab:
 
     def delete(self, ref="bert"):
         return self.do(commands.delete, ref)
+
+    def resume(self):
+        return resume.resume(self.yard, resume.look_at_google(self.yard), ADMIN)
 
     def read(self, query, *args):
         with self.yard.database.read() as connection:

@@ -2,7 +2,6 @@
 
 import pytest
 
-from orchestrator import backup
 from tests.support.hooks import HOOK, proof
 from tests.support.outsider import read_node
 from tests.support.web import Api
@@ -30,11 +29,6 @@ def differences(old, new, where):
             yield from differences(*pair, f"{where}[{index}]")
     elif new != (pytest.approx(old, abs=0.01) if isinstance(old, float) else old):
         yield f"{where}: {old!r} became {new!r}"
-
-
-def go_on(lab, source):
-    if source == "backup":
-        lab.do(backup.resume)
 
 
 def test_everything_is_there_with_the_same_values(api, lab, old, source):
@@ -76,7 +70,8 @@ def test_the_work_finishes_and_leaves_nothing_behind(api, lab, old, source):
     were_ready = [tpu for tpu in old.answers["/tpus?all=true"]["items"] if tpu["state"] == "ready"]
     kept = nodes(tpu for tpu in were_ready if tpu["name"] in SETTLED["ready"].split())
     unmanaged = {stray["name"].rpartition("/")[2] for stray in old.answers["/strays"]["items"]}
-    go_on(lab, source)
+    if source == "backup":
+        lab.resume()
     lab.cloud.release()
     lab.cloud.restock()
     lab.run("20m")

@@ -158,6 +158,26 @@ def test_a_queued_resource_that_still_waits_is_pending_until_it_is_built(lab):
     assert len(lab.until("ready", "waiting").nodes) == 1
 
 
+@pytest.mark.parametrize("named_at_once", [True, False])
+def test_the_type_and_price_come_as_soon_as_google_reports_them(lab, api, monkeypatch, named_at_once):
+    api.post("/offers", {"accelerator_type": "v6e-*", "price": 2})
+    lab.cloud.stock_out()
+    name = make_queued(
+        lab, "old", accelerator_type="", accelerator_config={"type_": "V6E", "topology": "2x4"}
+    )
+    with monkeypatch.context() as patch:
+        if not named_at_once:  # as for a generation that is newer than our client library
+            patch.setattr("orchestrator.cloud.listing._accelerator_type", lambda _: "")
+        assert adopt(lab, name).request.accelerator_type == ("v6e-8" if named_at_once else "unknown")
+    lab.cloud.restock()
+    lab.until("ready", "old")
+    lab.run("1m")
+    tpu = lab.tpu("old")
+    assert (tpu.request.accelerator_type, tpu.estimated_hourly_cost) == ("v6e-8", 16)
+    assert tpu.estimated_cost > 0
+    assert api.items("/offers")[0]["chips_held"] == 8
+
+
 def test_what_is_released_shows_as_a_stray_at_once(lab):
     name = lab.ready().nodes[0].name
     lab.do(commands.release, "bert")
