@@ -17,7 +17,7 @@ from orchestrator import backup
 from orchestrator.cleanup import resume as resuming
 from orchestrator.clock import real_time
 from orchestrator.people import tokens, users
-from orchestrator.people.actor import SERVICE
+from orchestrator.people.actor import Actor
 from orchestrator.refusals import CannotStart
 from orchestrator.settings import Settings
 from orchestrator.store import installation
@@ -66,9 +66,10 @@ def resume(
 def admin_token(emulated: bool, data_dir: Path | None) -> str:
     with _offline(_existing(emulated, data_dir)) as tx:
         name = tokens.FIRST_ADMIN
-        users.add_if_new(tx, SERVICE, NewUser(name=name, role=Role.ADMIN))
+        actor = Actor(name, Role.ADMIN, via="server:admin-token")
+        users.add_if_new(tx, actor, NewUser(name=name, role=Role.ADMIN))
         tx.connection.execute(people.users.update().filter_by(name=name).values(role=Role.ADMIN))
-        return tokens.issue(tx, SERVICE, NewToken(name="from the command line", user=name)).token
+        return tokens.issue(tx, actor, NewToken(name="from the command line", user=name)).token
 
 
 def _settings(emulated: bool, data_dir: Path | None) -> Settings:

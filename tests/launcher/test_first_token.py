@@ -41,6 +41,7 @@ def test_a_token_that_was_revoked_for_another_stays_revoked(lab):
 def test_the_command_line_lets_an_admin_back_in(lab, tpuyard, database_url):
     printed = tpuyard("admin-token", database_url=database_url).stdout
     assert user_of(lab, printed.split()[-1]) == "admin"
+    assert lab.read(audit.page, AuditQuery(type="token.issued")).items[0].actor == "server:admin-token"
 
 
 @pytest.mark.parametrize("how", [["revoke"], ["remove"], ["revoke", "remove"]])
