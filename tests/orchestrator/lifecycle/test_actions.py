@@ -57,6 +57,7 @@ def test_actions_run_one_at_a_time_in_order(lab):
     [
         ({"accelerator_type": "v6e-32"}, "stop", "a pod"),
         ({"queued": True}, "stop", "queued resource"),
+        ({"provisioning_model": "spot"}, "stop", "spot"),
         ({}, "reimage", "TPU VM"),
         ({}, "reset", "only a queued resource"),
     ],

@@ -66,3 +66,15 @@ def test_a_list_that_began_before_our_last_call_is_ignored(lab, monkeypatch):
     lab.clock.now += lab.settings.rest_interval
     observe(lab.yard, "demo", ZONE)
     assert lab.tpu(name).state == "stopped"
+
+
+def test_a_queued_resource_that_waits_is_read_rarely_and_its_turn_is_still_seen(lab):
+    lab.cloud.stock_out()
+    lab.ask(queued=True)
+    lab.run("30s")
+    before = lab.cloud.calls()
+    lab.run("2m")
+    assert (lab.cloud.calls() - before).total() <= 2 * 7
+
+    lab.cloud.restock()
+    lab.until("ready", within="20s")

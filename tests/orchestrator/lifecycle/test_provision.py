@@ -61,10 +61,8 @@ def test_a_create_whose_reply_is_lost_is_found_by_name(lab):
 
 def test_already_exists_after_a_repeat_is_success(lab):
     lab.cloud.inject("drop_reply", "CreateNode")
-    lab.cloud.inject("fail", "GetNode", times=None)
+    lab.cloud.inject("fail", "GetNode", error="not_found")  # the first read lags behind
     lab.ask()
-    lab.run_until(lambda: lab.cloud.calls()["CreateNode"] == 2)
-    lab.cloud.clear_faults()
 
     tpu = lab.until("ready")
 
