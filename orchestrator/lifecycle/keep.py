@@ -20,12 +20,13 @@ def keep(s: Snapshot) -> Steps:
     if not attempt or not _looks_lost(s, attempt):
         return
     resource = attempt.resource
-    if s.fresh != attempt.id:  # a list can be stale, and this cannot be undone
+    by_person = loss.by_person(s, attempt)
+    if by_person is None and (not resource or resource.deleted_outside):
+        yield from when_allowed(s, loss.FindDelete(attempt))
+    elif s.fresh != attempt.id:  # a list can be stale, and this cannot be undone
         yield from when_allowed(s, Read(attempt))
     elif resource and not resource.deleted_outside:
         _preempted(s, attempt, f"Google took it back in {attempt.zone} ({_damage(attempt, resource)}).")
-    elif (by_person := loss.by_person(s, attempt)) is None:
-        yield from when_allowed(s, loss.FindDelete(attempt))
     elif by_person:
         end(s, Reason.DELETED_OUTSIDE, "Somebody deleted it outside tpuyard.")
     else:
@@ -39,7 +40,7 @@ def _looks_lost(s: Snapshot, attempt: AttemptRecord) -> bool:
         if not s.reached(attempt.down_since + REPAIR_WAIT):
             return False
     elif resource and resource.condition not in (Condition.DEAD, Condition.LEAVING):
-        attempt.down_since = None
+        attempt.down_since = attempt.deleted_by_person = None
         return False
     # Slices can outlive a failed queued resource, and an admin chose to keep them.
     return not (resource and resource.uid and attempt.adopted and resource.billed_nodes)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orchestrator.cloud.errors import Failure
+from orchestrator.cloud.errors import OUTAGES, Cause, Failure
 from orchestrator.cloud.gateway import Gateway
 from orchestrator.cloud.values import INTERRUPTIBLE
 from orchestrator.lifecycle.calls import Call
@@ -10,6 +10,9 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.store.tables.records import AttemptRecord
 
 PRESUMED = "We saw no record of a delete, so it is presumed that Google took it back."
+LOOKS = 4  # at Google's operations, while they fail in a way that may pass
+
+_PASSING = (Cause.TRANSIENT, Cause.RATE_LIMIT, *OUTAGES)
 
 
 def by_person(s: Snapshot, attempt: AttemptRecord) -> bool | None:
@@ -34,5 +37,5 @@ class FindDelete(Call[bool]):
     def failed(self, s: Snapshot, failure: Failure) -> None:
         """A replacement must not wait for evidence that may never come."""
         super().failed(s, failure)
-        self.attempt.deleted_by_person = False
-        self.attempt.retry_at = None
+        if failure.cause not in _PASSING or self.attempt.failures >= LOOKS:
+            self.attempt.deleted_by_person, self.attempt.retry_at = False, None

@@ -116,15 +116,18 @@ def _explain_absence(s: Snapshot, attempt: AttemptRecord) -> Steps:
 
 def _vanished(s: Snapshot, attempt: AttemptRecord, failure: Failure | None) -> Steps:
     create = s.operation(attempt)
-    was_deleted = attempt.seen and (attempt.kind == Kind.QUEUED or (create and not create.failure))
-    if failure or not was_deleted or len(s.in_phase(Phase.WANTED)) > 1:
-        set_back(s, attempt, failure or Failure(Cause.TRANSIENT, "It vanished before it was ready."))
-    elif (by_person := loss.by_person(s, attempt)) is None:
-        yield from when_allowed(s, loss.FindDelete(attempt))
+    succeeded = not failure and (attempt.kind == Kind.QUEUED or (create and not create.failure))
+    # A delete also makes a running create fail, and then only its operation tells that from a failed build.
+    by_person = loss.by_person(s, attempt) if succeeded else attempt.deleted_by_person
+    words = f"It vanished before it was ready. {loss.PRESUMED if succeeded and by_person is False else ''}"
+    failure = failure or Failure(Cause.TRANSIENT, words.strip())
+    in_a_race = len(s.in_phase(Phase.WANTED)) > 1
+    if by_person is False or failure.cause != Cause.TRANSIENT or not attempt.seen or in_a_race:
+        set_back(s, attempt, failure)
     elif by_person:
         end(s, Reason.DELETED_OUTSIDE, "Somebody deleted it outside tpuyard before it was ready.")
     else:
-        set_back(s, attempt, Failure(Cause.TRANSIENT, f"It vanished before it was ready. {loss.PRESUMED}"))
+        yield from when_allowed(s, loss.FindDelete(attempt))
 
 
 @dataclass
