@@ -77,6 +77,8 @@ class TpuUnavailable(YardError):
 
 _ADVICE = {
     "no_capacity": "Name more zones, allow a longer max_wait, or ask through the queue.",
+    "unauthenticated": "An admin must mend the service's Google credentials first.",
+    "google_unavailable": "Ask again when Google answers.",
     "preempted": "Set on_preemption to recreate to get a replacement.",
     "stopped": "Start it with `tpuyard start {name}`.",
 }

@@ -72,7 +72,7 @@ def test_the_web_process_announces_a_dead_tick(lab):
 def test_a_restart_after_an_outage_announces_nothing(lab):
     lab.run("1m")
     lab.outage("1d")
-    assert {alarm.kind for alarm in standing(lab)} == {"tick_stopped", "sweep_stopped"}
+    assert {alarm.kind for alarm in standing(lab)} == {"tick_stopped", "web_stopped", "sweep_stopped"}
     lab.run("12m")
     assert not announced(lab) and not standing(lab)
 

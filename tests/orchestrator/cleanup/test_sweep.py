@@ -52,7 +52,7 @@ def during_the_list(lab, monkeypatch, before=lambda: None, after=lambda: None):
 
 def test_a_new_installation_sees_hand_made_tpus_at_once_with_age_and_cost(lab):
     priced = make_node(lab, "old")
-    unpriced = make_node(lab, "odd", zone="southamerica-west1-a")
+    unpriced = make_node(lab, "odd", zone="asia-east1-c")
     stopped = make_node(lab, "off", zone=OTHER_ZONE)
     group, dead = make_queued(lab, "group", slices=2), make_queued(lab, "dead", fails=True)
     lab.outage("2h")
@@ -227,7 +227,7 @@ def test_the_digest_goes_out_once_a_day_with_the_cost(make_lab, monkeypatch):
         lab.yard, "wake", lambda wakeup: "callbacks" in wakeup.task or lab.queue.append(wakeup)
     )
     make_node(lab, "old")
-    make_node(lab, "odd", zone="southamerica-west1-a")
+    make_node(lab, "odd", zone="asia-east1-c")
     make_queued(lab, "dead", fails=True)
     for hours in (1, 1, 12, 13):
         lab.outage(f"{hours}h")
