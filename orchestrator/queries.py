@@ -146,10 +146,11 @@ def job(connection: Connection, job_id: str) -> Job:
 
 
 def job_of(connection: Connection, tpu_id: str, newest: bool) -> Job | None:
-    order = core.jobs.c.id.desc() if newest else core.jobs.c.id
-    return next(
-        iter(_jobs(connection, select(core.jobs).filter_by(tpu_id=tpu_id).order_by(order).limit(1))), None
-    )
+    """A teardown is a TPU's last job, even if the clock has stepped back and given it a lower id."""
+    id, is_teardown = core.jobs.c.id, core.jobs.c.kind == "teardown"
+    order = (is_teardown.desc(), id.desc()) if newest else (is_teardown, id)
+    query = select(core.jobs).filter_by(tpu_id=tpu_id).order_by(*order).limit(1)
+    return next(iter(_jobs(connection, query)), None)
 
 
 def jobs(connection: Connection, wanted: JobQuery) -> Page[Job]:

@@ -81,9 +81,10 @@ def test_nothing_expires_while_the_web_part_is_down(make_lab, web_down, before_t
     assert lab.events(type="tpu.expiring")[-1].at >= back
 
 
-def test_downtime_in_the_middle_of_a_search_does_not_use_up_the_wait(lab):
+@pytest.mark.parametrize("queued", [False, True])
+def test_downtime_in_the_middle_of_a_search_does_not_use_up_the_wait(lab, queued):
     lab.cloud.stock_out()
-    lab.ask(max_wait="2m")
+    lab.ask(max_wait="2m", queued=queued)
     lab.run("20s")
     lab.outage("1h")
     lab.run("20s")
@@ -149,3 +150,25 @@ class TestAClockThatStepsBack:
         step_back(by)
         lab.cloud.restock()
         lab.until("ready", within="2m")
+
+    def test_leaves_a_name_with_the_tpu_that_has_it_now(self, lab, step_back, by):
+        lab.until("deleted", lab.do(commands.delete, lab.ready().id).tpu.id)
+        step_back(by)
+        second = lab.ready()
+        assert lab.delete("bert").tpu.id == second.id
+
+    def test_keeps_jobs_in_order(self, lab, step_back, by):
+        lab.ready()
+        lab.do(commands.act, "bert", "stop")
+        step_back(by)
+        lab.do(commands.act, "bert", "start")
+        lab.run("30s")
+        assert (lab.tpu().state, lab.cloud.calls()["StartNode"]) == ("ready", 1)
+        assert lab.delete().job.kind == "teardown"
+
+    def test_hides_no_end_of_a_command(self, lab, step_back, by):
+        [node] = lab.ready(command="train").nodes
+        lab.run("40s")
+        step_back(by)
+        lab.cloud.set_guest_attribute(node.name, "tpuyard/exit", "0")
+        assert lab.until("deleted", within="1m").reason == "finished"
