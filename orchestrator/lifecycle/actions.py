@@ -132,12 +132,14 @@ def _follow(s: Snapshot, job: JobRecord, attempt: AttemptRecord) -> Steps:
         if operation.failure:
             job.unanswered = operation.failure == FORGOTTEN or operation.failure.unknown_outcome
             _retry_or_fail(s, job, operation.failure)
-        elif job.kind == "update" and job.nodes_done + 1 < len(attempt.node_names):
+        elif job.kind == "update" and job.nodes_done + 1 < job.arguments.get(
+            "slices", len(attempt.node_names)
+        ):
             job.nodes_done += 1
         else:
             if job.kind == "reimage":
                 s.tpu.request = s.tpu.request.model_copy(update=job.arguments)
-            _conclude(s, job)
+            _conclude(s, job, job.arguments.get("failure"))
 
 
 def _retry_or_fail(s: Snapshot, job: JobRecord, failure: Failure) -> None:
@@ -147,6 +149,11 @@ def _retry_or_fail(s: Snapshot, job: JobRecord, failure: Failure) -> None:
         if failure.message != job.error:
             s.record("call.failed", f"The {job.kind} job will go on. {failure.message}")
         job.error, job.retry_at = failure.message, s.retry_time(failures)
+    elif "failure" in job.arguments:
+        left = job.arguments["slices"] - job.nodes_done
+        _conclude(s, job, f"{job.arguments['failure']} It could not be taken back from {left} of the slices.")
+    elif job.nodes_done:
+        changes.turn_back(s, job, failure.message)
     else:
         _conclude(s, job, failure.message)
 
@@ -154,7 +161,6 @@ def _retry_or_fail(s: Snapshot, job: JobRecord, failure: Failure) -> None:
 def _conclude(s: Snapshot, job: JobRecord, error: str | None = None) -> None:
     if error and job.kind == "update":
         changes.undo(s, job)
-        error += f" The first {job.nodes_done} slices have the change." if job.nodes_done else ""
     s.finish_job(job, JobState.FAILED if error else JobState.SUCCEEDED, error)
     message = f"The {job.kind} job {job.state}. {error or ''}".strip()
     s.record(f"job.{job.state}", message)

@@ -27,12 +27,22 @@ def edit_of(s: Snapshot, job: JobRecord, attempt: AttemptRecord) -> Edit:
     for field in job.arguments["fields"]:
         later = _next_change(s, job, field)
         after[field] = later.arguments["before"][field] if later else getattr(s.tpu.request, field)
+    before = job.arguments.get("before", {})
+    if "failure" in job.arguments:
+        before, after = after, after | before
     if "labels" in after:
         after["labels"] = after["labels"] | our_labels(s, attempt)
     if "metadata" in after:
         request = s.tpu.request.model_copy(update={"metadata": after["metadata"]})
         after["metadata"] = after["metadata"] | host_metadata(request)
-    return Edit(job.arguments.get("before", {}), after)
+    return Edit(before, after)
+
+
+def turn_back(s: Snapshot, job: JobRecord, failure: str) -> None:
+    """A slice has refused the change, so the job takes it back from those before it, and then fails."""
+    s.record("call.failed", f"The change is being taken back from the slices that have it. {failure}")
+    job.arguments = job.arguments | {"failure": failure, "slices": job.nodes_done}
+    job.nodes_done, job.unanswered = 0, False
 
 
 def undo(s: Snapshot, job: JobRecord) -> None:

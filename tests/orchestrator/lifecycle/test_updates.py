@@ -89,6 +89,20 @@ def test_after_two_changes_what_is_shown_is_what_google_has(lab, refused):
     assert lab.tpu().request.labels == {key: at_google[key] for key in "abc" if key in at_google}
 
 
+def test_a_change_that_one_slice_refuses_is_taken_back_from_the_others(lab):
+    lab.ready(slices=3, labels={"a": "1"})
+    lab.cloud.inject("fail", "UpdateNode", code=7, skip=2)
+    assert change(lab, labels={"b": "2"}).state == "failed"
+    assert lab.tpu().request.labels == {"a": "1"} and "Permission denied" in lab.tpu().message
+    assert [node.labels.keys() & set("ab") for node in lab.cloud.nodes()] == [{"a"}] * 3
+
+
+def test_a_change_that_cannot_be_taken_back_says_so(lab):
+    lab.ready(slices=3)
+    lab.cloud.inject("fail", "UpdateNode", code=7, skip=2, times=None)
+    assert "taken back from 2 of the slices" in change(lab, labels={"b": "2"}).error
+
+
 def test_a_new_label_leaves_past_spend_where_it_was(make_lab):
     lab = make_lab(poll_interval="10s")
     lab.ready(ttl="never", labels={"team": "nlp"})
