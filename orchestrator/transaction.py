@@ -9,10 +9,10 @@ from sqlalchemy import Connection, bindparam, select
 from sqlmodel import Session, SQLModel
 
 from orchestrator.callbacks import outbox
-from orchestrator.cloud.errors import Cause
+from orchestrator.cloud.errors import OUTAGES, Cause
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.status import describe
-from orchestrator.placement import capacity, pace
+from orchestrator.placement import capacity, lines, pace
 from orchestrator.store import pulses
 from orchestrator.store.changes import Changes
 from orchestrator.store.database import insert_if_new
@@ -106,6 +106,8 @@ class Transaction:
             locked = pace.lock(self.connection, project, self.now, self.settings)
             if too_fast:
                 pace.slow_down(self.connection, locked, self.now, self.settings)
+            elif news.status in OUTAGES:
+                lines.pause(self.connection, line, news.attempt.zone, Cause(news.status), self.now)
             else:
                 capacity.learn(self.connection, line, news, self.now, self.settings, self.yard.random)
         for s in self._snapshots.values():

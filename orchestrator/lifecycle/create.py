@@ -101,6 +101,8 @@ class Create(Call[Progress]):
             s.news.append(News(attempt, Cause.RATE_LIMIT))
             if job := s.job("provision"):
                 job.tries -= 1
+        if cause in OUTAGES and attempt.probe_until:  # those in line behind a probe make no call of their own
+            s.news.append(News(attempt, cause))
         if cause == Cause.NAME_TAKEN:
             attempt.name_taken = True
         elif (

@@ -104,12 +104,15 @@ def _tell_failure(failure: Failure, s: Snapshot, attempt: AttemptRecord) -> None
     """What a TPU says of itself may be out of date now, so it says why."""
     if not attempt.last_answer:
         attempt_rules.note_failure(s, attempt, failure)
+    attempt_rules.begin_outage(s, attempt, failure)
 
 
 def _resume(error: str, s: Snapshot, attempt: AttemptRecord) -> None:
     """The zone answers again, so calls that failed with it need not wait out their backoff."""
     if attempt.last_cause in OUTAGES or attempt.last_answer == error:
-        s.needs_worker = bool(attempt.retry_at)
+        s.needs_worker = bool(attempt.retry_at or s.tpu.outage)
+        if attempt.resource:  # otherwise it is the create that must get through
+            attempt_rules.end_outage(s)
         attempt.retry_at = attempt.last_answer = attempt.last_cause = None
 
 

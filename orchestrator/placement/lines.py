@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import Connection, String, bindparam, cast, exists, func, or_, select
 
 from orchestrator.clock import id_floor
+from orchestrator.cloud.errors import Cause
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.placement import capacity as memories
 from orchestrator.placement import pace as pacing
@@ -49,6 +50,13 @@ _ZONES_WITH_A_LINE = select(capacity).where(
 def join(tpu: TpuRecord, line: str, zones: list[str], next_try_at: datetime) -> None:
     tpu.line, tpu.next_try_at = line, next_try_at
     tpu.line_zones = f" {' '.join(zones)} " if zones else None
+
+
+def pause(connection: Connection, line: str, zone: str, outage: Cause, now: datetime) -> None:
+    """Stops the clock of `max_wait` for those who wait for a zone's probe, which Google does not answer."""
+    waiting = select(tpus.c.id).where(_IN_LINE, tpus.c.outage.is_(None)).with_for_update(skip_locked=True)
+    paused = tpus.update().where(tpus.c.id.in_(waiting)).values(outage=outage, outage_since=now)
+    connection.execute(paused, {"waiting_in": line, "for_zone": f" {zone} "})
 
 
 def has_older(connection: Connection, tpu: TpuRecord, line: str, zone: str = "") -> bool:

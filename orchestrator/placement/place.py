@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from orchestrator.clock import LONG_AGO
+from orchestrator.lifecycle.attempts import end_outage
 from orchestrator.lifecycle.create import Create, max_wait, new_attempt, rule_out
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.placement import capacity, lines
@@ -27,6 +28,8 @@ def place(tx: Transaction, s: Snapshot, zones: list[str], may_call: Callable[[st
     out = {zone: memory for zone, memory in memories.items() if capacity.is_out(memory, now, settings)}
 
     tokens, wanted = pacing.tokens(pace, now, settings), s.in_phase(Phase.WANTED)
+    if tpu.outage_since and not wanted and any(each.seen_at > tpu.outage_since for each in out.values()):
+        end_outage(s)  # Google has answered another's probe
 
     # While creates are scarce, a race spends them where others have just had luck, and then waits to see.
     promising = set()

@@ -148,15 +148,34 @@ def test_it_fails_with_that_reason_after_three_hours_more(make_lab, error, reaso
 
 
 @pytest.mark.parametrize("error", [error for error, _ in AWAY])
-def test_an_outage_in_the_middle_of_a_search_does_not_use_up_the_wait(lab, error):
+@pytest.mark.parametrize("fields", [{}, {"queued": True}, {"zones": [ZONE, OTHER_ZONE], "race": 2}])
+def test_an_outage_in_the_middle_of_a_search_does_not_use_up_the_wait(make_lab, error, fields):
+    lab = make_lab(poll_interval="4s")
     lab.cloud.stock_out()
-    lab.ask(max_wait="2m")
+    lab.ask(max_wait="2m", **fields)
     lab.run("20s")
     lab.cloud.inject("fail", times=None, error=error)
     lab.run("4m")
     lab.cloud.clear_faults()
     lab.cloud.restock()
     lab.until("ready")
+
+
+@pytest.mark.parametrize("queued", [False, True])
+@pytest.mark.parametrize("restocked", [False, True])
+def test_the_wait_of_those_in_line_is_paused_too_and_then_runs_on(make_lab, queued, restocked):
+    lab = make_lab(poll_interval="4s")
+    lab.cloud.stock_out()
+    names = [lab.ask(name=f"tpu{index}", max_wait="2m", queued=queued).name for index in range(6)]
+    lab.run("20s")
+    lab.cloud.inject("fail", times=None)
+    lab.run("4m")
+    lab.cloud.clear_faults()
+    if restocked:
+        lab.cloud.restock()
+    for name in names:
+        tpu = lab.until("ready" if restocked else "failed", name)
+        assert restocked or tpu.reason == "no_capacity"
 
 
 @pytest.mark.parametrize("error", [error for error, _ in AWAY])
