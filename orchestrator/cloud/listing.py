@@ -11,6 +11,7 @@ from orchestrator import hardware
 from orchestrator.cloud.errors import classify
 from orchestrator.cloud.values import (
     INTERRUPTIBLE,
+    MAKER_KEYS,
     RELEASED_LABEL,
     Address,
     Condition,
@@ -162,7 +163,8 @@ def _group(model: Message, nodes: list[Message]) -> Resource:
 
 def _queued_resource(queued: Message, nodes: list[Message], slices: int) -> Resource:
     specs = queued.tpu.node_spec
-    group = _group((specs[0] if specs else specs.add()).node, nodes)
+    spec = (specs[0] if specs else specs.add()).node
+    group = _group(spec, nodes)
     state = enum_name(queued.state, "state")
     tiers = {"spot": "spot", "best_effort": "preemptible"}
     reserved = queued.reservation_name or getattr(queued.guaranteed, "reserved", False)
@@ -179,6 +181,7 @@ def _queued_resource(queued: Message, nodes: list[Message], slices: int) -> Reso
     return replace(
         group,
         uid=uid_of(queued),
+        labels={key: spec.metadata[key] for key in MAKER_KEYS if key in spec.metadata} | group.labels,
         state=state,
         condition=condition,
         accelerator_type=(_accelerator_type(nodes[0]) if nodes else "") or group.accelerator_type,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from orchestrator.cloud.listing import Listing
-from orchestrator.cloud.values import Address
+from orchestrator.cloud.values import MAKER_KEYS, Address
 from tpuyard.models.request import STARTUP_SCRIPT_KEY
 
 # gcloud keeps these up to date. A copy in the request would put old keys back at each change of metadata.
@@ -14,7 +14,7 @@ def request_fields(listing: Listing, address: Address) -> dict[str, Any]:
     """The first node speaks for all, or, while there is none, the queued resource's specification."""
     nodes = listing.nodes_of(address) or [spec.node for spec in listing.queued[address.name].tpu.node_spec]
     node = nodes[0]
-    metadata = {key: value for key, value in node.metadata.items() if key not in _SSH_KEYS}
+    metadata = {key: value for key, value in node.metadata.items() if key not in _SSH_KEYS + MAKER_KEYS}
     networks = node.network_configs or [node.network_config]
     fields = {
         "runtime_version": node.runtime_version,

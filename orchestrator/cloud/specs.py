@@ -10,7 +10,7 @@ from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
 from orchestrator import hardware
 from orchestrator.cloud.listing import Message, enum_name
-from orchestrator.cloud.values import Address, Edit, Kind
+from orchestrator.cloud.values import MAKER_KEYS, Address, Edit, Kind
 from orchestrator.hosts.script import host_metadata
 from orchestrator.refusals import Invalid
 from tpuyard.models.request import TpuRequest
@@ -66,6 +66,8 @@ def node_message(request: TpuRequest, our_labels: dict[str, str]) -> Message:
     node.runtime_version = request.runtime_version or ""
     node.tags.extend(request.tags)
     node.metadata.update(request.metadata | host_metadata(request))
+    if request.queued:
+        node.metadata.update({key: value for key, value in our_labels.items() if key in MAKER_KEYS})
     if request.service_account:
         node.service_account.email = request.service_account
     if not node.network_configs:

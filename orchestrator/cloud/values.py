@@ -11,6 +11,8 @@ from tpuyard.models.tpus import Node
 INSTALLATION_LABEL = "tpuyard-installation"
 ATTEMPT_LABEL = "tpuyard-attempt"
 OWNER_LABEL = "tpuyard-owner"
+# A queued resource has these as metadata too, since Google may leave the labels out of its replies.
+MAKER_KEYS = (INSTALLATION_LABEL, ATTEMPT_LABEL)
 RELEASED_LABEL = "tpuyard-released"
 
 INTERRUPTIBLE = ("spot", "preemptible")

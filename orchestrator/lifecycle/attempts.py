@@ -18,7 +18,7 @@ def see(s: Snapshot, attempt: AttemptRecord, sighting: Sighting) -> None:
     if ours:
         if not ours.uid and attempt.seen:  # its nodes are younger than the queued resource that they outlived
             ours = replace(ours, created_at=attempt.seen.created_at)
-        elif ours.uid and not ownership.is_known(attempt, ours):
+        elif ours.uid and not attempt.uid:
             attempt.unseen = max(attempt.unseen - 1, 0)
         attempt.seen, attempt.uid = ours, ours.uid or attempt.uid
         _set_meter(s, attempt, ours.billed_nodes)

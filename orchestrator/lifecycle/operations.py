@@ -46,8 +46,7 @@ def close_operations(yard: Yard, *ids: str) -> None:
     settings = yard.settings
     with transaction(yard) as tx:
         failed = [op.tpu_id for op in waiting if (answer := answers.get(op.id)) and answer.failure]
-        for s in tx.lock_all(failed):
-            s.needs_worker = True
+        snapshots = {s.tpu.id: s for s in tx.lock_all(failed)}
         # A TPU's lock comes before its operations', here as everywhere.
         read = tx.changes.load(OperationRecord, _LOCKED, {"ids": list(answers)})
         for operation in read:
@@ -56,6 +55,11 @@ def close_operations(yard: Yard, *ids: str) -> None:
             operation.due_at = tx.now + wait
             if answer := answers[operation.id]:
                 update_operation(operation, answer)
+            if operation.failure and (s := snapshots.get(operation.tpu_id)):
+                if operation.id in s.followed_operations:
+                    s.needs_worker = True
+                else:
+                    s.record_failure(operation)
         tx.changes.save(read)
 
 

@@ -6,7 +6,8 @@ if one of our creates explains it. From then on its uid proves it, whatever happ
 A create that got no answer is sent again under the same name, but the first may only be slow. It can land
 after its repeat was built and deleted, and make a twin. Two counts on the attempt keep track of this:
 
-- `unseen`: creates that Google has not refused, less the resources that we have seen them make.
+- `unseen`: creates that Google has not refused, less one once we have seen a resource. A second resource
+  lowers it no further, since that may be somebody's copy of the first, with the real twin still to come.
 - `unanswered`: creates whose fate Google has not told us.
 
 While both are above zero a create may still land, until `Settings.late_landing` after the last was sent.

@@ -142,11 +142,17 @@ class ReadOrBlameZone(Read):
         except CloudError as error:
             if error.failure.cause in (Cause.UNAUTHENTICATED, Cause.RATE_LIMIT):
                 raise
-        gateway.check_zone(self.attempt.project, self.other_zone)
+            first = error.failure
+        other_zone_answers = False
         try:
-            return super().send(gateway)  # Google may have come back just now
+            gateway.check_zone(self.attempt.project, self.other_zone)
+            other_zone_answers = True
+            super().send(gateway)
         except CloudError as error:
-            raise CloudError(Failure(Cause.UNREACHABLE, error.failure.message)) from error
+            words = " ".join(dict.fromkeys([first.message, error.failure.message]))
+            cause = Cause.UNREACHABLE if other_zone_answers else error.failure.cause
+            raise CloudError(Failure(cause, words)) from error
+        raise CloudError(first)  # Google has come back just now, so the zone is not to blame
 
     def failed(self, s: Snapshot, failure: Failure) -> None:
         if (

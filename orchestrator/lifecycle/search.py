@@ -67,6 +67,9 @@ def give_up(s: Snapshot) -> Steps:
     if tpu.expires_at or not tpu.wait_until or not s.reached(tpu.wait_until):
         return
 
+    if not s.uptime.is_up:  # an outage is counted only once it has ended
+        s.reached(s.now + s.settings.downtime)
+        return
     if lost := s.take_downtime():
         tpu.wait_until = min(tpu.wait_until + lost, s.now + max_wait(tpu.request))
         if not s.reached(tpu.wait_until):

@@ -7,6 +7,7 @@ from random import Random
 from sqlmodel import SQLModel
 
 from orchestrator.clock import backoff, new_id
+from orchestrator.cloud.errors import FORGOTTEN
 from orchestrator.settings import Settings
 from orchestrator.store.pulses import Uptime
 from orchestrator.store.tables.records import (
@@ -118,6 +119,14 @@ class Snapshot:
         self.stop_following(job)
 
     def stop_following(self, of: AttemptRecord | JobRecord) -> None:
-        """No rule waits for its operation any more, so that can be read for the record."""
-        if (operation := self.operation(of)) and not operation.done:
+        """No rule waits for its operation any more, so that can be read, or told, for the record."""
+        operation, of.operation_id = self.operation(of), None
+        if operation and not operation.done:
             operation.due_at = self.now
+        elif operation:
+            self.record_failure(operation, told=of.message if isinstance(of, AttemptRecord) else of.error)
+
+    def record_failure(self, operation: OperationRecord, told: str | None = None) -> None:
+        """Puts the words of a failed operation on the timeline, unless they are those already `told`."""
+        if (failure := operation.failure) and failure != FORGOTTEN and failure.message != told:
+            self.record("call.failed", f"Google's {operation.verb} operation failed: {failure.message}")

@@ -5,10 +5,13 @@ from datetime import timedelta
 
 import pytest
 
+from emulator.inprocess import InProcessChannel
 from emulator.world import World
 from orchestrator import commands
 from orchestrator.cleanup.adoption import adopt
+from orchestrator.lifecycle.advance import advance
 from orchestrator.lifecycle.observe import observe
+from tests.support.emulated import client_on, node_spec, parent_in
 from tests.support.lab import ADMIN, OTHER_ZONE, ZONE
 from tpuyard.models.cleanup import Adoption
 
@@ -158,3 +161,61 @@ def test_a_job_that_waits_on_failing_reads_says_why_and_then_forgets_it(lab):
     assert lab.tpu().next_try_at
     lab.cloud.clear_faults()
     assert "unavailable" not in lab.until("stopped").message
+
+
+def timeline(lab):
+    return " ".join(event.message for event in lab.events())
+
+
+def test_a_copy_of_our_node_does_not_end_the_wait_for_its_twin(lab):
+    lab.cloud.inject("land_late", "CreateNode", seconds=250)
+    lab.ready()
+    (node,) = lab.cloud.nodes()
+    lab.cloud.delete(node.name, at_once=True)
+    stranger = client_on(InProcessChannel(lab.cloud))
+    stranger.create_node(parent=parent_in(ZONE), node_id=node.id, node=node_spec(labels=node.labels))
+    lab.until("deleted")
+    lab.run("5m")
+    assert lab.hardware() == []
+
+
+@pytest.mark.parametrize("fault", ["fail_operation", "drop_reply"])
+def test_a_queued_resource_is_known_although_its_reply_has_no_labels(make_lab, fault):
+    lab = make_lab(world=World(queued_labels=False, rules=[{"capacity": 0}]), poll_interval="10s")
+    lab.cloud.inject(fault, "CreateQueuedResource")
+    lab.ask(queued=True)
+    lab.work()
+    lab.delete()
+    lab.until("deleted")
+    assert lab.hardware() == []
+
+
+@pytest.mark.parametrize("fails_after", [0, 20])
+def test_a_create_that_fails_while_its_tpu_is_deleted_is_on_the_timeline(lab, fails_after):
+    lab.cloud.inject("fail_operation", "CreateNode", error="stockout", seconds=fails_after)
+    lab.ask()
+    lab.work()
+    lab.delete()
+    lab.until("deleted")
+    lab.run("2m")
+    assert timeline(lab).count("There is no more capacity") == 1
+
+
+def test_a_read_that_fails_once_while_a_zone_is_in_doubt_is_on_the_timeline(lab, monkeypatch):
+    monkeypatch.setattr("orchestrator.lifecycle.observe._observe", lambda *_: None)
+    lab.cloud.inject("fail", "CreateNode", times=2)
+    lab.cloud.inject("fail", "GetNode", error="internal", skip=1)
+    lab.ask(zones=[ZONE, OTHER_ZONE])
+    lab.run("3m")
+    assert "an internal error has occurred" in timeline(lab)
+    assert [attempt.zone for attempt in lab.attempts()] == [ZONE]
+
+
+def test_a_worker_that_starts_before_the_first_tick_does_not_count_downtime_against_max_wait(lab):
+    lab.cloud.stock_out()
+    lab.ask(max_wait="10m")
+    lab.run("1m")
+    lab.outage("1h")
+    advance(lab.yard, lab.tpu().id)
+    lab.cloud.restock()
+    lab.until("ready")

@@ -107,7 +107,8 @@ def test_a_change_reaches_every_slice_and_our_labels_and_script_survive(lab):
     assert lab.tpu().request.labels == {"new": "2"}
     for node in lab.cloud.nodes():
         assert set(node.labels) == {"new", "tpuyard-attempt", "tpuyard-installation", "tpuyard-owner"}
-        assert node.metadata == {"new": "2", "startup-script": "echo hello"}
+        ours = {key: node.labels[key] for key in ("tpuyard-attempt", "tpuyard-installation")}
+        assert node.metadata == {"new": "2", "startup-script": "echo hello", **ours}
 
 
 def test_a_change_during_the_build_is_applied_when_it_is_ready(lab):

@@ -43,7 +43,8 @@ def test_what_others_set_survives_and_what_we_dropped_goes(lab, slices):
     for name in (node.name for node in tpu.nodes):
         node = read_node(lab, name)
         assert {key for key in node.labels if not key.startswith("tpuyard-")} == {"new", "theirs"}
-        assert dict(node.metadata) == {"new": "2", "ssh-keys": f"ada:{name}"}
+        metadata = {key: value for key, value in node.metadata.items() if not key.startswith("tpuyard-")}
+        assert metadata == {"new": "2", "ssh-keys": f"ada:{name}"}
         assert sorted(node.tags) == ["new", "theirs"]
 
 
