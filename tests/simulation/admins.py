@@ -9,10 +9,10 @@ from orchestrator.hooks.message import Message
 from orchestrator.hooks.receive import receive
 from orchestrator.people.users import add_if_new
 from orchestrator.refusals import Conflict, NotFound, Unavailable
+from tests.simulation.broken import NO_WRONG_DELETE, SINGLE, Broken
 from tests.simulation.faults import ZONES
 from tests.simulation.loop import Crash
-from tests.simulation.promises import NO_WRONG_DELETE, SINGLE, Broken
-from tests.simulation.truth import short
+from tests.simulation.truth import names_of, short
 from tests.support.lab import ADMIN
 from tpuyard.models.cleanup import Adoption, NewCleanupRule
 from tpuyard.models.hooks import NewHook
@@ -22,6 +22,7 @@ SECRET = "a-secret-that-is-long-enough"
 HOOK = NewHook(
     name="ci",
     secret=SECRET,
+    user=ADMIN.name,  # whom no limit binds
     key="run",
     provision_when="status == 'started'",
     teardown_when="status == 'finished'",
@@ -35,7 +36,7 @@ class Admins:
         self.simulation, self.random, self.users = simulation, simulation.random, simulation.users
         self.rule_deletes = False
         self.finished_runs = set()
-        self.adopting = set()
+        self.adopting = {}  # when each name was first asked for
         self._tpu_of_run = {}
 
     def plan(self, horizon, size):
@@ -82,12 +83,12 @@ class Admins:
 
     def _adopt(self, yard):
         """Any stray: one made by hand, one that took a name of ours, or one that we released."""
-        promises = self.simulation.promises
-        promises.look()
-        if strays := [name for name in self.simulation.truth.states if not promises.holder(name)]:
+        ownership = self.simulation.ownership
+        ownership.look()
+        if strays := [name for name in self.simulation.truth.states if not ownership.ours([name])]:
             name = self.random.choice(strays)
             self.simulation.note(f"adopt {short(name)}")
-            self.adopting.add(name)
+            self.adopting.setdefault(name, self.simulation.now)
             with suppress(Conflict, NotFound, Unavailable):
                 tpu = adoption.adopt(yard, ADMIN, Adoption(name=name, ttl=self.users.polls(2, 10)))
                 self.simulation.done["adopt"] += 1
@@ -101,18 +102,17 @@ class Admins:
             raise Broken(SINGLE, f"run {run} got a second TPU", run)
         self.simulation.truth.stories[tpu["id"]].run = run
 
-    def adopted(self, tpu, names):
-        truth = self.simulation.truth
-        if not self.adopting.intersection(names):
+    def adopted(self, tpu, attempt):
+        truth, names = self.simulation.truth, names_of(attempt)
+        if not (asked_at := [self.adopting[name] for name in names if name in self.adopting]):
             raise Broken(
                 NO_WRONG_DELETE, f"{tpu['name']} was adopted, and nobody asked for that", tpu["name"]
             )
         truth.stories[tpu["id"]].adopted_at = self.simulation.now
-        truth.strangers.difference_update(names)
-        self.simulation.promises.landed_late.difference_update(names)
+        self.simulation.ownership.adopted(attempt, min(asked_at))
         if not all(truth.states.get(name) in ("READY", "ACTIVE", "STOPPED") for name in names):
             # It may be on its way out already.
-            truth.deleted_outside.update(names)
+            truth.deleted_outside |= dict.fromkeys(names, self.simulation.now)
             truth.died.update(names)
             truth.stories[tpu["id"]].deletion_asked = True
 

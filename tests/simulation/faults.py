@@ -7,7 +7,7 @@ from google.api_core.exceptions import GoogleAPICallError
 from emulator import protos
 from emulator.errors import ApiError
 from orchestrator.cloud.values import ATTEMPT_LABEL, INSTALLATION_LABEL
-from tests.simulation.truth import names_of, short
+from tests.simulation.truth import names_of, short, zone_of
 from tests.support.emulated import node_spec, parent_in
 from tests.support.lab import OTHER_ZONE, THIRD_ZONE, ZONE
 
@@ -17,6 +17,7 @@ ZONES = (ZONE, OTHER_ZONE, THIRD_ZONE, "us-east5-a")
 CHANCES = {
     "crashes": 0.01,
     "pauses": 0.02,
+    "pauses after a get": 0.05,
     "lost wake-ups": 0.15,
     "late wake-ups": 0.15,
     "doubled wake-ups": 0.15,
@@ -24,18 +25,31 @@ CHANCES = {
     "failed calls": 0.08,
     "lost replies": 0.15,
     "late creates": 0.2,
+    "twins": 0.5,
     "failed operations": 0.15,
     "taken names": 0.08,
     "failed lists": 0.15,
     "stale lists": 0.3,
     "partial lists": 0.3,
     "skewed clocks": 1,
+    "outages after a warning": 0.5,
+    "copied labels": 0.7,
+    # These last for the whole run.
+    "slow Google": 1,
+    "no v2alpha1": 1,
+    "no list of operations": 1,
 }
 # What strikes a zone or the whole service, for a while.
-SPELLS = ("stockouts", "quotas", "rate limits", "unreachable zones", "stuck builds", "outages")
+ZONE_SPELLS = ("stockouts", "quotas", "rate limits", "unreachable zones", "stuck builds", "refusing zones")
+SPELLS = ("outages", "web outages", "clock steps", "slow spells", "failing credentials", "Google away")
 # What strikes one TPU's hardware.
-MISHAPS = ("preemptions", "outside deletes", "swaps", "cleared labels", "repairs")
-KINDS = (*CHANCES, *SPELLS, *MISHAPS)
+MISHAPS = (
+    "preemptions", "reclaims", "lost slices", "terminations", "repairs",
+    "outside deletes", "swaps", "reused names", "cleared labels",
+)  # fmt: skip
+SMALL_QUOTA = 16  # cores
+UNHEARD_OF = {"code": "FAILED_PRECONDITION", "message": "Constraint gcp.resourceLocations rules this out"}
+KINDS = (*CHANCES, *ZONE_SPELLS, *SPELLS, *MISHAPS)
 
 
 class Faults:
@@ -43,7 +57,17 @@ class Faults:
         self.simulation, self.random, self.cloud = simulation, simulation.random, simulation.cloud
         self.truth, self.poll = simulation.truth, simulation.poll
         self.kinds = list(kinds)
-        self._pages = {}
+        self.ownership = simulation.ownership
+        self._pages, self._held_up = {}, set()
+        self._refusals = {}  # by zone: until when, and which
+        self._every_call = 0, None  # until when it fails, and how
+        self._slow = 0, 0  # until when a call takes which part of its timeout
+        self._usual_delay = 0.25 * self.strikes("slow Google")
+        self._outages_left = 2
+        self._no_alpha, self._no_operations = (
+            self.strikes("no v2alpha1"),
+            self.strikes("no list of operations"),
+        )
 
     def strikes(self, kind):
         if kind not in self.kinds or self.random.random() >= CHANCES[kind]:
@@ -53,96 +77,176 @@ class Faults:
 
     def plan(self, horizon, tpus):
         for kind in self.kinds:
-            if kind in SPELLS:
-                for _ in range(1 if kind == "outages" else 2):
-                    self.simulation.loop.after(self.random.uniform(0, horizon), self._spell, kind)
-            elif kind in MISHAPS:
-                for _ in range((2 + tpus // 8) * (3 if kind == "preemptions" else 1)):
-                    self.simulation.loop.after(self.random.uniform(0, horizon), self._mishap, kind)
+            if kind in ZONE_SPELLS:
+                times, strike = 2, self._zone_spell
+            elif kind in SPELLS:
+                times, strike = 1, self._spell
+            else:
+                times, strike = (2 + tpus // 8) * (kind in MISHAPS), self._mishap
+            for _ in range(times * (3 if kind == "preemptions" else 1)):
+                self.simulation.loop.after(self.random.uniform(0, horizon), strike, kind)
+
+    def stop_outages(self):
+        self._outages_left = 0
 
     def stop(self):
         self.kinds.clear()
+        self._refusals.clear()
+        self._every_call = 0, None
         self.cloud.configure(capacity=None, quota=None, creates_per_minute=None, access="open")
         self.cloud.release()
 
     # Calls
 
-    def before_call(self, method, name, changes):
-        """Scripts the emulator's fault, if any, for the call that is about to arrive."""
-        random, creates = self.random, method.startswith("Create")
+    def delay(self):
+        until, share = self._slow
+        share = share if self.simulation.now < until else self._usual_delay
+        return share * self.simulation.settings.call_timeout.total_seconds()
+
+    def before_call(self, endpoint, name):
+        """Scripts the fault, if any, for the call that is about to arrive. Returns its error's name."""
+        method = endpoint.rpc.method
         if method == "CreateNode" and name not in self.truth.states and self.strikes("taken names"):
             self.make_stranger(*short(name).split("/")[::2])
+        if self._no_alpha and endpoint.service_version == "v2alpha1":
+            self.cloud.inject("fail", method, code=self.random.choice(["PERMISSION_DENIED", "UNIMPLEMENTED"]))
+            return "alpha_refused"
+        case = self._standing_error(method, name)
+        fault = (
+            {"action": "fail", "error": case}
+            if case
+            else self._draw(method, name, bool(endpoint.rpc.operation))
+        )
+        if not fault:
+            return None
+        self.simulation.note(f"{short(name)}: the next {method} meets {fault}")
+        self.cloud.inject(
+            method=method, **({"action": "fail", **UNHEARD_OF} if case == "unheard_of" else fault)
+        )
+        return fault["error"] if fault["action"] == "fail" else None
+
+    def _standing_error(self, method, name):
+        now = self.simulation.now
+        if now < self._every_call[0]:
+            return self._every_call[1]
+        if method == "ListOperations" and self._no_operations:
+            return "iam"
+        until, case = self._refusals.get(zone_of(name), (0, None))
+        return case if method.startswith("Create") and now < until else None
+
+    def _draw(self, method, name, changes):
+        random, creates = self.random, method.startswith("Create")
         if method.startswith("List") and self.strikes("failed lists"):
-            fault = {"action": "fail", "error": random.choice(["unavailable", "rate_limit"])}
-        elif self.strikes("failed calls"):
+            return {"action": "fail", "error": random.choice(["unavailable", "rate_limit"])}
+        if self.strikes("failed calls"):
             errors = ["unavailable", "internal", "busy", "rate_limit", "iam", *["type_not_in_zone"] * creates]
-            fault = {"action": random.choice(["fail", "fail", "hang"]), "error": random.choice(errors)}
-            self.truth.refusals += creates and fault["error"] in ("iam", "type_not_in_zone")
-        elif changes and self.strikes("lost replies"):
-            fault = {"action": "drop_reply"}
-        elif creates and self.strikes("late creates"):
-            window = self.simulation.settings.late_landing.total_seconds()
-            fault = {"action": "land_late", "seconds": window * random.uniform(0, random.choice([0.1, 1.2]))}
-        elif changes and self.strikes("failed operations"):
+            return {"action": random.choice(["fail", "fail", "hang"]), "error": random.choice(errors)}
+        if changes and self.strikes("lost replies"):
+            return {"action": "drop_reply"}
+        if creates and self.strikes("late creates"):
+            seconds = self.ownership.window * random.uniform(0, random.choice([0.1, 1.2]))
+            return {"action": "land_late", "seconds": seconds}
+        if (
+            creates and name not in self._held_up and self.strikes("twins")
+        ):  # its repeat can get through first
+            self._held_up.add(name)
+            return {"action": "land_late", "seconds": self.ownership.window * random.random()}
+        if changes and self.strikes("failed operations"):
             building = method == "CreateQueuedResource" and random.random() < 0.5
             fault = {"action": "fail_build" if building else "fail_operation"}
             if creates:
                 fault |= {"error": random.choice(["internal", "stockout"])}
                 fault |= {"leaves": random.choice([None, None, "READY", "TERMINATED"])}
-        else:
-            return
-        self.simulation.note(f"{short(name)}: the next {method} meets {fault}")
-        self.cloud.inject(method=method, **fault)
+            return fault
+        return None
 
-    def distort_page(self, method, request, page):
+    def distort_page(self, endpoint, payload, page):
         """A page of a list may be an old one, or silently lack some of its items."""
+        method, request = endpoint.rpc.method, (endpoint.path, payload)
         if self.strikes("stale lists") and request in self._pages:
             self.simulation.note(f"{method} gets an old page")
             return self._pages[request]
         self._pages[request] = page
         if not self.strikes("partial lists"):
             return page
-        reply = protos.message_class("v2alpha1", f"{method}Response").FromString(page)
+        reply = protos.message_class(endpoint.version, f"{method}Response").FromString(page)
         if items := (reply.nodes if method == "ListNodes" else reply.queued_resources):
             self.simulation.note(f"{method} omits {short(items.pop(self.random.randrange(len(items))).name)}")
         return reply.SerializeToString()
 
     # The world
 
-    def make_stranger(self, zone, id, queued=False):
-        """Somebody else's, with no labels or with those of another installation."""
+    def make_stranger(self, zone, id, queued=False, after=None):
+        """Somebody else's. It has no labels, another installation's, or those of the attempt `after`."""
         simulation, parent = self.simulation, parent_in(zone)
         labels = self.random.choice([{}, {INSTALLATION_LABEL: "another", ATTEMPT_LABEL: "att_1"}])
+        copied = after and self.ownership.creates[after].labels
+        if copies := copied and self.strikes("copied labels"):
+            labels = copied
         node, client = node_spec(labels=labels), simulation.stranger
         name = f"{parent}/{'queuedResources' if queued else 'nodes'}/{id}"
-        simulation.promises.look()
+        self.ownership.look()
+        self.truth.stranger_makes = name
         with suppress(GoogleAPICallError):
             if queued:
                 resource = {"tpu": {"node_spec": [{"parent": parent, "node_id": id, "node": node}]}}
                 client.create_queued_resource(parent=parent, queued_resource_id=id, queued_resource=resource)
             else:
                 client.create_node(parent=parent, node_id=id, node=node)
-            simulation.note(f"somebody else makes {short(name)}", "outsider")
-            self.truth.strangers.add(name)
-        simulation.promises.look()
+            simulation.note(
+                f"somebody else makes {short(name)}{', with our labels' * bool(copies)}", "outsider"
+            )
+            self.ownership.look()
+            if copies:
+                self.ownership.copied(self.truth.lives[name], after)
+        self.truth.stranger_makes = None
+
+    def after_warning(self):
+        if self._outages_left and self.strikes("outages after a warning"):
+            self._outages_left -= 1
+            self.simulation.loop.after(
+                self.poll * self.random.uniform(0, 2), self._go_down, self.random.random() < 0.5
+            )
+
+    def _go_down(self, whole):
+        length = self.poll * self.random.uniform(2, 30)
+        if self.kinds and self.simulation.now >= self.simulation.uptime.web_down_until:
+            self.simulation.go_down(
+                self.random.choice([length, length, 4 * 3600]) if whole else length, whole
+            )
 
     def _spell(self, kind):
-        if kind not in self.kinds:
-            return
+        simulation, random = self.simulation, self.random
+        until = simulation.now + self.poll * random.uniform(2, 15)
+        simulation.struck[kind] += 1
+        if kind in ("outages", "web outages"):
+            self._go_down(whole=kind == "outages")
+        elif kind == "clock steps":
+            simulation.step_back(random.choice([random.uniform(120, 600), 3600]))
+        elif kind == "slow spells":
+            self._slow = until, random.uniform(0.3, 0.95)
+            simulation.note(f"calls take {self.delay():.0f} s for {until - simulation.now:.0f} s", "world")
+        else:
+            cases = ["unavailable"] if kind == "Google away" else ["unauthenticated", "token_refresh"]
+            self._every_call = until, random.choice(cases)
+            simulation.note(f"{kind} for {until - simulation.now:.0f} s", "world")
+
+    def _zone_spell(self, kind):
         simulation, random, cloud = self.simulation, self.random, self.cloud
         zone, length = random.choice(ZONES), self.poll * random.uniform(2, 15)
         simulation.struck[kind] += 1
-        if kind == "outages":
-            simulation.go_down(random.choice([3 * length, 3 * length, 4 * 3600]))
-            return
         simulation.note(f"{kind} in {zone} for {length:.0f} s", "world")
         if kind == "stuck builds":
             cloud.hold(random.choice(["*", "*-1"]), zone, random.choice(["nodes", "queuedResources"]))
             simulation.loop.after(length, cloud.release)
             return
+        if kind == "refusing zones":
+            case = random.choice(["unheard_of", "no_reservation", "bad_subnetwork"])
+            self._refusals[zone] = simulation.now + length, case
+            return
         setting, bad, good = {
             "stockouts": ("capacity", random.choice([0, 0, 1]), None),
-            "quotas": ("quota", 16, None),
+            "quotas": ("quota", SMALL_QUOTA, None),
             "rate limits": ("creates_per_minute", 1 + simulation.size // 10, None),
             "unreachable zones": ("access", "unreachable", "open"),
         }[kind]
@@ -150,27 +254,60 @@ class Faults:
         simulation.loop.after(length, lambda: cloud.configure(zone=zone, **{setting: good}))
 
     def _mishap(self, kind):
-        promises, random, cloud = self.simulation.promises, self.random, self.cloud
-        promises.look()
-        if kind not in self.kinds or not (ours := promises.ours(self.truth.states)):
-            return
-        name = random.choice(ours)
-        attempt, ready = promises.attempt_of[name], self.truth.states[name] == "READY"
-        if kind in ("outside deletes", "swaps"):
-            self.truth.deleted_outside.add(name)
-            if kind == "swaps":
-                name = names_of(attempt)[0]
-            with suppress(ApiError):
-                cloud.delete(name, at_once=kind == "swaps" or random.random() < 0.5)
-            if kind == "swaps":
-                self.make_stranger(attempt["zone"], attempt["name"], random.random() < 0.5)
-        elif kind == "preemptions" and "/nodes/" in name:
-            cloud.preempt(name)
-        elif kind == "repairs" and ready:
-            cloud.set_state(name, random.choice(["REPAIRING", "HIDDEN"]), self.poll * random.uniform(1, 8))
-        elif kind == "cleared labels" and ready and attempt["uid"] and len(self.truth.births[name]) == 1:
-            cloud.set_labels(name, {})
+        ownership = self.ownership
+        ownership.look()
+        if kind == "reused names":
+            names = [
+                name
+                for name in ownership.maker_of
+                if self.truth.births[name] and name not in self.truth.states
+            ]
         else:
-            return
-        self.simulation.struck[kind] += 1
-        self.simulation.note(f"{kind}: {short(name)}", "outsider")
+            names = [name for name in ownership.ours(self.truth.states) if self._is_open_to(kind, name)]
+        if names:
+            name = self.random.choice(names)
+            self.simulation.struck[kind] += 1
+            self.simulation.note(f"{kind}: {short(name)}", "outsider")
+            self._befall(kind, name)
+
+    def _is_open_to(self, kind, name):
+        attempt, states = self.ownership.holder(name), self.truth.states
+        ready = states[name] == "READY"
+        match kind:
+            case "preemptions":
+                return "/nodes/" in name
+            case "reclaims":
+                model = self.simulation.promises.requests[attempt["tpu_id"]]["provisioning_model"]
+                return "/nodes/" in name and model in ("spot", "preemptible")
+            case "lost slices":
+                return ready and states.get(names_of(attempt)[0]) == "ACTIVE"
+            case "repairs" | "terminations":
+                return ready
+            case "cleared labels":
+                return ready and attempt["uid"] and self.truth.births[name] == 1
+        return True
+
+    def _befall(self, kind, name):
+        random, cloud, truth = self.random, self.cloud, self.truth
+        attempt = self.ownership.holder(name) or self.ownership.attempts[self.ownership.maker_of[name]]
+        if kind == "preemptions":
+            cloud.preempt(name)
+        elif kind == "reclaims":
+            cloud.reclaim(name, at_once=random.random() < 0.5)
+        elif kind == "lost slices":
+            truth.died.add(name)
+            cloud.lose_node(name)
+        elif kind == "repairs":
+            cloud.set_state(name, random.choice(["REPAIRING", "HIDDEN"]), self.poll * random.uniform(1, 8))
+        elif kind == "terminations":  # it comes back: where polls are far apart, too late
+            cloud.set_state(name, "TERMINATED", self.poll * random.uniform(1, 20))
+        elif kind == "cleared labels":
+            cloud.set_labels(name, {})
+        elif kind in ("outside deletes", "swaps"):
+            truth.deleted_outside.setdefault(name, self.simulation.now)
+            with suppress(ApiError):
+                target = names_of(attempt)[0] if kind == "swaps" else name
+                cloud.delete(target, at_once=kind == "swaps" or random.random() < 0.5)
+        if kind in ("swaps", "reused names"):
+            queued = (attempt["kind"] == "queued_resource") != (random.random() < 0.25)
+            self.make_stranger(attempt["zone"], attempt["name"], queued, after=attempt["id"])

@@ -15,8 +15,7 @@ class Task(greenlet):
     def __init__(self, run, label, process):
         super().__init__(run)
         self.label, self.process = label, process
-        self.found = {}  # whose each name was at this task's last get
-        self.got_at, self.committed_at = {}, 0
+        self.gets = {}  # its last of each name
 
 
 class Loop:

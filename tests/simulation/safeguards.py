@@ -1,15 +1,20 @@
 """The service without one of its safeguards, to show that the checks can fail."""
 
 from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
+from datetime import timedelta
 from typing import NamedTuple
 from unittest.mock import ANY, patch
 
+from google.cloud import tpu_v2, tpu_v2alpha1
+
+from orchestrator import tick
+from orchestrator.cleanup import late
 from orchestrator.cloud.gateway import Gateway
-from orchestrator.lifecycle import advance, attempts
+from orchestrator.lifecycle import advance, attempts, ownership
 from orchestrator.lifecycle.create import Create
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.store import leases
+from tests.simulation.broken import NO_LEAK, SETTLES
 
 
 def _intent():
@@ -17,7 +22,7 @@ def _intent():
     intend, store_outcome = Create.intend, advance._store_outcome
 
     def forget(call, s):
-        call.unsaved = call.attempt.sent_at is None
+        call.unsaved = call.attempt.create_sent_at is None
         intend(call, s)
         if call.unsaved:
             s.attempts.remove(call.attempt)
@@ -42,33 +47,88 @@ def _confirming_read():
 
 def _ownership():
     """Whatever has the attempt's name counts as ours."""
-    return [patch.object(attempts, "is_ours", lambda *_: True)]
+    return [patch.object(ownership, "is_ours", lambda *_: True)]
 
 
 def _paging():
     """The first page counts as the whole list."""
-    read_pages = Gateway._list
+    first_page = property(lambda pager: [pager._response])
+    return [
+        patch.object(getattr(version.services.tpu.pagers, pager), "pages", first_page)
+        for version in (tpu_v2, tpu_v2alpha1)
+        for pager in ("ListNodesPager", "ListQueuedResourcesPager")
+    ]
 
-    def first_page(gateway, method, *args):
-        def short_method(*request, **options):
-            return SimpleNamespace(pages=[next(method(*request, **options).pages)])
 
-        return read_pages(gateway, short_method, *args)
+def _copies():
+    """The sweep takes whatever has a closed attempt's name and labels for its late create."""
+    maker = late._maker
 
-    return [patch.object(Gateway, "_list", first_page)]
+    def as_if_nothing_had_come(tx, found):
+        attempt = maker(tx, found)
+        if attempt and attempt.uid != found.resource.uid:
+            attempt.uid, attempt.unanswered = None, 1
+        return attempt
+
+    return [patch.object(late, "_maker", as_if_nothing_had_come)]
+
+
+def _twin_wait():
+    """An attempt closes as soon as the resource that it has seen is gone."""
+    until = ownership.may_land_until
+    return [patch.object(ownership, "may_land_until", lambda s, each: None if each.seen else until(s, each))]
+
+
+def _twin_count():
+    """The first resource that an attempt sees accounts for all its creates, so the next is a stranger's."""
+    is_ours = ownership.is_ours
+
+    def only_the_first(s, attempt, resource):
+        is_another = attempt.uid and resource.uid and not ownership.is_known(attempt, resource)
+        return not is_another and is_ours(s, attempt, resource)
+
+    return [patch.object(ownership, "is_ours", only_the_first)]
+
+
+def _downtime():
+    """Downtime after a warning is not given back."""
+    return [patch.object(Snapshot, "take_downtime", lambda _: timedelta(0))]
+
+
+def _renewal():
+    """A step gets one lease, however many calls it needs."""
+    return [patch.object(Gateway, "keeping", lambda gateway, _: gateway)]
+
+
+def _rewind():
+    """Timers stay where they were when the clock steps back."""
+    return [patch.object(tick, "rewind", lambda *_: None)]
+
+
+def _passing_on():
+    """The words of a failed call are dropped."""
+    return [patch.object(attempts, "note_failure", lambda *_: None)]
 
 
 class Safeguard(NamedTuple):
     patches: object
     against: tuple[str, ...]
+    report: str  # a pattern for what a check then says
 
 
 SAFEGUARDS = {
-    "intent": Safeguard(_intent, ("crashes",)),
-    "fencing": Safeguard(_fencing, ("pauses", "swaps")),
-    "confirming-read": Safeguard(_confirming_read, ("stale lists", "partial lists")),
-    "ownership": Safeguard(_ownership, ("taken names", "swaps")),
-    "paging": Safeguard(_paging, ("late creates", "taken names", "swaps")),
+    "intent": Safeguard(_intent, ("crashes",), "no row knows of it"),
+    "fencing": Safeguard(_fencing, ("pauses after a get",), "relies on a get that is older than a lease"),
+    "confirming-read": Safeguard(_confirming_read, ("stale lists", "partial lists"), "a row closed"),
+    "ownership": Safeguard(_ownership, ("taken names", "swaps"), "which is not ours"),
+    "paging": Safeguard(_paging, ("taken names", "swaps"), f"{NO_LEAK}|{SETTLES}"),
+    "copies": Safeguard(_copies, ("reused names", "copied labels"), "which is not ours"),
+    "twin-wait": Safeguard(_twin_wait, ("twins",), "a row closed too soon"),
+    "twin-count": Safeguard(_twin_count, ("twins",), "a row closed, and .* is left"),
+    "downtime": Safeguard(_downtime, ("outages after a warning",), "ends as expired, which is not true"),
+    "renewal": Safeguard(_renewal, ("slow Google",), f"{SETTLES}|never says"),
+    "rewind": Safeguard(_rewind, ("clock steps",), SETTLES),
+    "passing-on": Safeguard(_passing_on, ("failed calls",), "never says"),
 }
 
 

@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-from tests.simulation.promises import NO_LEAK, SINGLE, STORED, Broken
-from tests.simulation.truth import names_of, short
+from tests.simulation.broken import NO_LEAK, SETTLES, SINGLE, STORED, Broken, require
+from tests.simulation.truth import names_of, short, tpu_in, zone_of
 
-SETTLES = "Everything settles"
 _RESTLESS = """SELECT name FROM tpus WHERE due_at IS NOT NULL AND (ended_at IS NOT NULL OR coalesce(
     expires_at, json_extract(request, '$.heartbeat_timeout'), json_extract(request, '$.idle_timeout'),
     json_extract(request, '$.command')) IS NULL)"""
@@ -14,25 +13,26 @@ _RESTLESS = """SELECT name FROM tpus WHERE due_at IS NOT NULL AND (ended_at IS N
 def disagreement(simulation):
     """The first way in which the database and the cloud still differ, or in which work is still open."""
     promises, states, rows = simulation.promises, simulation.truth.states, simulation.database.rows
-    promises.look()
+    ownership = simulation.ownership
+    ownership.look()
     if simulation.requests_open:
         return Broken(SETTLES, "a request has no answer")
     for tpu in promises.tpus.values():
         if not tpu["ended_at"] and tpu["state"] not in ("ready", "stopped"):
             return Broken(SETTLES, f"{tpu['name']} is still {tpu['state']}: {tpu['message']}", tpu["name"])
-    for attempt in promises.attempts.values():
+    for attempt in ownership.attempts.values():
         if attempt["phase"] == "closed":
             continue
         tpu, nodes = (
             promises.tpus[attempt["tpu_id"]],
             [each for each in names_of(attempt) if "/nodes/" in each],
         )
-        found = [states[name].lower() for name in promises.ours(nodes)]
+        found = [states[name].lower() for name in nodes if ownership.holder(name) is attempt]
         if attempt["phase"] != "live" or found != [tpu["state"]] * len(nodes):
             what = f"{tpu['name']} is {tpu['state']}, and {attempt['phase']} {attempt['name']} is {found}"
             return Broken(SETTLES, what, tpu["name"])
-    for name in promises.ours(states):
-        if (attempt := promises.attempt_of[name])["phase"] != "live":
+    for name in ownership.ours(states):
+        if (attempt := ownership.holder(name))["phase"] != "live":
             return Broken(NO_LEAK, f"{short(name)} is left", promises.tpus[attempt["tpu_id"]]["name"])
     for kind, name in rows(
         "SELECT kind, name FROM jobs JOIN tpus t ON t.id = tpu_id WHERE jobs.ended_at IS NULL"
@@ -40,6 +40,13 @@ def disagreement(simulation):
         return Broken(STORED, f"the {kind} job of {name} never ends", name)
     for (name,) in rows(_RESTLESS):
         return Broken(SETTLES, f"{name} has nothing to wait for, and keeps wanting a worker", name)
+    return None
+
+
+def unwatched(simulation, names, since):
+    for name in simulation.ownership.ours(names):
+        if simulation.wire.read_at[zone_of(name)] < since:
+            return Broken(SETTLES, f"{short(name)} is no longer watched", tpu_in(name))
     return None
 
 
@@ -79,9 +86,10 @@ def audit(simulation):
     )
     for told in counts:
         tpu = promises.tpus[told["tpu_id"]]
-        promises.require(jobs.issuperset(simulation.truth.stories[tpu["id"]].jobs), STORED, tpu, "lost a job")
+        require(jobs.issuperset(simulation.truth.stories[tpu["id"]].jobs), STORED, tpu, "lost a job")
+        simulation.explanations.audit(tpu)
         once = told["ends"] == 1 and told["ready"] <= told["preempted"] + 1
-        promises.require(once, SINGLE, tpu, f"has too many or too few events: {dict(told)}")
+        require(once, SINGLE, tpu, f"has too many or too few events: {dict(told)}")
     for (name,) in rows("SELECT name FROM tpus WHERE chips_held OR line IS NOT NULL"):
         raise Broken(SETTLES, f"{name} has ended, and still holds chips or a place in a line", name)
     wipes = Counter(id for (id,) in rows("SELECT tpu_id FROM jobs WHERE kind IN ('reset', 'reimage')"))

@@ -3,15 +3,12 @@
 import traceback
 from collections import Counter
 from datetime import timedelta
-from operator import attrgetter
 from random import Random
 from unittest.mock import patch
 
 from greenlet import getcurrent
 
 from emulator.cloud import Cloud
-from emulator.errors import ApiError
-from emulator.rpcs import BY_PATH
 from emulator.world import World
 from orchestrator.cleanup.sweep import sweep_now
 from orchestrator.cloud.gateway import Gateway
@@ -22,13 +19,17 @@ from orchestrator.tick import tick
 from orchestrator.yard import Yard
 from tests.simulation import settling
 from tests.simulation.admins import Admins
+from tests.simulation.broken import SETTLES, Broken
+from tests.simulation.explanations import Explanations
 from tests.simulation.faults import KINDS, ZONES, Faults
 from tests.simulation.loop import Crash, Loop
-from tests.simulation.promises import Broken, Promises
-from tests.simulation.settling import SETTLES
+from tests.simulation.ownership import Ownership
+from tests.simulation.promises import Promises
 from tests.simulation.trace import Trace, watching_logs
-from tests.simulation.truth import Truth, short
+from tests.simulation.truth import Truth
+from tests.simulation.uptime import Uptime
 from tests.simulation.users import Users
+from tests.simulation.wire import Wire
 from tests.simulation.wiring import wiring
 from tests.support.lab import Lab, VirtualClock
 
@@ -39,18 +40,24 @@ BUSY = 40  # tasks or calls about one thing, in one poll interval
 
 
 class Failed(AssertionError):
-    def __init__(self, report, promise):
-        super().__init__(report)
-        self.promise = promise
+    """Its text is the report."""
 
 
 class Process:
     def __init__(self, simulation, skew):
         self.dead, self.skew = False, skew
+        self.upsets = []  # from when until when it was dead, or one of its tasks stalled
+        uptime = simulation.uptime
         settings, database = simulation.settings, simulation.database
         gateway = Gateway(wiring().clients, settings.call_timeout)
         self.yard = Yard(settings, database, database.installation, gateway, simulation.wake)
-        self.yard.clock, self.yard.random = lambda: simulation.clock() + skew, simulation.random
+        self.yard.clock, self.yard.random = (
+            lambda: simulation.clock() + skew - uptime.behind,
+            simulation.random,
+        )
+
+    def was_upset(self, since, until):
+        return any(start <= until and since <= end for start, end in self.upsets)
 
 
 class Simulation(Lab):
@@ -61,7 +68,8 @@ class Simulation(Lab):
         self.random = random = Random(seed)
         self.clock = VirtualClock()
         self.loop = Loop(self.clock)
-        self.down_until = self.now
+        self.uptime = Uptime(self)
+        self.acting_on = self.now  # when the running task had its last commit or answer
         self.trace = Trace(self.clock.timestamp)
         self.note = self.trace.note
         self.struck, self.done, self.recent = Counter(), Counter(), Counter()
@@ -82,9 +90,9 @@ class Simulation(Lab):
         parts = wiring()
         self.database, self.stranger = parts.database, parts.stranger
         parts.database.reset(self)
-        parts.channel.reset(self.cloud, self.loop.sleep, self.call)
         parts.side_channel.reset(self.cloud)
 
+        self.ownership, self.explanations = Ownership(self), Explanations()
         share = random.choice([0.15, 0.3, 0.6])
         self.faults = Faults(self, kinds or [kind for kind in KINDS if random.random() < share])
         self.kinds = tuple(self.faults.kinds)
@@ -94,7 +102,8 @@ class Simulation(Lab):
         self.processes = [Process(self, skew) for skew in skews]
         self.yard = self.processes[0].yard
         self.promises, self.users = Promises(self), Users(self)
-        self.admins = Admins(self)
+        self.admins, self.wire = Admins(self), Wire(self)
+        parts.channel.reset(self.cloud, self.loop.sleep, self.wire.call)
 
     def _world(self):
         random, poll = self.random, self.poll
@@ -108,7 +117,10 @@ class Simulation(Lab):
             "delete_while_creating": random.random() < 0.7,
         }
         page_size = random.choice([1 + self.size // 15, 100])
-        return World(seed=self.seed, history=True, page_size=page_size, rules=[rule])
+        unverified = {
+            fact: random.random() < 0.7 for fact in ("creating_ids", "queued_labels", "request_ids")
+        }
+        return World(seed=self.seed, history=True, page_size=page_size, rules=[rule], **unverified)
 
     @property
     def now(self):
@@ -122,9 +134,9 @@ class Simulation(Lab):
             with watching_logs():
                 self._play()
         except Broken as broken:
-            raise Failed(self._report(broken, broken.about), broken.promise) from None
+            raise Failed(self._report(broken, broken.about)) from None
         except Exception as error:
-            raise Failed(self._report(traceback.format_exc(), ""), None) from error
+            raise Failed(self._report(traceback.format_exc(), "")) from error
         finally:
             self.loop.close()
         return self
@@ -136,10 +148,13 @@ class Simulation(Lab):
         self.faults.plan(horizon, self.size)
         self._beat()
         self.loop.run(horizon)
-        self.loop.run(max(0, self.down_until - self.now))
+        self.faults.stop_outages()
+        self.loop.run(max(0, self.uptime.web_down_until - self.now))
         self.note("the faults stop")
         self.faults.stop()
         self._settle(settling.disagreement)
+        if "clock steps" in self.kinds:
+            self._step_back_in_peace()
         self.note("whatever is left is deleted")
         self.users.delete_everything()
         self._settle(settling.leftover)
@@ -147,12 +162,22 @@ class Simulation(Lab):
         self._settle(settling.unknown_stray)
         settling.audit(self)
 
-    def _settle(self, problem_of):
-        deadline = self.now + 5 * self.settings.longest_retry.total_seconds()
+    def _settle(self, problem_of, within=None):
+        deadline = self.now + (within or 5 * self.settings.longest_retry.total_seconds())
         while problem := problem_of(self):
             if self.now > deadline:
                 raise problem
             self.loop.run(2 * self.poll)
+
+    def _step_back_in_peace(self):
+        """With no other fault to blame, every zone with hardware of ours must soon be read again."""
+        self.loop.run(max([0, *(end - self.now for each in self.processes for _, end in each.upsets)]))
+        stepped_at, watched = self.now, self.ownership.ours(self.truth.states)
+        self.step_back(3600)
+        self._settle(
+            lambda _: settling.unwatched(self, watched, stepped_at),
+            within=25 * self.poll + 2 * self.ownership.lease,
+        )
 
     def _report(self, problem, about):
         kinds = "".join(f" --fault '{kind}'" for kind in self.chosen_kinds or ())
@@ -185,8 +210,8 @@ class Simulation(Lab):
                 self.requests_open -= 1
 
         def arrive():
-            if self.now < self.down_until:
-                self.loop.after(self.down_until - self.now + self.random.uniform(0, self.poll), arrive)
+            if (down_for := self.uptime.web_down_until - self.now) > 0:
+                self.loop.after(down_for + self.random.uniform(0, self.poll), arrive)
             else:
                 self.start(label, serve)
 
@@ -197,14 +222,17 @@ class Simulation(Lab):
         """While the ticks find nothing to do they come as seldom as they can without it being downtime."""
         wakeups = self.wakeups
         self.recent.clear()
-        if self.now >= self.down_until:
+        if self.now >= self.uptime.down_until:
             self.start("tick", self._tick)
-        wait = max(self.down_until - self.now, self.poll * (3 if idle and not self.requests_open else 1))
+        wait = max(
+            self.uptime.down_until - self.now, self.poll * (3 if idle and not self.requests_open else 1)
+        )
         self.loop.after(wait, lambda: self._beat(idle=self.wakeups == wakeups))
 
     def _tick(self, yard):
-        with yard.database.read() as connection:
-            pulses.beat(connection, pulses.Part.WEB, yard.clock(), self.settings)
+        if self.now >= self.uptime.web_down_until:
+            with yard.database.read() as connection:
+                pulses.beat(connection, pulses.Part.WEB, yard.clock(), self.settings)
         tick(yard, {})
 
     def wake(self, wakeup):
@@ -216,24 +244,29 @@ class Simulation(Lab):
             self.loop.after(self.random.uniform(0, longest), self._deliver, wakeup)
 
     def _deliver(self, wakeup):
-        if self.now >= self.down_until:
-            self._count(wakeup.args[0] if wakeup.task == "advance" else wakeup)
+        if self.now >= self.uptime.down_until:
+            self.count(wakeup.args[0] if wakeup.task == "advance" else wakeup)
             self.start(wakeup.task[:11], lambda yard: TASKS[wakeup.task](yard, *wakeup.args))
 
-    def _count(self, subject):
+    def count(self, subject):
         self.recent[subject] += 1
         if self.recent[subject] > BUSY:
             raise Broken(SETTLES, f"a busy loop on {subject}")
 
     def _restart(self, process):
         process.dead = True
+        process.upsets.append((self.now, float("inf")))
         self.processes[self.processes.index(process)] = Process(self, process.skew)
 
-    def go_down(self, seconds):
-        self.note(f"the whole service is down for {seconds:.0f} s")
-        for process in list(self.processes):
+    def go_down(self, seconds, whole):
+        self.note(f"the {'whole service' if whole else 'web part'} is down for {seconds:.0f} s", "world")
+        for process in list(self.processes) if whole else ():
             self._restart(process)
-        self.down_until = self.truth.up_since = self.now + seconds
+        self.uptime.go_down(seconds, whole)
+
+    def step_back(self, seconds):
+        self.note(f"the service's clock steps back {seconds:.0f} s", "world")
+        self.uptime.step_back(seconds)
 
     # The points at which a task can be interrupted
 
@@ -247,56 +280,25 @@ class Simulation(Lab):
         if process.dead:
             raise Crash
         wait = self.random.random() ** 4 / 2
-        if self.faults.strikes("pauses"):
+        after_a_get = where.startswith("after Get")
+        if self.faults.strikes("pauses") or (after_a_get and self.faults.strikes("pauses after a get")):
             wait = self.settings.lease.total_seconds() * self.random.uniform(0.2, self.random.choice([2, 6]))
             self.note(f"stalls {where} for {wait:.0f} s")
         elif "commit" not in where and self.faults.strikes("slow calls"):
             wait = self.settings.call_timeout.total_seconds() * self.random.random() / 2
+        if wait > 0.5:
+            process.upsets.append((self.now, self.now + wait))
         self.loop.sleep(wait)
 
     def committed(self):
-        getcurrent().committed_at = self.now
-        if touched := self.database.touched:
-            self.promises.look()
-            for tpu_id in filter(None, touched):
-                self.promises.after_commit(tpu_id)
-            touched.clear()
-
-    def call(self, path, payload, send):
-        endpoint, promises = BY_PATH[path], self.promises
-        method, changes = endpoint.rpc.method, bool(endpoint.rpc.operation)
-        name = _subject(endpoint, endpoint.request_class.FromString(payload))
-        self.boundary(f"before {method}")
-        promises.look()
-        self.faults.before_call(method, name, changes)
-        if changes and not method.startswith("Create"):
-            promises.before_change(method, name)
-        if not method.startswith("List"):
-            self._count(name)
-        try:
-            reply = send()
-        except ApiError as error:
-            self.note(f"{method} {short(name)}: {error.code}")
-            promises.look()
-            if error.code == "NOT_FOUND":
-                promises.after_get(name)
-            self.boundary(f"after {method}")
-            raise
-        if method in ("ListNodes", "ListQueuedResources"):
-            reply = self.faults.distort_page(method, (method, payload), reply)
-        else:
-            self.note(f"{method} {short(name)}")
-        if method in ("GetNode", "GetQueuedResource"):
-            promises.after_get(name)
-        promises.look()
-        self.boundary(f"after {method}")
-        return reply
-
-
-def _subject(endpoint, request):
-    name = attrgetter(endpoint.name_field)(request)
-    if endpoint.rpc.method == "CreateNode":
-        return f"{name}/nodes/{request.node_id}"
-    if endpoint.rpc.method == "CreateQueuedResource":
-        return f"{name}/queuedResources/{request.queued_resource_id}"
-    return name
+        at, touched, events = self.now, self.database.touched, self.database.events
+        if touched:
+            self.ownership.look()
+        for event in events:
+            self.promises.after_event(*event)
+        for tpu_id in filter(None, touched):
+            self.promises.after_commit(tpu_id)
+        touched.clear()
+        events.clear()
+        self.boundary("after a commit")
+        self.acting_on = at

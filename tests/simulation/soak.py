@@ -1,5 +1,6 @@
 """Runs seeds on every core until enough TPUs have lived and ended, or replays one seed."""
 
+import gc
 import os
 import sys
 import time
@@ -13,6 +14,14 @@ import click
 from tests.simulation.faults import KINDS
 from tests.simulation.safeguards import SAFEGUARDS, without
 from tests.simulation.simulation import Failed, Simulation
+from tests.simulation.wiring import wiring
+
+
+def warm_up():
+    """Keeps the garbage collector off all that lasts as long as the process."""
+    wiring()
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def play(seed, size, kinds, removed):
@@ -26,7 +35,7 @@ def play(seed, size, kinds, removed):
         "Endings": Counter(tpu["ending"] for tpu in run.promises.tpus.values()),
         "Requests": run.done,
         "Faults": run.struck,
-        "Stated limits met": run.promises.limits,
+        "Stated limits met": run.ownership.limits,
     }
 
 
@@ -41,7 +50,7 @@ def play(seed, size, kinds, removed):
 def main(lifecycles, first_seed, replay, size, kinds, removed, processes):
     seeds = range(first_seed, first_seed - (-lifecycles // size)) if replay is None else [replay]
     began, totals, failures = time.monotonic(), defaultdict(Counter), 0
-    with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(processes, get_context("spawn"), warm_up) as pool:
         runs = [pool.submit(play, seed, size, kinds, removed) for seed in seeds]
         for played, run in enumerate(runs, 1):
             if isinstance(result := run.result(), str):

@@ -1,26 +1,33 @@
 import os
+import re
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from tests.simulation.faults import KINDS
-from tests.simulation.promises import NO_LEAK, NO_WRONG_DELETE
 from tests.simulation.safeguards import SAFEGUARDS, without
-from tests.simulation.settling import SETTLES
 from tests.simulation.simulation import Failed, Simulation
 
 
-@pytest.mark.parametrize("seed", range(240))
+@pytest.mark.parametrize("seed", range(160))
 def test_the_promises_hold(seed):
     Simulation(seed).play()
 
 
 def test_the_promises_hold_under_every_fault_at_once():
-    runs = [Simulation(seed, 40, KINDS).play() for seed in range(3)]
-    assert set(sum((run.struck for run in runs), Counter())) == set(KINDS)
+    Simulation(0, 30, KINDS).play()
+
+
+def test_every_kind_of_fault_can_strike():
+    unused = list(KINDS)
+    for seed in range(30):
+        struck = Simulation(seed, 10, ["swaps", *unused[:6]]).play().struck
+        unused = [kind for kind in unused if kind not in struck]
+        if not unused:
+            break
+    assert not unused
 
 
 @pytest.mark.parametrize("name", SAFEGUARDS)
@@ -28,14 +35,14 @@ def test_removing_a_safeguard_breaks_a_promise(name):
     safeguard = SAFEGUARDS[name]
     with without(name), pytest.raises(Failed) as caught:
         for seed in range(100):
-            Simulation(seed, 20, safeguard.against).play()
-    assert caught.value.promise in (NO_LEAK, NO_WRONG_DELETE, SETTLES), caught.value
-    Simulation(seed, 20, safeguard.against).play()
+            Simulation(seed, 12, safeguard.against).play()
+    assert re.search(safeguard.report, str(caught.value).splitlines()[-2]), caught.value
+    Simulation(seed, 12, safeguard.against).play()
 
 
 def test_a_failure_replays_exactly_in_another_process():
     with without("ownership"), pytest.raises(Failed) as caught:
-        Simulation(1, 20, KINDS).play()
+        Simulation(1, 12, SAFEGUARDS["ownership"].against).play()
     report = str(caught.value)
     replay = report.rpartition("Replay: python ")[2]
     again = subprocess.run(

@@ -7,7 +7,7 @@ from logging import ERROR
 import structlog
 from greenlet import getcurrent
 
-from tests.simulation.promises import Broken
+from tests.simulation.broken import Broken
 
 MOST_LINES = 120
 

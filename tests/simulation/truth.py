@@ -3,65 +3,88 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from emulator.records import GONE
-
-DEATHS = ("PREEMPTED", "TERMINATED", "UNKNOWN")
 
 
 @dataclass
 class Story:
-    """What the users have asked of one TPU, and what its hosts have said. Times are the emulator's."""
+    """What has happened to one TPU. Times are the emulator's."""
 
     run: str = ""  # of the hook
+    asked_at: float = 0
     adopted_at: float | None = None
     deletion_asked: bool = False
     extended_by: float = 0
     heartbeat_at: float = 0
+    warned_at: float | None = None  # first, for the expiry that it has now
+    warning_answered: bool = False
     hosts_said: set[str] = field(default_factory=set)
     jobs: list[str] = field(default_factory=list)
+    errors: set[tuple[str, str]] = field(default_factory=set)  # the zone and the case of each that it met
+
+
+@dataclass(eq=False)
+class Life:
+    """One node, or one queued resource with its nodes. A name can have one after another."""
+
+    name: str
+    born: float
+    is_first: bool
+    foreign: bool
+    maker: str | None = None  # the attempt whose labels it has
+    owner: str | None = None  # the attempt that may change it
+    doubtful: bool = False  # its owner may as well leave it, as a stray
+    left_to_sweep: bool = False
 
 
 class Truth:
     def __init__(self, cloud, note):
         self.cloud, self.note = cloud, note
         self.states = {}  # of every node and queued resource that exists, by full name
-        self.strangers = set()  # those of them that somebody else made
-        self.births = defaultdict(list)
+        self.lives = {}  # of the same
+        self.births = Counter()
+        self.stranger_makes = None  # the name, during a stranger's create
         self.first_ready = {}
         self.died = set()
+        self.terminated = {}  # from when it first was, until when it last was
         self.wiped = Counter()
-        self.deleted_outside = set()
+        self.deleted_outside = {}  # when
         self.stories = defaultdict(Story)
-        self.refusals = 0  # answers that no retry can mend
-        self.up_since = 0
         self._read = 0
+        self._building = None  # the history has the nodes of a queued resource right after its PROVISIONING
 
     def catch_up(self):
-        """Returns the name of each resource of ours that has appeared since the last look."""
+        """Returns each life that has begun since the last look."""
         events = self.cloud.history(self._read)
         self._read += len(events)
         born = []
         for event in events:
             time, what, name = event.time, event.what, event.name
+            building, self._building = self._building, None
             if not what.isupper():  # a call
                 continue
             self.note(f"{short(name)} is {what}", "google", time)
+            if self.states.get(name) == "TERMINATED":
+                self.terminated[name] = self.terminated[name][0], time
             if what == GONE:
-                del self.states[name]
-                self.strangers.discard(name)
+                del self.states[name], self.lives[name]
                 continue
-            maker = name.replace("/nodes/", "/queuedResources/")
-            if maker in self.strangers and self.states.get(maker) == "PROVISIONING":
-                self.strangers.add(name)
-            if name not in self.states and name not in self.strangers:
-                born.append(name)
-                self.births[name].append(time)
+            if name not in self.states:
+                if building and name.startswith(building.name.replace("/queuedResources/", "/nodes/")):
+                    self.lives[name] = self._building = building
+                else:
+                    self.lives[name] = Life(name, time, not self.births[name], name == self.stranger_makes)
+                    born.append(self.lives[name])
+                self.births[name] += 1
             self.states[name] = what
-            if what == "READY":
+            if what == "PROVISIONING":
+                self._building = self.lives[name]
+            elif what == "READY":
                 self.first_ready.setdefault(name, time)
-            elif what in DEATHS:
+            elif what == "TERMINATED":
+                self.terminated[name] = self.terminated.get(name, (time,))[0], float("inf")
+            elif what in ("PREEMPTED", "UNKNOWN"):
                 self.died.add(name)
             elif what in ("RESTARTING", "REIMAGING"):
                 self.wiped[name] += 1
@@ -80,5 +103,14 @@ def short(name):
     return name.partition("/locations/")[2] or name
 
 
-def seconds(stored_time):
-    return datetime.fromisoformat(f"{stored_time}Z").timestamp()
+def zone_of(name):
+    return short(name).partition("/")[0]
+
+
+def region_of(zone):
+    return zone.rpartition("-")[0]
+
+
+def tpu_in(name):
+    """The name of the TPU that a resource is called after."""
+    return name.rpartition("/")[2].partition("-")[0]

@@ -8,9 +8,9 @@ from orchestrator.lifecycle.actions import ACTIONS
 from orchestrator.refusals import Conflict
 from orchestrator.submit import submit
 from orchestrator.transaction import transaction
+from tests.simulation.broken import SINGLE, STORED, Broken
 from tests.simulation.faults import ZONES
 from tests.simulation.loop import Crash
-from tests.simulation.promises import SINGLE, STORED, Broken
 from tests.support.lab import ADMIN
 from tpuyard.models.request import TpuChange
 
@@ -46,7 +46,8 @@ class Users:
         }
         fields |= random.choice(
             [{}, {}, {}, {"provisioning_model": "spot"}, {"accelerator_type": "v6e-16"}, {"queued": True},
-             {"queued": True}, {"slices": 2}, {"accelerator_type": "v3-8", "tensorflow_version": "2.11.0"}]
+             {"queued": True}, {"slices": random.choice([2, 2, 2, 3, 8])},
+             {"accelerator_type": "v3-8", "tensorflow_version": "2.11.0"}]
         )  # fmt: skip
         options = [
             {"race": random.randint(2, 3)},
@@ -152,7 +153,7 @@ class Users:
         }[verdict]
         silent = len(hosts) > 1 and random.random() < 0.3
         # In a race, a loser's silence says nothing about the winner: each attempt needs its own silent host.
-        first_of = {simulation.promises.attempt_of[host[0]]["id"]: host for host in reversed(hosts)}
+        first_of = {simulation.ownership.holder(host[0])["id"]: host for host in reversed(hosts)}
         speaking = [host for host in hosts if not (silent and host in first_of.values())]
         for name, worker in speaking:
             with suppress(ApiError):
@@ -162,11 +163,12 @@ class Users:
         simulation.note(f"{tpu.name}: {len(speaking)} of {len(hosts)} hosts say {verdict}")
 
     def _running_nodes(self, tpu):
-        promises, states = self.simulation.promises, self.simulation.truth.states
-        promises.look()
-        attempts = [promises.attempt_of[name] for name in promises.names[tpu.id]]
-        own = promises.held_by(attempt for attempt in attempts if attempt["tpu_id"] == tpu.id)
-        return [name for name in dict.fromkeys(own) if states[name] == "READY"]
+        ownership, states = self.simulation.ownership, self.simulation.truth.states
+        ownership.look()
+        own = ownership.ours(self.simulation.promises.names[tpu.id])
+        return [
+            name for name in own if ownership.holder(name)["tpu_id"] == tpu.id and states[name] == "READY"
+        ]
 
     def delete_everything(self):
         for row in self.simulation.promises.tpus.values():

@@ -21,7 +21,7 @@ WATCHED = {
     "INSERT ON tpus": "id",
     "UPDATE OF state, reason, message, next_try_at, ending, ended_at ON tpus": "id",
     "INSERT ON attempts": "tpu_id",
-    "UPDATE OF phase, uid, operation_id, sent_at, last_answer ON attempts": "tpu_id",
+    "UPDATE OF phase, uid, create_sent_at ON attempts": "tpu_id",
 }
 
 
@@ -33,7 +33,7 @@ class MemoryDatabase:
     def __init__(self):
         self.raw = sqlite3.connect(":memory:", isolation_level=None, cached_statements=1000)
         self.engine = create_engine("sqlite://", creator=lambda: self.raw, poolclass=StaticPool)
-        self.touched = {}
+        self.touched, self.events = {}, []
         self.simulation = None
         self._connection = self.engine.connect()
         migrate(self)
@@ -43,6 +43,11 @@ class MemoryDatabase:
         self.raw.create_function("touch", 1, self.touched.setdefault)
         for number, (change, column) in enumerate(WATCHED.items()):
             self.raw.execute(f"CREATE TRIGGER t{number} AFTER {change} BEGIN SELECT touch(new.{column}); END")
+        self.raw.create_function("tell", 4, lambda *event: self.events.append(event))
+        self.raw.execute(
+            """CREATE TRIGGER told AFTER INSERT ON events WHEN new.tpu_id IS NOT NULL
+            BEGIN SELECT tell(new.tpu_id, new.type, new.actor, new.message); END"""
+        )
         self._empty = self.raw.serialize()
 
     def reset(self, simulation):
@@ -50,6 +55,7 @@ class MemoryDatabase:
         self.raw.deserialize(self._empty)
         self.raw.execute("PRAGMA foreign_keys=ON")
         self.touched.clear()
+        self.events.clear()
 
     def rows(self, query, *parameters):
         """Reads with none of the service's own code."""
@@ -72,11 +78,11 @@ class MemoryDatabase:
             yield self._connection
         except BaseException:
             self.raw.rollback()
+            self.events.clear()
             raise
         self.raw.commit()
         if simulation:
             simulation.committed()
-            simulation.boundary("after a commit")
 
     migration = write
 
@@ -91,7 +97,7 @@ class Channel(InProcessChannel):
         direct = super().send
         if not self._through:
             return direct(path, payload, timeout)
-        return self._through(path, payload, lambda: direct(path, payload, timeout))
+        return self._through(path, payload, timeout, lambda: direct(path, payload, timeout))
 
 
 class Wiring:

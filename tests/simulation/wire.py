@@ -1,0 +1,150 @@
+"""Between Google's client and the emulator, faults strike each call and the checks see it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from operator import attrgetter
+
+from google.longrunning.operations_pb2 import Operation
+from greenlet import getcurrent
+
+from emulator.errors import ApiError, known
+from emulator.rpcs import BY_PATH
+from tests.simulation.truth import short, zone_of
+
+REFUSALS = (
+    "ALREADY_EXISTS", "INVALID_ARGUMENT", "FAILED_PRECONDITION", "NOT_FOUND", "PERMISSION_DENIED",
+    "RESOURCE_EXHAUSTED", "UNAUTHENTICATED",
+)  # fmt: skip
+BARRED = ("PERMISSION_DENIED", "UNIMPLEMENTED")
+# The tasks whose calls are for a whole zone, an admin or the record, and not for the TPU that has the name.
+NO_TPUS_OWN = ("observe", "sweep_zone", "close_opera", "adopt", "mark_releas")
+A_MOMENT = 2  # seconds, in which a process that is left alone stores an answer
+
+
+@dataclass
+class Call:
+    simulation: object
+    process: object
+    method: str
+    began: float
+    ended: float = float("inf")
+
+    def is_over(self):
+        return self.ended + A_MOMENT < self.simulation.now
+
+    def was_heard(self):
+        """Whether its process has had every chance to store the answer."""
+        since = self.began - self.simulation.ownership.lease
+        return self.is_over() and not self.process.was_upset(since, self.ended + A_MOMENT)
+
+
+class Wire:
+    def __init__(self, simulation):
+        self.simulation, self.ownership, self.faults = simulation, simulation.ownership, simulation.faults
+        self.read_at = defaultdict(float)  # by zone
+        self.operations_failed_at = defaultdict(float)  # to be listed, by zone
+        self._targets, self._starters = {}, {}  # of operations: a resource's name, and an attempt's id
+
+    def call(self, path, payload, timeout, send):
+        simulation, endpoint = self.simulation, BY_PATH[path]
+        request, method = endpoint.request_class.FromString(payload), endpoint.rpc.method
+        name, call = (
+            _subject(endpoint, request),
+            Call(simulation, getcurrent().process, method, simulation.now),
+        )
+        intended_at = simulation.acting_on
+        simulation.boundary(f"before {method}")
+        if not method.startswith("List"):
+            simulation.count(name)
+        case = None
+        try:
+            if delay := self.faults.delay():
+                simulation.loop.sleep(min(delay, timeout))
+                if delay >= timeout:
+                    raise known("timeout")
+            self.ownership.look()
+            case = self.faults.before_call(endpoint, name)
+            if method.startswith("Create"):
+                self._note_labels(name, request)
+            elif endpoint.rpc.operation:
+                self.ownership.before_change(method, name, intended_at)
+            reply = send()
+        except ApiError as error:
+            simulation.note(f"{method} {short(name)}: {error.code}")
+            self.ownership.look()
+            self._failed(call, name, endpoint, error, case)
+            self._hand_back(call)
+            raise
+        self.ownership.look()
+        if method in ("ListNodes", "ListQueuedResources"):
+            reply = self.faults.distort_page(endpoint, payload, reply)
+        else:
+            simulation.note(f"{method} {short(self._targets.get(name, name))}")
+        self._answered(call, name, endpoint, reply)
+        self._hand_back(call)
+        return reply
+
+    def _hand_back(self, call):
+        call.ended = self.simulation.now
+        self.simulation.boundary(f"after {call.method}")
+        self.simulation.acting_on = call.ended
+
+    def _note_labels(self, name, request):
+        node = request.node if hasattr(request, "node") else request.queued_resource.tpu.node_spec[0].node
+        if maker := self.ownership.maker_of.get(name):
+            self.ownership.creates[maker].labels = dict(node.labels)
+
+    def _answered(self, call, name, endpoint, reply):
+        if call.method in ("GetNode", "GetQueuedResource"):
+            self.ownership.after_get(name)
+        if call.method in ("GetNode", "GetQueuedResource", "ListNodes"):
+            self.read_at[zone_of(name)] = self.simulation.now
+        if endpoint.rpc.operation or call.method == "GetOperation":
+            operation = Operation.FromString(reply)
+            self._targets.setdefault(operation.name, name)
+            starter = self._starters.setdefault(operation.name, self._caller(name))
+            if operation.error.code:
+                self._owe(call, starter, operation.error.message)
+
+    def _failed(self, call, name, endpoint, error, case):
+        method, ownership = call.method, self.ownership
+        maker = ownership.maker_of.get(target := self._targets.get(name, name))
+        if method == "ListOperations":
+            self.operations_failed_at[zone_of(name)] = self.simulation.now
+        if method.startswith("Create") and maker and error.code in REFUSALS:
+            ownership.creates[maker].refusals.append(call)
+        if error.code == "NOT_FOUND" and not method.startswith("Create"):  # an answer, and no failure
+            if method in ("GetNode", "GetQueuedResource"):
+                ownership.after_get(name)
+        elif error.code != "ALREADY_EXISTS":  # which tells a repeat that the first has landed
+            if endpoint.service_version == "v2alpha1" and not endpoint.rpc.operation and error.code in BARRED:
+                return  # v2 is asked in its place
+            if maker:
+                story = self.simulation.truth.stories[ownership.attempts[maker]["tpu_id"]]
+                story.errors.add((zone_of(name), case or _case_of(error)))
+            self._owe(call, self._caller(target), error.message)
+
+    def _caller(self, name):
+        return None if getcurrent().label.startswith(NO_TPUS_OWN) else self.ownership.named_by.get(name)
+
+    def _owe(self, call, attempt_id, message):
+        attempt = self.ownership.attempts.get(attempt_id)
+        if attempt and attempt["phase"] != "closed":
+            tpu = self.simulation.promises.tpus[attempt["tpu_id"]]
+            self.simulation.explanations.owe(tpu, call, message)
+
+
+def _case_of(error):
+    """Of one that was not scripted to fail."""
+    if error.message.startswith("Quota limit"):
+        return "quota"
+    return {"UNAVAILABLE": "unavailable", "DEADLINE_EXCEEDED": "timeout"}.get(error.code)
+
+
+def _subject(endpoint, request):
+    name = attrgetter(endpoint.name_field)(request)
+    if endpoint.rpc.method == "CreateNode":
+        return f"{name}/nodes/{request.node_id}"
+    if endpoint.rpc.method == "CreateQueuedResource":
+        return f"{name}/queuedResources/{request.queued_resource_id}"
+    return name
