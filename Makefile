@@ -44,9 +44,9 @@ test-airflow: $(READY)-dev .venv-airflow/.installed
 	touch $@
 
 migration: $(READY)-dev
-	$(BIN)/python -m orchestrator.store.migrations.draft "$(or $(MESSAGE),$(error Say what changes: make migration MESSAGE="Add a note to users"))"
-	$(BIN)/ruff check --quiet --fix --select I,F401 orchestrator/store/migrations
-	$(BIN)/ruff format --quiet orchestrator/store/migrations
+	$(BIN)/python -m orchestrator.db.migrations.draft "$(or $(MESSAGE),$(error Say what changes: make migration MESSAGE="Add a note to users"))"
+	$(BIN)/ruff check --quiet --fix --select I,F401 orchestrator/db/migrations
+	$(BIN)/ruff format --quiet orchestrator/db/migrations
 
 soak: $(READY)-dev
 	$(BIN)/python -m tests.simulation.soak $(ARGS)

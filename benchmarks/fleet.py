@@ -14,7 +14,7 @@ from sqlalchemy import select
 
 from benchmarks.rig import REQUEST, TOKEN, Rig, percentile, wait_for
 from benchmarks.systems import Tpuyard
-from orchestrator.store.tables.core import tpus
+from orchestrator.db.tables.core import tpus
 from tests.support.servers import Postgres
 
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from sqlalchemy import func, select
 
 from benchmarks.rig import TOKEN, TPUYARD
-from orchestrator.store.database import Database
-from orchestrator.store.tables.core import operations, tpus
+from orchestrator.db.database import Database
+from orchestrator.db.tables.core import operations, tpus
 
 
 class Tpuyard:

@@ -35,7 +35,7 @@ class ServerCommand(click.Command):
 
     def invoke(self, context: click.Context) -> Any:
         from launcher.memory import share_one_heap
-        from orchestrator.refusals import CannotStart
+        from orchestrator.model.errors import CannotStart
 
         share_one_heap()
         try:

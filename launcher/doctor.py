@@ -12,14 +12,15 @@ from launcher import doctor_google
 from launcher.environment import load_settings
 from launcher.findings import Finding, failed, fine, note
 from launcher.storage import exists, opened
-from orchestrator import alarms
-from orchestrator.clock import real_time
-from orchestrator.refusals import CannotStart
+from orchestrator.db import installation
+from orchestrator.db.tables import installation as tables
+from orchestrator.db.tables.core import tpus
+from orchestrator.db.tables.installation import Part
+from orchestrator.model.clock import real_time
+from orchestrator.model.errors import CannotStart
+from orchestrator.ops import alarms, liveness
 from orchestrator.settings import Settings
-from orchestrator.store import installation, pulses
-from orchestrator.store.tables import shared
-from orchestrator.store.tables.core import tpus
-from tpuyard.models.fields import spell
+from tpuyard.models.fields import format_duration
 
 NO_PROJECT = "unset"
 
@@ -65,7 +66,7 @@ def database(settings: Settings, emulated: bool) -> Iterator[Finding]:
     try:
         with opened(settings) as found, found.read() as connection:
             installation.require_current(connection)
-            if stored := connection.execute(select(shared.installation)).first():
+            if stored := connection.execute(select(tables.installation)).first():
                 installation.require_cloud(stored.emulated, emulated)
             yield fine("database", f"{'SQLite' if found.is_sqlite else 'PostgreSQL'} is up to date.")
             yield from workers(connection, settings, real_time())
@@ -74,9 +75,9 @@ def database(settings: Settings, emulated: bool) -> Iterator[Finding]:
 
 
 def workers(connection: Connection, settings: Settings, now: datetime) -> Iterator[Finding]:
-    ticked_at = pulses.last_beats(connection).get(pulses.Part.TICK)
-    if not ticked_at or now - ticked_at > settings.downtime:
-        silence = f"for {spell(now - ticked_at)}" if ticked_at else "yet"
+    ticked_at = liveness.last_beats(connection).get(Part.TICK)
+    if not ticked_at or now - ticked_at > settings.timings.downtime:
+        silence = f"for {format_duration(now - ticked_at)}" if ticked_at else "yet"
         start = "`tpuyard scheduler` and `tpuyard worker`" if settings.redis_url else "`tpuyard up`"
         waiting = connection.scalar(select(func.count()).where(tpus.c.ended_at.is_(None)))
         report = failed if waiting else note

@@ -10,9 +10,9 @@ from google.auth.transport.requests import AuthorizedSession, Request
 from grpc import StatusCode
 
 from launcher.findings import Finding, failed, fine, note
-from orchestrator.cloud.clients import Clients, find_credentials, open_channel, sorted_errors
-from orchestrator.cloud.errors import Cause, CloudError, Failure
-from orchestrator.refusals import CannotStart
+from orchestrator.backends.tpu_api.clients import Clients, find_credentials, open_channel, sorted_errors
+from orchestrator.model.errors import CannotStart
+from orchestrator.model.failure import Cause, CloudError, Failure
 from orchestrator.settings import Settings
 
 SECONDS = 10

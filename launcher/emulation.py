@@ -11,7 +11,7 @@ from emulator.world import World
 from launcher.environment import listen
 from launcher.logs import set_up_logs
 from launcher.supervisor import Part, starting, supervise
-from orchestrator.refusals import CannotStart
+from orchestrator.model.errors import CannotStart
 
 
 def start_emulator(

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 from pydantic import ValidationError
 
-from orchestrator.refusals import CannotStart
+from orchestrator.model.errors import CannotStart
 from orchestrator.settings import Settings
 from tpuyard.models.fields import field_errors
 

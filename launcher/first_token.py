@@ -8,23 +8,23 @@ from urllib.parse import urlencode
 from filelock import FileLock
 
 from launcher.environment import make_data_dir
-from orchestrator.people import tokens
+from orchestrator.accounts import tokens
+from orchestrator.context import Context
 from orchestrator.settings import Settings
-from orchestrator.yard import Yard
 
 SERVER_FILE = "server.json"
 REVOKED = "TPUYARD_ADMIN_TOKEN was revoked, and only a new value will work"
 
 
-def admit_admin(yard: Yard, url: str) -> str | None:
+def admit_admin(context: Context, url: str) -> str | None:
     """The admin's token, which is also left in the data folder. None if it was revoked."""
-    folder = yard.settings.data_dir
+    folder = context.settings.data_dir
     make_data_dir(folder)
     with FileLock(folder / f"{SERVER_FILE}.lock"):
-        if yard.settings.admin_token:
-            token = yard.settings.admin_token.get_secret_value()
-        elif not (token := _kept_token(yard, folder)):
-            if tokens.admin_has_token(yard):
+        if context.settings.admin_token:
+            token = context.settings.admin_token.get_secret_value()
+        elif not (token := _kept_token(context, folder)):
+            if tokens.admin_has_token(context):
                 (folder / SERVER_FILE).unlink(missing_ok=True)
                 return None
             token = tokens.generate()
@@ -32,7 +32,7 @@ def admit_admin(yard: Yard, url: str) -> str | None:
         draft = folder / f"{SERVER_FILE}.new"
         draft.write_text(json.dumps({"url": url, "token": token}))
         draft.replace(folder / SERVER_FILE)
-        if not tokens.ensure_admin(yard, token):
+        if not tokens.ensure_admin(context, token):
             (folder / SERVER_FILE).unlink()
             return None
         return token
@@ -50,10 +50,10 @@ def how_to_sign_in(settings: Settings, url: str, token: str | None) -> str:
     return f"{page} (the admin's token is in {settings.data_dir / SERVER_FILE})"
 
 
-def _kept_token(yard: Yard, folder: Path) -> str:
+def _kept_token(context: Context, folder: Path) -> str:
     try:
         token = str(json.loads((folder / SERVER_FILE).read_text())["token"])
     except (FileNotFoundError, ValueError, KeyError):
         return ""
-    with yard.database.read() as connection:
-        return token if tokens.authenticate(connection, token, yard.clock()) else ""
+    with context.database.read() as connection:
+        return token if tokens.authenticate(connection, token, context.clock()) else ""

@@ -5,16 +5,16 @@ import socket
 from launcher.proxy import behind_proxy
 from launcher.server import server_part
 from launcher.supervisor import Part
-from orchestrator.yard import Yard
+from orchestrator.context import Context
 from web.app import MAX_BODY, create_app
 
 
-def web_part(yard: Yard, listener: socket.socket) -> Part:
-    app = create_app(yard)
-    https = (yard.settings.public_url or "").startswith("https:")
+def web_part(context: Context, listener: socket.socket) -> Part:
+    app = create_app(context)
+    https = (context.settings.public_url or "").startswith("https:")
     if https:
         app.config["SESSION_COOKIE_SECURE"] = True
-    return server_part(behind_proxy(app, yard.settings, "https" if https else "http"), listener, MAX_BODY)
+    return server_part(behind_proxy(app, context.settings, "https" if https else "http"), listener, MAX_BODY)
 
 
 def local_url(listener: socket.socket) -> str:

@@ -12,19 +12,20 @@ from celery import Celery
 
 from launcher.storage import database_faults, opened
 from launcher.supervisor import Part, every
-from orchestrator import alarms
-from orchestrator.cloud.clients import CountCalls, open_channel
-from orchestrator.counters import API_CALLS, Counters
+from orchestrator.backends.registry import Backends
+from orchestrator.backends.tpu_api.clients import CountCalls, open_channel
+from orchestrator.context import Context, open_context
+from orchestrator.db.counters import API_CALLS, Counters
+from orchestrator.db.installation import migrate
+from orchestrator.db.tables import installation
+from orchestrator.ops import alarms, liveness
 from orchestrator.settings import Settings
-from orchestrator.store import pulses
-from orchestrator.store.installation import migrate
-from orchestrator.yard import Yard, open_yard
 from workers.broker import Sender, create_celery
-from workers.scheduler import create_scheduler
-from workers.worker import create_worker, stop_worker
+from workers.scheduler import Scheduler
+from workers.worker import Worker
 
 
-def connect(settings: Settings, migrating: bool = False) -> tuple[Celery, Yard]:
+def connect(settings: Settings, migrating: bool = False) -> tuple[Celery, Context]:
     counts = Counters()
     channel = open_channel(settings)  # first, so that a start without credentials leaves no database
     if migrating:
@@ -33,45 +34,48 @@ def connect(settings: Settings, migrating: bool = False) -> tuple[Celery, Yard]:
     app = create_celery(settings)
     with database_faults(settings):
         counted = grpc.intercept_channel(channel, CountCalls(partial(counts.add, API_CALLS)))
-        return app, replace(open_yard(settings, Sender(app), counted), counters=counts)
+        return app, replace(open_context(settings, Sender(app), Backends(settings, counted)), counters=counts)
 
 
-def warnings(yard: Yard) -> list[str]:
+def warnings(context: Context) -> list[str]:
     held = "RESTORED FROM A BACKUP: its TPUs neither expire nor go on until an admin runs `tpuyard resume`."
-    return [held] if yard.installation.restored_at else []
+    return [held] if context.installation.restored_at else []
 
 
-def worker(app: Celery, yard: Yard) -> Part:
-    return Part("worker", create_worker(app, yard).start, stop_worker)
+def worker(app: Celery, context: Context) -> Part:
+    running = Worker(app, context)
+    return Part("worker", running.start, running.stop)
 
 
 def scheduler(app: Celery, settings: Settings) -> Part:
-    beat = create_scheduler(app, settings)
+    beat = Scheduler(app, settings)
     return Part("scheduler", beat.start, beat.stop)
 
 
-def pulse(yard: Yard, url: str) -> Part:
+def liveness_check(context: Context, url: str) -> Part:
     """Beats while the web part at `url` answers. While none beats, nobody can send a heartbeat or extend."""
 
     def beat() -> None:
         # A new connection each time: a server that takes none is down, whatever its old ones get.
-        timeout = yard.settings.downtime.total_seconds()
+        timeout = context.settings.timings.downtime.total_seconds()
         with closing(HTTPConnection(urlsplit(url).netloc, timeout=timeout)) as server:
             server.request("GET", "/healthz")
             with server.getresponse() as reply:
                 reply.read()
         if reply.status != HTTPStatus.OK:
             raise HTTPException(f"/healthz answered {reply.status}")
-        with yard.database.write() as connection:
-            pulses.beat(connection, pulses.Part.WEB, yard.clock(), yard.settings)
+        with context.database.write() as connection:
+            liveness.beat(connection, installation.Part.WEB, context.clock(), context.settings)
 
-    return every(yard.settings.poll_interval, "pulse", beat, at_stop=False)
+    return every(context.settings.poll_interval, "liveness", beat, at_stop=False)
 
 
-def watchdog(yard: Yard) -> Part:
+def watchdog(context: Context) -> Part:
     """The workers announce alarms too, but not the one that says that they have stopped."""
-    return every(yard.settings.rest_interval, "alarms", partial(alarms.announce, yard))
+    return every(context.settings.timings.rest_poll, "alarms", partial(alarms.announce, context))
 
 
-def counters(yard: Yard) -> Part:
-    return every(yard.settings.rest_interval, "counters", partial(yard.counters.flush, yard.database))
+def counters(context: Context) -> Part:
+    return every(
+        context.settings.timings.rest_poll, "counters", partial(context.counters.flush, context.database)
+    )

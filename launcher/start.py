@@ -7,7 +7,7 @@ from pathlib import Path
 from launcher.environment import listen, load_settings, lock_data_dir
 from launcher.logs import set_up_logs
 from launcher.supervisor import Part, starting, supervise
-from orchestrator.refusals import CannotStart
+from orchestrator.model.errors import CannotStart
 from orchestrator.settings import Settings
 
 
@@ -26,16 +26,16 @@ def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path 
         emulator = emulation.start_emulator(world, settings.data_dir / "emulator.db") if built_in else None
         if emulator:
             settings.emulator_host = started.enter_context(emulator).address
-        app, yard = parts.connect(settings, migrating=True)
+        app, context = parts.connect(settings, migrating=True)
         url = http.local_url(listener)
-        token = first_token.admit_admin(yard, url)
+        token = first_token.admit_admin(context, url)
         running = [
-            http.web_part(yard, listener),
-            parts.pulse(yard, url),
-            parts.watchdog(yard),
+            http.web_part(context, listener),
+            parts.liveness_check(context, url),
+            parts.watchdog(context),
             parts.scheduler(app, settings),
-            parts.worker(app, yard),
-            parts.counters(yard),
+            parts.worker(app, context),
+            parts.counters(context),
             *([emulation.emulator_part(emulator)] if emulator else []),
         ]
         cloud = "an emulator" if settings.emulator_host else "Google Cloud"
@@ -45,7 +45,7 @@ def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path 
             f"  Sign in   {first_token.how_to_sign_in(settings, url, token)}",
             f"  Data      {settings.data_dir}",
             *([emulation.describe(emulator)] if emulator else []),
-            *parts.warnings(yard),
+            *parts.warnings(context),
         ]
         supervise(running, _grace(settings), "\n".join(greeting))
 
@@ -55,23 +55,23 @@ def web(host: str, port: int) -> None:
     settings = _settings_of_a_part()
     with listen(host, port) as listener:
         from launcher import first_token, http, parts
-        from orchestrator.people import tokens
+        from orchestrator.accounts import tokens
 
-        _, yard = parts.connect(settings)
+        _, context = parts.connect(settings)
         url = http.local_url(listener)
         greeting = f"tpuyard is serving at {settings.public_url or url}"
         if settings.admin_token:
-            if not tokens.ensure_admin(yard, settings.admin_token.get_secret_value()):
+            if not tokens.ensure_admin(context, settings.admin_token.get_secret_value()):
                 greeting += f"\n{first_token.REVOKED}"
-        elif first_token.admit_admin(yard, url):
+        elif first_token.admit_admin(context, url):
             greeting += f"\nThe admin's token is in {settings.data_dir / first_token.SERVER_FILE}"
         running = [
-            http.web_part(yard, listener),
-            parts.pulse(yard, url),
-            parts.watchdog(yard),
-            parts.counters(yard),
+            http.web_part(context, listener),
+            parts.liveness_check(context, url),
+            parts.watchdog(context),
+            parts.counters(context),
         ]
-        supervise(running, _grace(settings), "\n".join([greeting, *parts.warnings(yard)]))
+        supervise(running, _grace(settings), "\n".join([greeting, *parts.warnings(context)]))
 
 
 @starting()
@@ -79,17 +79,17 @@ def worker() -> None:
     settings = _settings_of_a_part()
     from launcher import parts
 
-    app, yard = parts.connect(settings)
-    supervise([parts.worker(app, yard), parts.counters(yard)], _grace(settings))
+    app, context = parts.connect(settings)
+    supervise([parts.worker(app, context), parts.counters(context)], _grace(settings))
 
 
 @starting()
 def scheduler() -> None:
     settings = _settings_of_a_part()
     from workers.broker import create_celery
-    from workers.scheduler import create_scheduler
+    from workers.scheduler import Scheduler
 
-    beat = create_scheduler(create_celery(settings), settings)
+    beat = Scheduler(create_celery(settings), settings)
     supervise([Part("scheduler", beat.start, beat.stop)], _grace(settings))
 
 

@@ -8,9 +8,9 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import DBAPIError
 
 from launcher.environment import make_data_dir
-from orchestrator.refusals import CannotStart
+from orchestrator.db.database import Database
+from orchestrator.model.errors import CannotStart
 from orchestrator.settings import Settings
-from orchestrator.store.database import Database
 
 
 def exists(settings: Settings) -> bool:

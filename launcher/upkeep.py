@@ -13,17 +13,20 @@ from launcher.emulation import start_emulator
 from launcher.environment import load_settings
 from launcher.logs import set_up_logs
 from launcher.storage import database_faults, exists, opened
-from orchestrator import backup
-from orchestrator.cleanup import resume as resuming
-from orchestrator.clock import real_time
-from orchestrator.people import tokens, users
-from orchestrator.people.actor import Actor
-from orchestrator.refusals import CannotStart
+from orchestrator.accounts import tokens, users
+from orchestrator.backends.registry import Backends
+from orchestrator.backends.tpu_api.clients import open_channel
+from orchestrator.context import open_context
+from orchestrator.db import installation
+from orchestrator.db.tables import installation as tables
+from orchestrator.db.tables import people
+from orchestrator.model.actor import Actor
+from orchestrator.model.clock import real_time
+from orchestrator.model.errors import CannotStart
+from orchestrator.ops import backup
+from orchestrator.ops import resume as resuming
 from orchestrator.settings import Settings
-from orchestrator.store import installation
-from orchestrator.store.tables import people, shared
-from orchestrator.transaction import Transaction, transaction
-from orchestrator.yard import open_yard
+from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
 from tpuyard.models.people import NewToken, NewUser, Role
 
 
@@ -52,15 +55,15 @@ def resume(
     with _offline(settings.model_copy()) as tx:
         if not installation.restored_at(tx.connection):
             return None
-        is_built_in = tx.yard.installation.emulated and not settings.emulator_host
+        is_built_in = tx.context.installation.emulated and not settings.emulator_host
     with database_faults(settings), ExitStack() as stack:
         if is_built_in:
             settings.emulator_host = stack.enter_context(_copy_of_built_in_emulator(settings))
-        yard = open_yard(settings, lambda _: None)
-        stack.callback(yard.database.engine.dispose)
-        look = resuming.look_at_google(yard)
-        approve(*resuming.preview(yard, look))
-        return resuming.resume(yard, look, "the command line")
+        context = open_context(settings, lambda _: None, Backends(settings, open_channel(settings)))
+        stack.callback(context.database.engine.dispose)
+        look = resuming.look_at_google(context)
+        approve(*resuming.preview(context, look))
+        return resuming.resume(context, look, "the command line")
 
 
 def admin_token(emulated: bool, data_dir: Path | None) -> str:
@@ -86,16 +89,18 @@ def _existing(emulated: bool, data_dir: Path | None) -> Settings:
 
 
 @contextmanager
-def _offline(settings: Settings) -> Iterator[Transaction]:
-    """A transaction on a yard that reaches neither cloud nor broker. The tick finds what it leaves due."""
+def _offline(settings: Settings) -> Iterator[UnitOfWork]:
+    """A transaction in a process that reaches neither cloud nor broker. The tick finds what it leaves due."""
     with opened(settings) as database, database.read() as connection:
         installation.require_current(connection)
-        emulated = connection.scalar(select(shared.installation.c.emulated))
+        emulated = connection.scalar(select(tables.installation.c.emulated))
         if emulated is None:
             raise CannotStart("This database has never been used: start the service first.")
         settings.emulator_host = "unused" if emulated else None
-        yard = open_yard(settings, lambda _: None, grpc.insecure_channel("unused.invalid"))
-        with transaction(yard) as tx:
+        context = open_context(
+            settings, lambda _: None, Backends(settings, grpc.insecure_channel("unused.invalid"))
+        )
+        with unit_of_work(context) as tx:
             yield tx
 
 

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import timedelta
+from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal
@@ -22,7 +23,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
-from tpuyard.models.fields import Project, Tidy, span
+from orchestrator.model.timings import Timings
+from tpuyard.models.fields import Project, Tidy, parse_duration
 from tpuyard.models.request import Url
 
 GOOGLE_ACCOUNTS = "accounts.google.com"
@@ -30,7 +32,7 @@ GOOGLE_ACCOUNTS = "accounts.google.com"
 Span = Annotated[
     timedelta,
     Field(gt=timedelta(0)),
-    BeforeValidator(lambda value: span(value.strip()) if isinstance(value, str) else value),
+    BeforeValidator(lambda value: parse_duration(value.strip()) if isinstance(value, str) else value),
 ]
 Commas = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
 
@@ -114,35 +116,6 @@ class Settings(BaseSettings):
     def database(self) -> str:
         return self.database_url or f"sqlite:///{self.data_dir / 'tpuyard.db'}"
 
-    @property
-    def tick_interval(self) -> timedelta:
-        """How late anything that falls due can start."""
-        return min(self.poll_interval / 2, timedelta(seconds=0.5))
-
-    @property
-    def rest_interval(self) -> timedelta:
-        """How often a zone with no work under way is read."""
-        return 5 * self.poll_interval
-
-    @property
-    def report_interval(self) -> timedelta:
-        """How often guest attributes are read."""
-        return 15 * self.poll_interval
-
-    @property
-    def longest_retry(self) -> timedelta:
-        return 150 * self.poll_interval
-
-    @property
-    def lease(self) -> timedelta:
-        return 2 * self.call_timeout
-
-    @property
-    def late_landing(self) -> timedelta:
-        """How long after an unanswered create we keep looking for its result."""
-        return 10 * self.call_timeout
-
-    @property
-    def downtime(self) -> timedelta:
-        """A silence of one of our own parts that is longer than this counts as an outage."""
-        return max(self.rest_interval, timedelta(seconds=2))
+    @cached_property
+    def timings(self) -> Timings:
+        return Timings.of(self.poll_interval, self.call_timeout)

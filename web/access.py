@@ -8,9 +8,9 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 from werkzeug.wrappers import Response
 
-from orchestrator.people import sessions, tokens
-from orchestrator.people.actor import Actor
-from orchestrator.refusals import Forbidden
+from orchestrator.accounts import sessions, tokens
+from orchestrator.model.actor import Actor
+from orchestrator.model.errors import Forbidden
 from tpuyard.models.people import Role
 from web.context import for_programs, now, reading
 
@@ -19,7 +19,7 @@ View = TypeVar("View", bound=Callable[..., Any])
 PUBLIC = "public"
 UNKNOWN_TOKEN = "This token is unknown, has expired or was revoked."
 SESSION_KEY = "credential"
-"""Where the session cookie holds a secret from `orchestrator.people.sessions`."""
+"""Where the session cookie holds a secret from `orchestrator.accounts.sessions`."""
 
 
 def allow(least: Role) -> Callable[[View], View]:

@@ -3,7 +3,7 @@
 from flask import Flask, request
 from werkzeug.exceptions import BadRequest
 
-from orchestrator.yard import Yard
+from orchestrator.context import Context
 from web import access, health, metrics, openapi, problems
 from web import hooks as inbound
 from web.api import (
@@ -43,10 +43,10 @@ BLUEPRINTS = [
 ]
 
 
-def create_app(yard: Yard) -> Flask:
+def create_app(context: Context) -> Flask:
     app = Flask("web")
-    app.config.update(SECRET_KEY=yard.installation.signing_key, MAX_CONTENT_LENGTH=MAX_BODY)
-    app.extensions["yard"] = yard
+    app.config.update(SECRET_KEY=context.installation.signing_key, MAX_CONTENT_LENGTH=MAX_BODY)
+    app.extensions["yard"] = context
     app.before_request(_check_address)
     app.before_request(access.guard)
     problems.install(app)

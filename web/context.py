@@ -6,16 +6,16 @@ from datetime import datetime
 from flask import current_app, g, request
 from sqlalchemy import Connection
 
-from orchestrator.people.actor import Actor
-from orchestrator.transaction import Transaction, transaction
-from orchestrator.yard import Yard
+from orchestrator.context import Context
+from orchestrator.model.actor import Actor
+from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
 
 API = "/api/v1"
 _FOR_PROGRAMS = ("/api/", "/hooks/", "/metrics", "/healthz", "/readyz", "/openapi.json")
 
 
-def yard() -> Yard:
-    found: Yard = current_app.extensions["yard"]
+def current_context() -> Context:
+    found: Context = current_app.extensions["yard"]
     return found
 
 
@@ -26,16 +26,16 @@ def actor() -> Actor:
 
 
 def now() -> datetime:
-    return yard().clock()
+    return current_context().clock()
 
 
 def reading() -> Connection:
     """Use it in a `with` block, and never inside `writing()`."""
-    return yard().database.read()
+    return current_context().database.read()
 
 
-def writing() -> AbstractContextManager[Transaction]:
-    return transaction(yard())
+def writing() -> AbstractContextManager[UnitOfWork]:
+    return unit_of_work(current_context())
 
 
 def for_programs() -> bool:

@@ -10,7 +10,7 @@ from tpuyard.models.tpus import Problem
 from web import problems
 from web.access import public
 from web.api.endpoint import endpoint
-from web.context import yard
+from web.context import current_context
 
 blueprint = Blueprint("inbound", __name__, url_prefix="/hooks")
 
@@ -24,7 +24,7 @@ def deliver(name: str) -> HookAnswer:
     The body is JSON or a form, whatever its Content-Type. The proof depends on the hook's sender.
     """
     headers = {header.lower(): value for header, value in request.headers}
-    return receive(yard(), name, Message(headers, request.get_data(), request.args.to_dict()))
+    return receive(current_context(), name, Message(headers, request.get_data(), request.args.to_dict()))
 
 
 class _Refused(HookAnswer, Problem):

@@ -10,17 +10,19 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
 from sqlalchemy import Connection, func, select
 
-from orchestrator import alarms, counters, totals
-from orchestrator.clock import id_floor
-from orchestrator.store import pulses
-from orchestrator.store.tables.cleanup import strays
-from orchestrator.store.tables.core import attempts, callbacks, jobs, tpus
-from orchestrator.store.tables.counters import counters as counted
+from orchestrator.db import counters
+from orchestrator.db.tables.cleanup import strays
+from orchestrator.db.tables.core import attempts, callbacks, jobs, tpus
+from orchestrator.db.tables.counters import counters as counted
+from orchestrator.db.tables.installation import Part
+from orchestrator.model.ids import id_floor
+from orchestrator.ops import alarms, liveness
+from orchestrator.tpus import totals
 from tpuyard.models.cleanup import Alarm
 from tpuyard.models.people import Role
 from tpuyard.models.tpus import State
 from web.access import allow
-from web.context import now, reading, yard
+from web.context import current_context, now, reading
 
 RECENT, MOST_RECENT = timedelta(days=1), 1000
 QUANTILES = (0.5, 0.9, 0.99)
@@ -75,7 +77,7 @@ def _health(connection: Connection, now: datetime) -> Iterator[Metric]:
     def age(moment: datetime | None) -> float:
         return max((now - (moment or now)).total_seconds(), 0)
 
-    ticked_at = pulses.last_beats(connection).get(pulses.Part.TICK, yard().installation.created_at)
+    ticked_at = liveness.last_beats(connection).get(Part.TICK, current_context().installation.created_at)
     yield _gauge("tick_age_seconds", "Since a tick last went from scheduler to worker.", age(ticked_at))
     oldest = age(connection.scalar(_REMOVING_SINCE))
     yield _gauge("oldest_deletion_seconds", "How long the oldest unfinished deletion has taken.", oldest)
@@ -83,7 +85,7 @@ def _health(connection: Connection, now: datetime) -> Iterator[Metric]:
     yield _gauges("retries", "Tries after the first, of jobs that have not ended.", "kind", retries)
     failing = connection.execute(_FAILING_CALLBACKS).scalar_one()
     yield _gauge("failing_callbacks", "Callbacks that have failed, and will be tried again.", failing)
-    raised = [alarm.kind for alarm in alarms.current(connection, now, yard().settings)]
+    raised = [alarm.kind for alarm in alarms.current(connection, now, current_context().settings)]
     kinds = get_args(Alarm.model_fields["kind"].annotation)
     yield _gauges("alarms", "What needs a person.", "kind", {kind: raised.count(kind) for kind in kinds})
 

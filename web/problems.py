@@ -7,8 +7,8 @@ import structlog
 from flask import Flask, Response, current_app, request
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from orchestrator.refusals import Invalid, Refusal, Unconfirmed
-from orchestrator.store.database import DATABASE_DOWN
+from orchestrator.db.database import DATABASE_DOWN
+from orchestrator.model.errors import Invalid, Refusal, Unconfirmed
 from tpuyard.models.tpus import Problem
 from web.context import for_programs
 

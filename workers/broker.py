@@ -1,19 +1,21 @@
 """The Celery app, and the sending of wake-ups."""
 
+import threading
 import time
+from queue import SimpleQueue
 from typing import Any
 
+import kombu
 import structlog
 from celery import Celery
-from kombu import Queue
 from kombu.exceptions import KombuError
 from redis import RedisError
 
+from orchestrator.model.wakeups import ENGINE_TASKS, Queue, Wakeup
 from orchestrator.settings import Settings
-from orchestrator.wakeups import Lane, Wakeup
 
 BROKER_ERRORS = (KombuError, RedisError)
-REST_SECONDS = 1  # after a failed send, so that a silent broker does not slow every request
+GATHER_SECONDS = 0.02  # after a send, so that a burst of requests shares its messages
 
 _REDIS = {
     # With the defaults, a send to a silent Redis blocks for good.
@@ -36,8 +38,8 @@ def create_celery(settings: Settings) -> Celery:
         broker_channel_error_retry=True,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
-        task_queues=[Queue(lane.value, routing_key=lane.value) for lane in Lane],
-        task_default_queue=Lane.WATCH.value,
+        task_queues=[kombu.Queue(queue.value, routing_key=queue.value) for queue in Queue],
+        task_default_queue=Queue.WATCH.value,
         task_publish_retry=False,
         task_ignore_result=True,
         result_expires=None,
@@ -52,29 +54,49 @@ def create_celery(settings: Settings) -> Celery:
 
 def send(app: Celery, wakeup: Wakeup) -> None:
     app.send_task(
-        wakeup.task, wakeup.args, {"sent_at": time.time()}, queue=wakeup.lane.value, ignore_result=True
+        wakeup.task, wakeup.args, {"sent_at": time.time()}, queue=wakeup.queue.value, ignore_result=True
     )
 
 
 class Sender:
-    """Sends wake-ups. It never raises, because what they are about is stored, and the tick will find it."""
+    """Sends wake-ups from a thread of its own, so that a silent broker slows no request.
+
+    One that cannot be sent is dropped: what it is about is stored, and the tick will find it.
+    """
 
     def __init__(self, app: Celery) -> None:
         self._app = app
-        self._resting_until = 0.0
+        self._unsent: SimpleQueue[Wakeup] = SimpleQueue()
+        threading.Thread(target=self._run, name="sender", daemon=True).start()
 
     def __call__(self, wakeup: Wakeup) -> None:
-        if time.monotonic() < self._resting_until:
-            return
-        try:
-            send(self._app, wakeup)
-        except Exception as error:  # Redis may be away, full or read-only
-            self._resting_until = time.monotonic() + REST_SECONDS
-            log.warning("broker.unreachable", error=str(error))
+        self._unsent.put(wakeup)
+
+    def _run(self) -> None:
+        while True:
+            wakeups = [self._unsent.get(), *(self._unsent.get() for _ in range(self._unsent.qsize()))]
+            try:
+                for wakeup in merged(wakeups):
+                    send(self._app, wakeup)
+            except Exception as error:  # Redis may be away, full or read-only
+                log.warning("broker.unreachable", error=str(error))
+            time.sleep(GATHER_SECONDS)
 
 
-def backlog(app: Celery) -> dict[Lane, int]:
-    """How many messages wait in each lane."""
+def merged(wakeups: list[Wakeup]) -> list[Wakeup]:
+    """The same wake-ups, with one message for all the TPUs of a queue."""
+    tpu_ids: dict[Queue, list[str]] = {}
+    others = []
+    for wakeup in wakeups:
+        if wakeup.task in ENGINE_TASKS.values():
+            tpu_ids.setdefault(wakeup.queue, []).extend(wakeup.args)
+        else:
+            others.append(wakeup)
+    return [*(Wakeup(ENGINE_TASKS[queue], queue, tuple(ids)) for queue, ids in tpu_ids.items()), *others]
+
+
+def backlog(app: Celery) -> dict[Queue, int]:
+    """How many messages wait in each queue."""
     with app.producer_pool.acquire(block=True) as producer:
         channel: Any = producer.channel
-        return {lane: channel.queue_declare(lane.value).message_count for lane in Lane}
+        return {queue: channel.queue_declare(queue.value).message_count for queue in Queue}

@@ -8,8 +8,8 @@ import threading
 import structlog
 from celery import Celery
 
+from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.settings import Settings
-from orchestrator.wakeups import Lane, Wakeup
 from workers.broker import backlog, send
 
 TICK = "tick"
@@ -19,7 +19,7 @@ log = structlog.get_logger()
 
 class Scheduler:
     def __init__(self, app: Celery, settings: Settings) -> None:
-        self._app, self._seconds = app, settings.tick_interval.total_seconds()
+        self._app, self._seconds = app, settings.timings.tick.total_seconds()
         self._stopped = threading.Event()
 
     def start(self) -> None:
@@ -34,11 +34,7 @@ class Scheduler:
     def tick(self) -> None:
         """Sends none while the last one still waits, so that an hour without workers leaves one message."""
         try:
-            if not backlog(self._app)[Lane.WATCH]:
-                send(self._app, Wakeup(TICK, Lane.WATCH, ()))
+            if not backlog(self._app)[Queue.WATCH]:
+                send(self._app, Wakeup(TICK, Queue.WATCH, ()))
         except Exception as error:  # the scheduler outlives any fault of the broker
             log.warning("broker.unreachable", error=str(error))
-
-
-def create_scheduler(app: Celery, settings: Settings) -> Scheduler:
-    return Scheduler(app, settings)

@@ -7,8 +7,8 @@ from sqlalchemy import bindparam, exists, func, select
 
 from benchmarks.capacity.arena import TYPE, next_change, world_of
 from benchmarks.capacity.traces import Trace
-from orchestrator.store.tables.core import attempts, tpus
-from orchestrator.store.tables.shared import capacity
+from orchestrator.db.tables.core import attempts, tpus
+from orchestrator.db.tables.placement import capacity
 from tests.support.lab import Lab
 
 SETTLING_SECONDS = 3  # by then a poll has seen the last change
@@ -45,13 +45,13 @@ class Tpuyard:
         return 1 + skipped
 
     def _next_duty(self) -> float:
-        with self.lab.yard.database.read() as connection:
+        with self.lab.context.database.read() as connection:
             paced, *times = connection.execute(_DUTIES, {"now": self.lab.clock.now}).one()
         return 0 if paced else min((time.timestamp() for time in times if time), default=2**53)
 
     def winners(self) -> dict[str, float]:
         query = select(*attempts.c["zone", "name", "ready_at"]).filter_by(phase="live", closed_at=None)
-        with self.lab.yard.database.read() as connection:
+        with self.lab.context.database.read() as connection:
             return {
                 f"projects/demo/locations/{zone}/nodes/{name}": ready_at.timestamp()
                 for zone, name, ready_at in connection.execute(query)

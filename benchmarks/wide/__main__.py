@@ -52,7 +52,7 @@ DATABASES = {"sqlite": sqlite, "postgresql": postgresql}
 
 
 def time_once(scene, case):
-    run, engine, queries = case.prepare(scene), scene.lab.yard.database.engine, []
+    run, engine, queries = case.prepare(scene), scene.lab.context.database.engine, []
     note = event.listens_for(engine, "before_cursor_execute")(lambda *_: queries.append(1))
     began = time.perf_counter()
     run()

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from benchmarks.wide import commands, routes
 from benchmarks.wide.tasks import SCHEDULED
-from orchestrator.tasks import TASKS
+from orchestrator.scheduling.tasks import TASKS
 from tests.support.hooks import HOOK, proof, whole
 from tpuyard.cli import main
 from tpuyard.models.hooks import Sender

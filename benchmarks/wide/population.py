@@ -5,11 +5,11 @@ from datetime import timedelta
 from sqlalchemy import Column, MetaData, String, Table, bindparam, func, select
 
 from emulator.inprocess import InProcessChannel
-from orchestrator import commands
-from orchestrator.clock import id_floor
-from orchestrator.cost.ledger import roll_up
-from orchestrator.people.actor import Actor
-from orchestrator.store.tables import core, hooks, people
+from orchestrator.billing.ledger import roll_up
+from orchestrator.db.tables import core, hooks, people
+from orchestrator.model.actor import Actor
+from orchestrator.model.ids import id_floor
+from orchestrator.tpus import commands
 from tests.support.emulated import client_on, node_spec
 from tests.support.lab import OTHER_ZONE as CROWDED_ZONE
 from tests.support.lab import THIRD_ZONE as EMPTY_ZONE
@@ -53,10 +53,10 @@ class Population:
         ]
         self._copy(rows, TABLES)
         billed = [row for row in rows if row["original"] == self.deleted]
-        with self.lab.yard.database.write() as connection:
+        with self.lab.context.database.write() as connection:
             connection.execute(core.charges.insert(), [_charge(row) for row in billed])
             connection.execute(hooks.deliveries.insert(), [_delivery(row) for row in billed])
-        roll_up(self.lab.yard)
+        roll_up(self.lab.context)
 
     def grow_to(self, live):
         """One in ten waits for capacity. The others are ready, all in one zone."""
@@ -68,16 +68,16 @@ class Population:
         self._copy(rows, [*TABLES, people.claims])
         self._build_nodes()
         self.live = live
-        if not self.lab.yard.database.is_sqlite:  # as autovacuum soon would
-            with self.lab.yard.database.read() as connection:
+        if not self.lab.context.database.is_sqlite:  # as autovacuum soon would
+            with self.lab.context.database.read() as connection:
                 connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM ANALYZE")
 
     def _ask(self, letter, **fields):
         return self.lab.ask(OWNER, name=f"some-name-{letter}", labels=LABELS, ttl="30d", **fields).id
 
     def _copy(self, rows, tables):
-        with self.lab.yard.database.write() as connection:
-            if not self.lab.yard.database.is_sqlite:  # checking foreign keys would take most of the time
+        with self.lab.context.database.write() as connection:
+            if not self.lab.context.database.is_sqlite:  # checking foreign keys would take most of the time
                 connection.exec_driver_sql("SET LOCAL session_replication_role = replica")
             copies.create(connection)
             connection.execute(copies.insert(), rows)
@@ -99,18 +99,23 @@ class Population:
         query = (
             select(attempts).filter_by(uid=original, closed_at=None).where(attempts.c.tpu_id != self.ready)
         )
-        with lab.yard.database.read() as connection:
+        with lab.context.database.read() as connection:
             ids = {attempt.name: attempt.id for attempt in connection.execute(query)}
         google, parent = client_on(InProcessChannel(lab.cloud)), f"projects/demo/locations/{CROWDED_ZONE}"
         for name in ids:
             google.create_node(parent=parent, node_id=name, node=node_spec())
-        listing = lab.yard.gateway.list_zone("demo", CROWDED_ZONE)
-        seen = {ids[each.name]: listing.sighting(each) for each in listing.addresses() if each.name in ids}
+        listing = lab.context.backends.tpu_api.list_zone("demo", CROWDED_ZONE)
+        seen = {ids[each.name]: listing.observation(each) for each in listing.addresses() if each.name in ids}
         rows = [
-            {"of": id, "uid": sighting.resource.uid, "seen": sighting.resource, "digest": sighting.digest}
-            for id, sighting in seen.items()
+            {
+                "of": id,
+                "uid": observation.resource.uid,
+                "seen": observation.resource,
+                "digest": observation.digest,
+            }
+            for id, observation in seen.items()
         ]
-        with lab.yard.database.write() as connection:
+        with lab.context.database.write() as connection:
             connection.execute(attempts.update().where(attempts.c.id == bindparam("of")), rows)
 
 

@@ -9,12 +9,13 @@ from sqlalchemy import select
 
 from benchmarks.wide.population import OWNERS, Population
 from emulator.world import Rule, World
-from orchestrator import commands
-from orchestrator.clock import id_floor
-from orchestrator.lifecycle.observe import observe
-from orchestrator.store import pulses
-from orchestrator.store.tables import cleanup, core, hooks, people
-from orchestrator.tick import tick
+from orchestrator.db.tables import cleanup, core, hooks, people
+from orchestrator.db.tables.installation import Part
+from orchestrator.model.ids import id_floor
+from orchestrator.ops import liveness
+from orchestrator.reconcile.observe import observe
+from orchestrator.scheduling.tick import tick
+from orchestrator.tpus import commands
 from tests.support.hooks import GOOGLE, HOOK, Hooked, google_keys, whole
 from tests.support.lab import ZONE, Lab
 from tests.support.outsider import make_node, make_queued
@@ -63,7 +64,7 @@ class Scene:
         return json.loads(re.sub(r"\{(\w+)\}", lambda blank: getattr(self, blank[1]), json.dumps(case)))
 
     def tidy(self):
-        with self.lab.yard.database.write() as connection:
+        with self.lab.context.database.write() as connection:
             for name in (people.users.c.name, people.tokens.c.name, hooks.hooks.c.name, cleanup.rules.c.id):
                 connection.execute(name.table.delete().where(name.startswith("temp-")))
             connection.execute(people.offers.delete().where(people.offers.c.project.startswith("temp-")))
@@ -74,7 +75,7 @@ class Scene:
 
     def catch_up(self):
         """Does all that is due, so that a tick finds nothing."""
-        while tick(self.lab.yard, {}) or self.lab.queue:
+        while tick(self.lab.context, {}) or self.lab.queue:
             self.lab.work()
 
     def ready(self, **fields):
@@ -161,8 +162,8 @@ class Scene:
                 return
             self.lab.work()
             self.lab.clock.now += self.lab.settings.poll_interval
-            with self.lab.yard.database.write() as connection:
-                pulses.beat(connection, pulses.Part.TICK, self.lab.clock(), self.lab.settings)
-            observe(self.lab.yard, "demo", ZONE)
+            with self.lab.context.database.write() as connection:
+                liveness.beat(connection, Part.TICK, self.lab.clock(), self.lab.settings)
+            observe(self.lab.context, "demo", ZONE)
             self.lab.work()
         raise AssertionError("A case's TPUs did not settle")

@@ -6,19 +6,19 @@ A task's time includes that of the emulator's answers, since it runs in this pro
 from functools import partial
 
 from benchmarks.wide.population import CROWDED_ZONE
-from orchestrator import commands
-from orchestrator.chores import CHORES
-from orchestrator.clock import LONG_AGO
-from orchestrator.store.tables import cleanup, core, shared
-from orchestrator.tasks import TASKS
-from orchestrator.tick import tick
+from orchestrator.db.tables import cleanup, core, shared
+from orchestrator.model.clock import LONG_AGO
+from orchestrator.scheduling.periodic import PERIODIC_TASKS
+from orchestrator.scheduling.tasks import TASKS
+from orchestrator.scheduling.tick import tick
+from orchestrator.tpus import commands
 
 
 def idle_tick(scene):
     scene.catch_up()
 
     def run():
-        tick(scene.lab.yard, {})
+        tick(scene.lab.context, {})
         assert not scene.lab.queue, "something was due"
 
     return run
@@ -38,7 +38,7 @@ def observe(rest_due_at):
 
 def close_operations(scene):
     reopen = core.operations.update().filter_by(job_id=scene.job).returning(core.operations.c.id)
-    with scene.lab.yard.database.write() as connection:
+    with scene.lab.context.database.write() as connection:
         ids = connection.scalars(reopen, {"done": False}).all()
     return task("close_operations", *ids)(scene)
 
@@ -76,11 +76,11 @@ def callbacks(name, tries):
 
 
 def task(name, *arguments):
-    return lambda scene: partial(TASKS[name], scene.lab.yard, *arguments)
+    return lambda scene: partial(TASKS[name], scene.lab.context, *arguments)
 
 
 def _update(scene, statement, **values):
-    with scene.lab.yard.database.write() as connection:
+    with scene.lab.context.database.write() as connection:
         connection.execute(statement, values)
 
 
@@ -90,7 +90,7 @@ SCHEDULED = {
     "observe the crowded zone's busy TPUs": observe(LONG_AGO.replace(year=9000)),
     "observe all of the crowded zone": observe(LONG_AGO),
     "close_operations": close_operations,
-    **{f"run_chore {name}": task("run_chore", name) for name in CHORES},
+    **{f"run_chore {name}": task("run_chore", name) for name in PERIODIC_TASKS},
     "run_rule that touches one TPU": run_rule,
     "mark_released": mark_released,
     "find_zones": task("find_zones", "demo"),

@@ -1,7 +1,5 @@
 """Holding a TPU for a block of code: heartbeats inside it, and deletion on every way out."""
 
-from __future__ import annotations
-
 import logging
 import secrets
 import signal
@@ -9,22 +7,29 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from tpuyard.errors import OutcomeUnknown, Refused, Unreachable, YardError
-from tpuyard.models.fields import span
-from tpuyard.models.tpus import Tpu
-
-if TYPE_CHECKING:
-    from tpuyard.client import Yard
+from tpuyard.models.fields import parse_duration
+from tpuyard.models.tpus import Accepted, Tpu
 
 SLOWEST_HEARTBEAT = 30.0
 
 log = logging.getLogger("tpuyard")
 
 
+class Service(Protocol):
+    """What holding needs of a `Yard`."""
+
+    def submit(self, request: dict[str, Any], idempotency_key: str, /) -> Accepted: ...
+
+    def delete(self, tpu: Tpu, /) -> Accepted: ...
+
+    def heartbeat(self, tpu: Tpu, /) -> Tpu: ...
+
+
 @contextmanager
-def hold(yard: Yard, request: dict[str, Any], keep: Callable[[], bool] = lambda: False) -> Iterator[Tpu]:
+def hold(yard: Service, request: dict[str, Any], keep: Callable[[], bool] = lambda: False) -> Iterator[Tpu]:
     """Yields the TPU as soon as it is accepted. Afterwards it is deleted, unless `keep` says otherwise."""
     key, left = secrets.token_hex(16), threading.Event()
     tpu: Tpu | None = None
@@ -57,12 +62,12 @@ def hold(yard: Yard, request: dict[str, Any], keep: Callable[[], bool] = lambda:
             may_exist = isinstance(error, OutcomeUnknown)
             raise
         if timeout := tpu.request.heartbeat_timeout:
-            pause = min(span(timeout).total_seconds() / 5, SLOWEST_HEARTBEAT)
+            pause = min(parse_duration(timeout).total_seconds() / 5, SLOWEST_HEARTBEAT)
             threading.Thread(target=_beat, args=(yard, tpu, pause, left), daemon=True).start()
         yield tpu
 
 
-def _beat(yard: Yard, tpu: Tpu, pause: float, left: threading.Event) -> None:
+def _beat(yard: Service, tpu: Tpu, pause: float, left: threading.Event) -> None:
     while not left.wait(pause):
         try:
             yard.heartbeat(tpu)

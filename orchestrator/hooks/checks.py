@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from orchestrator.accounts.users import actor_named
 from orchestrator.hooks.expressions import fault
 from orchestrator.hooks.senders import SENDERS
 from orchestrator.hooks.verifiers import is_signing_key
-from orchestrator.people.defaults import STAND_INS
-from orchestrator.people.users import actor_named
-from orchestrator.refusals import Invalid
-from orchestrator.submit import complete
-from orchestrator.transaction import Transaction
+from orchestrator.limits.defaults import STAND_INS
+from orchestrator.model.errors import Invalid
+from orchestrator.tpus.submit import complete
+from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.hooks import NewHook, Sender
 from tpuyard.models.request import TpuRequest
 
@@ -19,13 +19,13 @@ _SETTABLE = TpuRequest.model_fields.keys() - {"name"}
 _MAPS = ("labels", "metadata")
 
 
-def check(tx: Transaction, hook: NewHook) -> None:
+def check(tx: UnitOfWork, hook: NewHook) -> None:
     """`hook` has its sender's defaults filled in."""
     if problems := dict([*_sender(hook), *_expressions(hook), *_fields(hook), *_template(tx, hook)]):
         raise Invalid(problems)
 
 
-def check_user(tx: Transaction, name: str) -> None:
+def check_user(tx: UnitOfWork, name: str) -> None:
     user = actor_named(tx.connection, name)
     if not (user and user.may_change(name)):
         raise Invalid({"user": f"{name} is not a member or an admin"})
@@ -66,7 +66,7 @@ def _fields(hook: NewHook) -> Problems:
             yield f"fields.{path}", f"cannot be given together with fields.{name}"
 
 
-def _template(tx: Transaction, hook: NewHook) -> Problems:
+def _template(tx: UnitOfWork, hook: NewHook) -> Problems:
     if "name" in hook.template:
         yield "template.name", "is made from the hook's name and the run's key"
     from_payload = {name: value for name, value in STAND_INS.items() if name in hook.fields}

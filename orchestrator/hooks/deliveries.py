@@ -5,15 +5,15 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, func, select
 
-from orchestrator import queries
-from orchestrator.clock import id_floor, new_id
+from orchestrator.context import Context
+from orchestrator.db import paging
+from orchestrator.db.tables.hooks import HookRecord, deliveries
 from orchestrator.hooks import saved
 from orchestrator.hooks.message import Message, printable
 from orchestrator.hooks.senders import SENDERS
 from orchestrator.hooks.verifiers import Unverified
-from orchestrator.store.tables.hooks import HookRecord, deliveries
-from orchestrator.transaction import Transaction, transaction
-from orchestrator.yard import Yard
+from orchestrator.model.ids import id_floor
+from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
 from tpuyard.models.hooks import Delivery, DeliveryQuery, HookAnswer, Outcome
 from tpuyard.models.tpus import Page
 
@@ -22,10 +22,10 @@ UNVERIFIED_PER_HOUR = 60
 _INSERT = deliveries.insert().inline()
 
 
-def record(tx: Transaction, hook: HookRecord, headers: Mapping[str, str], answer: HookAnswer) -> None:
+def record(tx: UnitOfWork, hook: HookRecord, headers: Mapping[str, str], answer: HookAnswer) -> None:
     sender_ids = (headers.get(header) for header in SENDERS[hook.sender].id_headers)
     row = {
-        "id": new_id("dlv", tx.now, tx.yard.random),
+        "id": tx.new_id("dlv"),
         "hook": hook.name,
         "at": tx.now,
         "outcome": answer.outcome,
@@ -37,14 +37,16 @@ def record(tx: Transaction, hook: HookRecord, headers: Mapping[str, str], answer
     tx.connection.execute(_INSERT, row)
 
 
-def record_unverified(yard: Yard, hook: HookRecord, message: Message, refusal: Unverified) -> None:
+def record_unverified(context: Context, hook: HookRecord, message: Message, refusal: Unverified) -> None:
     """Enough to show a wrong secret, but too few for a stranger to fill the database."""
-    count = select(func.count()).where(deliveries.c.id >= id_floor("dlv", yard.clock() - timedelta(hours=1)))
+    count = select(func.count()).where(
+        deliveries.c.id >= id_floor("dlv", context.clock() - timedelta(hours=1))
+    )
     count = count.where(deliveries.c.hook == hook.name, deliveries.c.outcome == Outcome.UNVERIFIED)
-    with yard.database.read() as connection:
+    with context.database.read() as connection:
         recent = connection.execute(count).scalar_one()
     if recent < UNVERIFIED_PER_HOUR:
-        with transaction(yard) as tx:
+        with unit_of_work(context) as tx:
             record(tx, hook, message.headers, HookAnswer(outcome=Outcome.UNVERIFIED, reason=str(refusal)))
 
 
@@ -53,5 +55,5 @@ def of_hook(connection: Connection, name: str, wanted: DeliveryQuery) -> Page[De
     query = select(deliveries).filter_by(hook=saved.record(connection, name).name)
     if wanted.outcome:
         query = query.filter_by(outcome=wanted.outcome)
-    rows = connection.execute(queries.newest_first(query, deliveries.c.id, wanted))
-    return queries.page([Delivery(**row._asdict()) for row in rows], wanted, lambda delivery: delivery.id)
+    rows = connection.execute(paging.newest_first(query, deliveries.c.id, wanted))
+    return paging.page([Delivery(**row._asdict()) for row in rows], wanted, lambda delivery: delivery.id)

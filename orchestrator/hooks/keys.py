@@ -2,11 +2,11 @@
 
 from sqlalchemy import Connection, select
 
+from orchestrator.db.database import insert_if_new
+from orchestrator.db.tables.core import tpus
+from orchestrator.db.tables.hooks import HookRecord, runs
 from orchestrator.hooks.mapping import Run
-from orchestrator.refusals import Conflict
-from orchestrator.store.database import insert_if_new
-from orchestrator.store.tables.core import tpus
-from orchestrator.store.tables.hooks import HookRecord, runs
+from orchestrator.model.errors import Conflict
 
 _UNDER_WAY = ~runs.c.over & runs.c.tpu_id.in_(select(tpus.c.id).where(tpus.c.ended_at.is_(None)))
 

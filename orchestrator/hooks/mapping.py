@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from orchestrator.db.tables.hooks import HookRecord
 from orchestrator.hooks.expressions import Misfit, evaluate
 from orchestrator.hooks.message import Payload, printable
 from orchestrator.hooks.senders import SENDERS
-from orchestrator.refusals import Invalid
-from orchestrator.store.tables.hooks import HookRecord
+from orchestrator.model.errors import Invalid
 
 MAX_KEY_PART = 1000
 

@@ -2,15 +2,15 @@
 
 from sqlalchemy import select
 
-from orchestrator.people import users
-from orchestrator.people.actor import Actor
-from orchestrator.refusals import Conflict
-from orchestrator.store.tables.hooks import members
-from orchestrator.transaction import Transaction
+from orchestrator.accounts import users
+from orchestrator.db.tables.hooks import members
+from orchestrator.model.actor import Actor
+from orchestrator.model.errors import Conflict
+from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.people import NewUser, Role
 
 
-def own_member(tx: Transaction, actor: Actor, hook_name: str) -> str:
+def own_member(tx: UnitOfWork, actor: Actor, hook_name: str) -> str:
     """Adds the member, unless an earlier hook of this name left it. Returns its name."""
     name = f"hook-{hook_name}"
     if users.add_if_new(tx, actor, NewUser(name=name, role=Role.MEMBER)):

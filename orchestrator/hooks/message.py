@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
-from orchestrator.refusals import Invalid
+from orchestrator.model.errors import Invalid
 
 _FORM = re.compile(rb"[\w.%+-]+=")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")

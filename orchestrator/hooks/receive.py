@@ -3,16 +3,16 @@
 import json
 from contextlib import suppress
 
+from orchestrator.context import Context
+from orchestrator.db.tables.hooks import HookRecord
 from orchestrator.hooks import deliveries, keys, runs, saved
 from orchestrator.hooks.expressions import holds
 from orchestrator.hooks.mapping import Run, earlier_runs_of, run_of
 from orchestrator.hooks.message import Message, Payload, printable
 from orchestrator.hooks.senders import SENDERS
 from orchestrator.hooks.verifiers import Unverified
-from orchestrator.refusals import Invalid, Refusal
-from orchestrator.store.tables.hooks import HookRecord
-from orchestrator.transaction import Transaction, transaction
-from orchestrator.yard import Yard
+from orchestrator.model.errors import Invalid, Refusal
+from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
 from tpuyard.models.hooks import HookAnswer, Outcome, Trial
 
 
@@ -28,17 +28,17 @@ class _Undo(Exception):
     """Leaves a transaction without committing it."""
 
 
-def receive(yard: Yard, name: str, message: Message) -> HookAnswer:
-    with yard.database.read() as connection:
+def receive(context: Context, name: str, message: Message) -> HookAnswer:
+    with context.database.read() as connection:
         hook = saved.record(connection, name)
     dialect = SENDERS[hook.sender]
     try:
-        dialect.verify(yard, hook, message)
+        dialect.verify(context, hook, message)
     except Unverified as refusal:
-        deliveries.record_unverified(yard, hook, message, refusal)
+        deliveries.record_unverified(context, hook, message, refusal)
         raise
     delivery = _Delivery(hook, message)
-    with transaction(yard) as tx:
+    with unit_of_work(context) as tx:
         answer = delivery.act(tx)
         deliveries.record(tx, hook, delivery.payload.headers, answer)
     if delivery.refusal and dialect.hears_errors:
@@ -46,14 +46,14 @@ def receive(yard: Yard, name: str, message: Message) -> HookAnswer:
     return answer
 
 
-def try_out(yard: Yard, name: str, trial: Trial) -> HookAnswer:
+def try_out(context: Context, name: str, trial: Trial) -> HookAnswer:
     """What a verified delivery would be told now. It runs in earnest, and is rolled back."""
-    with yard.database.read() as connection:
+    with context.database.read() as connection:
         hook = saved.record(connection, name)
     body = trial.payload if isinstance(trial.payload, str) else json.dumps(trial.payload)
     headers = {header.lower(): value for header, value in trial.headers.items()}
     delivery = _Delivery(hook, Message(headers, body.encode()))
-    with suppress(_Undo), transaction(yard) as tx:
+    with suppress(_Undo), unit_of_work(context) as tx:
         answer = delivery.act(tx)
         raise _Undo
     return answer
@@ -77,7 +77,7 @@ class _Delivery:
         except Refusal as refusal:
             self.refusal = refusal
 
-    def act(self, tx: Transaction) -> HookAnswer:
+    def act(self, tx: UnitOfWork) -> HookAnswer:
         try:
             if run := keys.run_meant(tx.connection, self.run, self.earlier):
                 self.refusal = None  # the payload may lack the hook's key, and have the run's
@@ -89,7 +89,7 @@ class _Delivery:
             return HookAnswer(outcome=Outcome.REJECTED, reason=printable(str(self.refusal)), key=key)
         return HookAnswer(outcome=Outcome.IGNORED, reason=self.why_ignored)
 
-    def _end(self, tx: Transaction, run: Run) -> HookAnswer:
+    def _end(self, tx: UnitOfWork, run: Run) -> HookAnswer:
         answer = runs.finish(tx, self.hook, run)
         if self.run and self.run is not run and answer.outcome == Outcome.TORN_DOWN:
             keys.note_end(tx.connection, self.run, answer.tpu.id if answer.tpu else None)

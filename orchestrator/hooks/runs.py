@@ -5,17 +5,17 @@ from typing import Any
 
 from sqlalchemy import bindparam, select
 
-from orchestrator import commands, present
+from orchestrator.accounts.users import actor_named
+from orchestrator.db.database import insert_if_new
+from orchestrator.db.tables.columns import AnyRow
+from orchestrator.db.tables.hooks import HookRecord, runs
 from orchestrator.hooks.mapping import Run, request_of
 from orchestrator.hooks.message import Payload
-from orchestrator.people.actor import Actor
-from orchestrator.people.users import actor_named
-from orchestrator.refusals import Forbidden
-from orchestrator.store.database import insert_if_new
-from orchestrator.store.tables.columns import AnyRow
-from orchestrator.store.tables.hooks import HookRecord, runs
-from orchestrator.submit import submit
-from orchestrator.transaction import Transaction
+from orchestrator.model.actor import Actor
+from orchestrator.model.errors import Forbidden
+from orchestrator.tpus import commands, present
+from orchestrator.tpus.submit import submit
+from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.hooks import HookAnswer, Outcome
 from tpuyard.models.people import Role
 
@@ -24,7 +24,7 @@ _LOCK = select(runs).where(*_THIS_RUN).with_for_update()
 _UPDATE = runs.update().where(*_THIS_RUN)
 
 
-def start(tx: Transaction, hook: HookRecord, run: Run, payload: Payload) -> HookAnswer:
+def start(tx: UnitOfWork, hook: HookRecord, run: Run, payload: Payload) -> HookAnswer:
     known = _lock(tx, run)
     newer = _before(known.attempt, run.attempt)
     retry = known.over and newer
@@ -44,7 +44,7 @@ def start(tx: Transaction, hook: HookRecord, run: Run, payload: Payload) -> Hook
     return _answer(tx, run, Outcome.PROVISIONED, "The run has started.", tpu.id)
 
 
-def finish(tx: Transaction, hook: HookRecord, run: Run) -> HookAnswer:
+def finish(tx: UnitOfWork, hook: HookRecord, run: Run) -> HookAnswer:
     known = _lock(tx, run)
     if _before(run.attempt, known.attempt):
         return _answer(tx, run, Outcome.DUPLICATE, "This is the end of an earlier attempt.", known.tpu_id)
@@ -62,28 +62,26 @@ def _before(attempt: int | None, other: int | None) -> bool:
     return attempt is not None and other is not None and attempt < other
 
 
-def _lock(tx: Transaction, run: Run) -> AnyRow:
+def _lock(tx: UnitOfWork, run: Run) -> AnyRow:
     insert_if_new(
         tx.connection, runs, {"hook": run.hook, "digest": run.digest, "key": run.named_by, "over": False}
     )
     return tx.connection.execute(_LOCK, {"of": run.hook, "named": run.digest}).one()
 
 
-def _update(tx: Transaction, run: Run, **values: Any) -> None:
+def _update(tx: UnitOfWork, run: Run, **values: Any) -> None:
     tx.connection.execute(_UPDATE, {"of": run.hook, "named": run.digest, **values})
 
 
-def _owner(tx: Transaction, hook: HookRecord) -> Actor:
+def _owner(tx: UnitOfWork, hook: HookRecord) -> Actor:
     user = actor_named(tx.connection, hook.user)
     if not user:
         raise Forbidden(f"The hook's user, {hook.user}, has been removed. Give the hook another.")
     return Actor(user.name, user.role, via=f"hook:{hook.name}")
 
 
-def _answer(
-    tx: Transaction, run: Run, outcome: Outcome, reason: str, tpu_id: str | None = None
-) -> HookAnswer:
+def _answer(tx: UnitOfWork, run: Run, outcome: Outcome, reason: str, tpu_id: str | None = None) -> HookAnswer:
     """Senders keep answers in their logs, so the TPU is shown without its secrets."""
-    s = tx.lock(tpu_id) if tpu_id else None
-    tpu = present.tpu(s.tpu, s.open_attempts, tx.now, viewer=None) if s else None
+    snapshot = tx.lock(tpu_id) if tpu_id else None
+    tpu = present.tpu(snapshot.tpu, snapshot.open_attempts, tx.now, viewer=None) if snapshot else None
     return HookAnswer(outcome=outcome, reason=reason, key=run.key, tpu=tpu)

@@ -8,16 +8,17 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from orchestrator import queries
+from orchestrator.accounts import audit
+from orchestrator.db import paging
+from orchestrator.db.changes import fetch
+from orchestrator.db.database import insert_if_new
+from orchestrator.db.tables.hooks import HookRecord, hooks
 from orchestrator.hooks import checks, keys, members
 from orchestrator.hooks.senders import SENDERS
-from orchestrator.people.actor import Actor
-from orchestrator.refusals import Conflict, NotFound
-from orchestrator.store.changes import fetch
-from orchestrator.store.database import insert_if_new
-from orchestrator.store.tables.hooks import HookRecord, hooks
-from orchestrator.transaction import Transaction
-from tpuyard.models.fields import span
+from orchestrator.model.actor import Actor
+from orchestrator.model.errors import Conflict, NotFound
+from orchestrator.tpus.unit_of_work import UnitOfWork
+from tpuyard.models.fields import parse_duration
 from tpuyard.models.hooks import Hook, HookChange, NewHook, Rotation, Sender
 from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
@@ -43,10 +44,10 @@ def listed(connection: Connection, wanted: PageQuery, now: datetime) -> Page[Hoo
     """By name."""
     query = select(hooks).where(hooks.c.name > (wanted.cursor or "")).order_by(hooks.c.name)
     records = fetch(connection, HookRecord, query.limit(wanted.limit + 1))
-    return queries.page([_present(hook, now) for hook in records], wanted, lambda hook: hook.name)
+    return paging.page([_present(hook, now) for hook in records], wanted, lambda hook: hook.name)
 
 
-def create(tx: Transaction, actor: Actor, new: NewHook) -> Hook:
+def create(tx: UnitOfWork, actor: Actor, new: NewHook) -> Hook:
     actor.require_admin()
     hook = HookRecord(**_settled(tx, actor, new), created_at=tx.now)
     hook.earlier_keys = keys.earlier(tx.connection, hook, hook.key)
@@ -55,11 +56,11 @@ def create(tx: Transaction, actor: Actor, new: NewHook) -> Hook:
         _set_secret(tx, hook, Rotation(secret=new.secret))
     if not insert_if_new(tx.connection, hooks, vars(hook)):
         raise Conflict(f"There is already a hook named {new.name}.")
-    tx.record("hook.created", f"Made the hook {hook.name}.", actor)
+    audit.record(tx, "hook.created", f"Made the hook {hook.name}.", actor)
     return _present(hook, tx.now, hook.secret)
 
 
-def change(tx: Transaction, actor: Actor, name: str, fields: HookChange) -> Hook:
+def change(tx: UnitOfWork, actor: Actor, name: str, fields: HookChange) -> Hook:
     actor.require_admin()
     hook, given = record(tx.connection, name, lock=True), fields.model_dump(exclude_unset=True)
     kept = hook.model_dump(include=NewHook.model_fields.keys() - {"secret"})
@@ -73,7 +74,7 @@ def change(tx: Transaction, actor: Actor, name: str, fields: HookChange) -> Hook
     return _present(hook, tx.now, fields.secret)
 
 
-def rotate(tx: Transaction, actor: Actor, name: str, rotation: Rotation) -> Hook:
+def rotate(tx: UnitOfWork, actor: Actor, name: str, rotation: Rotation) -> Hook:
     actor.require_admin()
     hook = record(tx.connection, name, lock=True)
     _set_secret(tx, hook, rotation)
@@ -81,15 +82,15 @@ def rotate(tx: Transaction, actor: Actor, name: str, rotation: Rotation) -> Hook
     return _present(hook, tx.now, hook.secret)
 
 
-def remove(tx: Transaction, actor: Actor, name: str) -> None:
+def remove(tx: UnitOfWork, actor: Actor, name: str) -> None:
     """Its TPUs, runs and deliveries stay, so a new hook of this name carries on where it left off."""
     actor.require_admin()
     hook = record(tx.connection, name, lock=True)
     tx.connection.execute(hooks.delete().filter_by(name=hook.name))
-    tx.record("hook.removed", f"Removed the hook {hook.name}.", actor)
+    audit.record(tx, "hook.removed", f"Removed the hook {hook.name}.", actor)
 
 
-def _settled(tx: Transaction, actor: Actor, new: NewHook) -> dict[str, Any]:
+def _settled(tx: UnitOfWork, actor: Actor, new: NewHook) -> dict[str, Any]:
     """Its checked fields. Defaults are stored, so that an upgrade never changes what a hook does."""
     defaults = SENDERS[new.sender].defaults
     new = new.model_copy(update={name: value for name, value in defaults.items() if not getattr(new, name)})
@@ -98,19 +99,19 @@ def _settled(tx: Transaction, actor: Actor, new: NewHook) -> dict[str, Any]:
     return new.model_dump(exclude={"secret"}) | {"user": user}
 
 
-def _set_secret(tx: Transaction, hook: HookRecord, rotation: Rotation) -> None:
+def _set_secret(tx: UnitOfWork, hook: HookRecord, rotation: Rotation) -> None:
     checks.check_secret(hook.sender, rotation.secret)
     secret = rotation.secret or "whsec_" + base64.b64encode(secrets.token_bytes(SECRET_BYTES)).decode()
     if secret != hook.secret:  # a repeated call must not push the old one out
         hook.secret, hook.old_secret = secret, hook.secret
-        hook.old_secret_until = tx.now + span(rotation.overlap) if hook.old_secret else None
+        hook.old_secret_until = tx.now + parse_duration(rotation.overlap) if hook.old_secret else None
     elif hook.old_secret_until:
-        hook.old_secret_until = min(hook.old_secret_until, tx.now + span(rotation.overlap))
+        hook.old_secret_until = min(hook.old_secret_until, tx.now + parse_duration(rotation.overlap))
 
 
-def _save(tx: Transaction, actor: Actor, hook: HookRecord, what: str) -> None:
+def _save(tx: UnitOfWork, actor: Actor, hook: HookRecord, what: str) -> None:
     tx.connection.execute(hooks.update().filter_by(name=hook.name), vars(hook))
-    tx.record("hook.changed", f"Changed {what} of the hook {hook.name}.", actor)
+    audit.record(tx, "hook.changed", f"Changed {what} of the hook {hook.name}.", actor)
 
 
 def _present(hook: HookRecord, now: datetime, secret: str | None = None) -> Hook:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from orchestrator.context import Context
+from orchestrator.db.tables.hooks import HookRecord
 from orchestrator.hooks.message import Message, Payload, plain, pubsub
 from orchestrator.hooks.verifiers import BodySignature, GoogleToken, TimedSignature, Token, Verifier
-from orchestrator.store.tables.hooks import HookRecord
-from orchestrator.yard import Yard
 from tpuyard.models.hooks import Sender
 
 
@@ -23,10 +23,10 @@ class Dialect:
     hears_errors: bool = False
     """The others repeat a delivery that got an error for days, or switch the hook off."""
 
-    def verify(self, yard: Yard, hook: HookRecord, message: Message) -> None:
+    def verify(self, context: Context, hook: HookRecord, message: Message) -> None:
         """Where a sender has two proofs, both show that it knows the secret, so either will do."""
         offered = (verifier for verifier in self.verifiers if message.header(verifier.header))
-        next(offered, self.verifiers[0])(yard, hook, message)
+        next(offered, self.verifiers[0])(context, hook, message)
 
 
 # `repo.headSha` is always main's. Only branches count, since anybody can open a pull request.

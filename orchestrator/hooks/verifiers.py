@@ -13,10 +13,10 @@ from google.auth.transport.requests import Request
 from google.oauth2 import id_token
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from orchestrator.context import Context
+from orchestrator.db.tables.hooks import HookRecord
 from orchestrator.hooks.message import Message
-from orchestrator.refusals import Refusal
-from orchestrator.store.tables.hooks import HookRecord
-from orchestrator.yard import Yard
+from orchestrator.model.errors import Refusal
 
 GOOGLE_ISSUERS = ("accounts.google.com", "https://accounts.google.com")
 
@@ -32,8 +32,8 @@ class Token:
     header: str = "authorization"
     parameter: str | None = None
 
-    def __call__(self, yard: Yard, hook: HookRecord, message: Message) -> None:
-        secrets = _secrets(yard, hook)
+    def __call__(self, context: Context, hook: HookRecord, message: Message) -> None:
+        secrets = _secrets(context, hook)
         if self.parameter and self.parameter in message.query and not message.header(self.header):
             # The + of a secret that was pasted into an address arrives as a space.
             pasted = [secret.replace(b"+", b" ") for secret in secrets]
@@ -49,9 +49,9 @@ class BodySignature:
 
     header: str
 
-    def __call__(self, yard: Yard, hook: HookRecord, message: Message) -> None:
+    def __call__(self, context: Context, hook: HookRecord, message: Message) -> None:
         given = _required(message, self.header).removeprefix("sha256=")
-        digests = [hmac.digest(secret, message.body, "sha256") for secret in _secrets(yard, hook)]
+        digests = [hmac.digest(secret, message.body, "sha256") for secret in _secrets(context, hook)]
         spellings = [spell(digest) for digest in digests for spell in (base64.b64encode, _hex)]
         _compare_header(self.header, given, spellings)
 
@@ -65,14 +65,14 @@ class TimedSignature:
     time_header: str = "webhook-timestamp"
     base64_secret: bool = True
 
-    def __call__(self, yard: Yard, hook: HookRecord, message: Message) -> None:
+    def __call__(self, context: Context, hook: HookRecord, message: Message) -> None:
         headers = {
             "webhook-signature": _required(message, self.header),
             "webhook-id": _required(message, self.id_header),
             "webhook-timestamp": _required(message, self.time_header),
         }
         cause = "the secret is not a signing key"
-        for secret in _secrets(yard, hook):
+        for secret in _secrets(context, hook):
             if self.base64_secret and not is_signing_key(secret.decode()):
                 continue
             try:
@@ -90,7 +90,7 @@ class GoogleToken:
 
     header: str = "authorization"
 
-    def __call__(self, yard: Yard, hook: HookRecord, message: Message) -> None:
+    def __call__(self, context: Context, hook: HookRecord, message: Message) -> None:
         token = _bearer(message)
         try:
             # The claims come first, so that not just anybody can make us fetch Google's keys.
@@ -99,7 +99,7 @@ class GoogleToken:
                 raise Unverified("The token is not of the hook's service_account.")
             if claims.get("aud") != hook.audience or claims.get("iss") not in GOOGLE_ISSUERS:
                 raise Unverified("The token is not one of Google's for the hook's audience.")
-            keys = yard.settings.google_keys_url
+            keys = context.settings.google_keys_url
             id_token.verify_token(token, _cached_fetch(), hook.audience, keys, clock_skew_in_seconds=60)
         except exceptions.TransportError:
             raise Unverified("Google's public keys could not be fetched.") from None
@@ -118,8 +118,8 @@ def is_signing_key(secret: str) -> bool:
         return False
 
 
-def _secrets(yard: Yard, hook: HookRecord) -> list[bytes]:
-    overlapping = hook.old_secret_until and yard.clock() < hook.old_secret_until
+def _secrets(context: Context, hook: HookRecord) -> list[bytes]:
+    overlapping = hook.old_secret_until and context.clock() < hook.old_secret_until
     return [secret.encode() for secret in (hook.secret, hook.old_secret if overlapping else None) if secret]
 
 

@@ -1,1 +1,1 @@
-"""The life of one TPU: pure rules, and the two tasks that feed them."""
+"""The rules of one TPU's life. They touch no clock, database or network. Start with `decide.py`."""

@@ -1,27 +1,34 @@
-"""From a snapshot to the next steps. No clock, database or network is touched here."""
+"""From a snapshot to what should happen next."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
 
+from orchestrator.db.tables.records import ChargeRecord
 from orchestrator.lifecycle import (
     actions,
     ending,
     expiry,
     health,
-    keep,
+    preemption,
     provision,
     search,
     teardown,
     workload,
 )
-from orchestrator.lifecycle.calls import Step, Steps
+from orchestrator.lifecycle.reads import Read
 from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.lifecycle.wants import Call, CapacityReport, Confirm, Event, LookAgain, Place, Wants
 
-# In order of rank. Each edits the snapshot, and may yield the calls that it needs.
-RULES: list[Callable[[Snapshot], Steps | None]] = [
+Rule = Callable[[Snapshot], Wants]
+
+# The calls of an earlier rule go before those of a later one.
+RULES: list[Rule] = [
     expiry.expire,
     search.give_up,
     provision.follow,
-    keep.keep,
+    preemption.notice_loss,
     health.announce,
     expiry.abandon,
     teardown.remove,
@@ -30,23 +37,64 @@ RULES: list[Callable[[Snapshot], Steps | None]] = [
     workload.watch,
     search.ask,
 ]
+MOST_ROUNDS = 50  # a round finishes at least one job or phase, and a TPU has far fewer than this
 
 
-def decide(s: Snapshot) -> list[Step]:
-    """The steps that could be taken now, most pressing first. `s.due_at` says when to look again."""
-    if s.tpu.held:
-        return []
-    while True:
-        s.due_at, before = None, _progress(s)
-        steps = [step for rule in RULES for step in rule(s) or ()]
-        # One rule's change can outdate another's step, so only a round without changes counts.
-        if _progress(s) == before:
-            return steps
+@dataclass
+class Decision:
+    calls: list[Call[Any] | Place] = field(default_factory=list)
+    """Those that could be made now, most pressing first."""
+    look_again_at: datetime | None = None
+    records: list[Event | ChargeRecord] = field(default_factory=list)
+    reports: list[CapacityReport] = field(default_factory=list)
+
+    def add(self, snapshot: Snapshot, wants: Wants) -> None:
+        """Takes in what a rule wants. Backoff and confirmation are enforced here, for all rules."""
+        for want in wants:
+            if isinstance(want, LookAgain):
+                self.look_again_at = min(want.at, self.look_again_at or want.at)
+            elif isinstance(want, Confirm):
+                confirmed = snapshot.just_read == want.attempt.id
+                self.add(snapshot, want.then() if confirmed else [Read(want.attempt)])
+            elif isinstance(want, Call):
+                self._add_call(snapshot, want)
+            elif isinstance(want, Place):
+                self.calls.append(want)
+            elif isinstance(want, CapacityReport):
+                self.reports.append(want)
+            else:
+                self.records.append(want)
+
+    def _add_call(self, snapshot: Snapshot, call: Call[Any]) -> None:
+        retry_at = call.attempt.retry_at
+        if call.needs_confirmation and snapshot.just_read != call.attempt.id:
+            self._add_call(snapshot, Read(call.attempt))
+        elif call.waits_out_backoff and retry_at and snapshot.now < retry_at:
+            self.add(snapshot, [LookAgain(retry_at)])
+        else:
+            self.calls.append(call)
 
 
-def _progress(s: Snapshot) -> object:
+def decide(snapshot: Snapshot, earlier: Wants = (), rules: list[Rule] = RULES) -> Decision:
+    """Runs the rules until they change nothing more. `earlier` is what answers and observations want."""
+    decision = Decision()
+    decision.add(snapshot, earlier)
+    if snapshot.tpu.held:
+        return decision
+    for _ in range(MOST_ROUNDS):
+        # One rule's change can outdate another's call, so only the calls of a round without changes count.
+        decision.calls, decision.look_again_at = [], None
+        before = _progress(snapshot, decision)
+        for rule in rules:
+            decision.add(snapshot, rule(snapshot))
+        if _progress(snapshot, decision) == before:
+            return decision
+    raise RuntimeError(f"The rules do not settle for {snapshot.tpu.id}.")
+
+
+def _progress(snapshot: Snapshot, decision: Decision) -> object:
     return (
-        len(s.added),
-        [(attempt.phase, attempt.retry_at) for attempt in s.attempts],
-        [(job.state, job.operation_id) for job in s.jobs],
+        len(decision.records),
+        [(attempt.phase, attempt.retry_at) for attempt in snapshot.attempts],
+        [(job.state, job.operation_id) for job in snapshot.jobs],
     )

@@ -2,9 +2,10 @@
 
 from enum import StrEnum
 
+from orchestrator.db.tables.records import Phase
 from orchestrator.lifecycle import attempts
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.store.tables.records import Phase
+from orchestrator.lifecycle.wants import Event, Want, Wants
 from tpuyard.models.tpus import JobState, State
 
 
@@ -37,45 +38,45 @@ _FAILURES = {
 _TIMEOUTS = {Reason.EXPIRED, Reason.ABANDONED, Reason.IDLE}
 
 
-def end(s: Snapshot, reason: Reason, message: str, actor: object = "tpuyard") -> None:
+def end(snapshot: Snapshot, reason: Reason, message: str, actor: object = "tpuyard") -> list[Want]:
     """Starts the teardown. There is no way back, and the first reason stands."""
-    if s.tpu.ending:
-        return
-    if s.tpu.command_failed_at and reason in _TIMEOUTS:
+    tpu = snapshot.tpu
+    if tpu.ending:
+        return []
+    if tpu.command_failed_at and reason in _TIMEOUTS:
         reason, message = Reason.COMMAND_FAILED, f"The command failed. {message}"
-    s.tpu.ending, s.tpu.ending_message = reason, message
-    s.tpu.line = s.tpu.line_zones = None
-    for job in s.open_jobs:
+    tpu.ending, tpu.ending_message, tpu.waits = reason, message, ()
+    for job in snapshot.open_jobs:
         failed = job.kind == "provision" and reason in _FAILURES
-        s.finish_job(job, JobState.FAILED if failed else JobState.CANCELLED, message)
-    for attempt in s.in_phase(Phase.WANTED, Phase.LIVE):
-        attempts.let_go(s, attempt, reason)
-    s.add_job("teardown")
-    s.record("tpu.deleting", message, actor)
+        snapshot.finish_job(job, JobState.FAILED if failed else JobState.CANCELLED, message)
+    for attempt in snapshot.in_phase(Phase.WANTED, Phase.LIVE):
+        attempts.give_up(snapshot, attempt, reason)
+    snapshot.add_job("teardown")
+    return [Event("tpu.deleting", message, actor)]
 
 
-def finish(s: Snapshot) -> None:
+def finish(snapshot: Snapshot) -> Wants:
     """Ends the TPU once nothing is left of it."""
-    tpu = s.tpu
-    if tpu.ending and not tpu.ended_at and not s.open_attempts:
+    tpu = snapshot.tpu
+    if tpu.ending and not tpu.ended_at and not snapshot.open_attempts:
         tpu.state = State.FAILED if tpu.ending in _FAILURES else State.DELETED
-        tpu.reason, tpu.message, tpu.ended_at = tpu.ending, tpu.ending_message or "", s.now
-        for job in s.open_jobs:
-            s.finish_job(job, JobState.SUCCEEDED)
-        s.record(f"tpu.{tpu.state}", tpu.message)
+        tpu.reason, tpu.message, tpu.ended_at = tpu.ending, tpu.ending_message or "", snapshot.now
+        for job in snapshot.open_jobs:
+            snapshot.finish_job(job, JobState.SUCCEEDED)
+        yield Event(f"tpu.{tpu.state}", tpu.message)
 
 
-def release(s: Snapshot, actor: object) -> None:
+def release(snapshot: Snapshot, actor: object) -> list[Want]:
     """Ends the TPU and leaves its hardware alone."""
-    tpu = s.tpu
+    tpu, wants = snapshot.tpu, list[Want]()
     message = f"Released by {actor}. Whatever is left of it is no longer managed."
-    for attempt in s.open_attempts:
+    for attempt in snapshot.open_attempts:
         attempt.outcome = Reason.RELEASED
-        attempts.close(s, attempt)
-    for job in s.open_jobs:
-        s.finish_job(job, JobState.CANCELLED, message)
+        wants += attempts.close(snapshot, attempt)
+    for job in snapshot.open_jobs:
+        snapshot.finish_job(job, JobState.CANCELLED, message)
     if not tpu.ended_at:
-        tpu.state, tpu.message, tpu.ended_at = State.RELEASED, message, s.now
+        tpu.state, tpu.message, tpu.ended_at = State.RELEASED, message, snapshot.now
         tpu.reason = tpu.ending = Reason.RELEASED
-    tpu.line = tpu.line_zones = tpu.due_at = None
-    s.record("tpu.released", message, actor)
+    tpu.waits, tpu.due_at = (), None
+    return [*wants, Event("tpu.released", message, actor)]

@@ -2,56 +2,68 @@
 
 from datetime import timedelta
 
-from orchestrator.cloud.values import Condition
+from orchestrator.db.tables.records import TpuRecord
 from orchestrator.lifecycle.ending import Reason, end
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.store.tables.records import TpuRecord
-from tpuyard.models.fields import span, spell
+from orchestrator.lifecycle.wants import Event, LookAgain, Wants
+from orchestrator.model.resource import Condition
+from tpuyard.models.fields import format_duration, parse_duration
 
 LONGEST_WARNING = timedelta(minutes=30)
 TIME_TO_ACT = timedelta(minutes=1)
 
 
 def warning_lead(tpu: TpuRecord) -> timedelta:
+    """How long before its expiry the owner is warned."""
     return min(LONGEST_WARNING, timedelta(seconds=tpu.ttl_seconds or 0) / 2)
 
 
-def expire(s: Snapshot) -> None:
+def expire(snapshot: Snapshot) -> Wants:
     """Ends a TPU once its owner has had the whole warning, in time during which they could extend it."""
-    tpu = s.tpu
+    tpu, now = snapshot.tpu, snapshot.now
     if tpu.ending or not tpu.expires_at:
         return
     lead = warning_lead(tpu)
     if not tpu.warned:
-        if not s.reached(tpu.expires_at - lead):
+        late = now - (tpu.expires_at - lead)
+        if late < timedelta(0):
+            yield LookAgain(tpu.expires_at - lead)
             return
-        late = s.now - (tpu.expires_at - lead)
-        if late > min(s.settings.downtime, lead / 2):  # we were down, and the owner keeps the whole warning
+        if late > min(
+            snapshot.timings.downtime, lead / 2
+        ):  # we were down, and the owner keeps the whole warning
             tpu.expires_at += late
         tpu.warned = True
-        s.take_downtime()
-        s.record("tpu.expiring", f"Expires in {spell(tpu.expires_at - s.now)}, unless it is extended.")
-    if not s.reached(tpu.expires_at):
-        return
-    if not s.uptime.is_up:
-        s.reached(s.now + s.settings.downtime)
-    elif lost := s.take_downtime():
-        left = min(max(lost, TIME_TO_ACT), lead)
-        tpu.expires_at = s.now + left
-        s.record(
-            "tpu.expiring", f"tpuyard was down, so it now expires in {spell(left)}, unless it is extended."
+        snapshot.take_downtime()
+        yield Event(
+            "tpu.expiring", f"Expires in {format_duration(tpu.expires_at - now)}, unless it is extended."
         )
+
+    if now < tpu.expires_at:
+        yield LookAgain(tpu.expires_at)
+    elif not snapshot.uptime.since:
+        yield LookAgain(now + snapshot.timings.downtime)
+    elif lost := snapshot.take_downtime():
+        left = min(max(lost, TIME_TO_ACT), lead)
+        tpu.expires_at = now + left
+        message = f"tpuyard was down, so it now expires in {format_duration(left)}, unless it is extended."
+        yield Event("tpu.expiring", message)
     else:
-        end(s, Reason.EXPIRED, "Its time ran out.")
+        yield from end(snapshot, Reason.EXPIRED, "Its time ran out.")
 
 
-def abandon(s: Snapshot) -> None:
-    tpu, timeout = s.tpu, s.tpu.request.heartbeat_timeout
+def abandon(snapshot: Snapshot) -> Wants:
+    """Ends a ready TPU that has had no heartbeat for its timeout, in which we were up to hear one."""
+    tpu, timeout = snapshot.tpu, snapshot.tpu.request.heartbeat_timeout
     if tpu.ending or not timeout:
         return
-    if not (s.live and s.live.seen and s.live.seen.condition == Condition.READY):
+    live = snapshot.live
+    if not (live and live.seen and live.seen.condition == Condition.READY):
         tpu.heartbeat_at = None
         return
-    tpu.heartbeat_at = tpu.heartbeat_at or s.now
-    if s.reached(max(tpu.heartbeat_at, s.uptime.since) + span(timeout)):
-        end(s, Reason.ABANDONED, f"No heartbeat came for {timeout}.")
+    tpu.heartbeat_at = tpu.heartbeat_at or snapshot.now
+    deadline = max(tpu.heartbeat_at, snapshot.uptime.since or snapshot.now) + parse_duration(timeout)
+    if snapshot.now < deadline:
+        yield LookAgain(deadline)
+    else:
+        yield from end(snapshot, Reason.ABANDONED, f"No heartbeat came for {timeout}.")

@@ -6,41 +6,48 @@ if one of our creates explains it. From then on its uid proves it, whatever happ
 A create that got no answer is sent again under the same name, but the first may only be slow. It can land
 after its repeat was built and deleted, and make a twin. Two counts on the attempt keep track of this:
 
-- `unseen`: creates that Google has not refused, less one once we have seen a resource. A second resource
-  lowers it no further, since that may be somebody's copy of the first, with the real twin still to come.
-- `unanswered`: creates whose fate Google has not told us.
+- `unseen_creates`: those that Google has not refused, less one once we have seen a resource. A second
+  resource lowers it no further, since that may be somebody's copy, with the real twin still to come.
+- `unanswered_creates`: those whose fate Google has not told us.
 
-While both are above zero a create may still land, until `Settings.late_landing` after the last was sent.
+While both are above zero a create may still land, until `Timings.landing_window` after the last was sent.
 The attempt stays open for that long, and removes what appears.
 """
 
 from datetime import datetime
 
-from orchestrator.cloud.values import ATTEMPT_LABEL, INSTALLATION_LABEL, Resource
+from orchestrator.db.tables.records import AttemptRecord, Phase
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.store.tables.records import AttemptRecord, Phase
+from orchestrator.model.resource import ATTEMPT_LABEL, INSTALLATION_LABEL, Resource
 
 
-def is_ours(s: Snapshot, attempt: AttemptRecord, resource: Resource) -> bool:
+def is_ours(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> bool:
     labels = resource.labels
-    labelled = labels.get(INSTALLATION_LABEL) == s.installation and labels.get(ATTEMPT_LABEL) == attempt.id
+    labelled = (
+        labels.get(INSTALLATION_LABEL) == snapshot.installation_id and labels.get(ATTEMPT_LABEL) == attempt.id
+    )
     if resource.uid is None:  # nodes that outlived their queued resource
         return labelled or bool(attempt.seen and set(resource.node_uids) <= set(attempt.seen.node_uids))
     if is_known(attempt, resource):
         return True
-    if attempt.phase == Phase.LIVE or not attempt.unseen:  # a twin is never the TPU's hardware
+    if attempt.phase == Phase.LIVE or not attempt.unseen_creates:  # a twin is never the TPU's hardware
         return False
 
     # Somebody may clear the labels before we first look. Our create's result still names the resource.
-    create = s.operation(attempt)
-    if create and create.made and (create.made == resource.uid or not attempt.unanswered):
+    create = snapshot.operation(attempt)
+    if create and create.made and (create.made == resource.uid or not attempt.unanswered_creates):
         return create.made == resource.uid
     if not (attempt.uid and attempt.seen):
         return labelled
     # No create is sent once its name has been seen, so a twin is born within the window of the earlier
     # resource's birth. Both times are Google's, so this holds whatever our own clock does.
     earlier = attempt.seen.created_at
-    return labelled and earlier < resource.created_at <= earlier + s.settings.late_landing + s.settings.lease
+    return (
+        labelled
+        and earlier
+        < resource.created_at
+        <= earlier + snapshot.timings.landing_window + snapshot.timings.lease
+    )
 
 
 def is_known(attempt: AttemptRecord, resource: Resource) -> bool:
@@ -53,11 +60,11 @@ def is_known(attempt: AttemptRecord, resource: Resource) -> bool:
 
 def made_nothing(attempt: AttemptRecord) -> bool:
     """Whether Google refused every create outright."""
-    return not (attempt.unseen or attempt.uid or attempt.seen)
+    return not (attempt.unseen_creates or attempt.uid or attempt.seen)
 
 
-def may_land_until(s: Snapshot, attempt: AttemptRecord) -> datetime | None:
+def may_land_until(snapshot: Snapshot, attempt: AttemptRecord) -> datetime | None:
     """Until when one of the attempt's creates may still make a resource. None if none can."""
-    if attempt.unanswered and attempt.unseen and attempt.create_sent_at:
-        return attempt.create_sent_at + s.settings.late_landing
+    if attempt.unanswered_creates and attempt.unseen_creates and attempt.create_sent_at:
+        return attempt.create_sent_at + snapshot.timings.landing_window
     return None

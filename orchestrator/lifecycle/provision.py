@@ -1,217 +1,158 @@
 """Following each attempt until it is ready, or until it is clear that it never will be."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 
-from orchestrator.cloud.errors import FORGOTTEN, Cause, CloudError, Failure
-from orchestrator.cloud.gateway import Gateway
-from orchestrator.cloud.values import Condition, Kind, Resource, Sighting
-from orchestrator.lifecycle import attempts, loss
-from orchestrator.lifecycle.calls import Read, ReadOperation, Steps, when_allowed
-from orchestrator.lifecycle.create import Create, max_wait, set_back, try_last
+from orchestrator.db.tables.records import AttemptRecord, Phase
+from orchestrator.lifecycle import attempts, loss, setbacks, unanswered
+from orchestrator.lifecycle.create import max_wait
 from orchestrator.lifecycle.ending import Reason, end
-from orchestrator.lifecycle.search import leader, settles_in_queue_at, untouched_zones
-from orchestrator.lifecycle.snapshot import News, Snapshot
-from orchestrator.store import leases
-from orchestrator.store.tables.records import AttemptRecord, Phase
-from tpuyard.models.fields import spell
+from orchestrator.lifecycle.reads import ReadOperation
+from orchestrator.lifecycle.search import leader, untouched_candidates
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.lifecycle.wants import CapacityReport, Confirm, Event, LookAgain, Wants
+from orchestrator.model.failure import FORGOTTEN, Cause, Failure
+from orchestrator.model.resource import Condition, Resource
+from tpuyard.models.fields import format_duration
 from tpuyard.models.tpus import JobState
 
-SENDS_BEFORE_MOVING_ON = 3
 FIRST_STAY_IN_QUEUE = timedelta(minutes=10)
 
-_LIFELESS = (Condition.DEAD, Condition.DOWN, Condition.STOPPED)
 
-
-def follow(s: Snapshot) -> Steps:
-    for attempt in s.in_phase(Phase.WANTED):
-        if attempt.resource and attempt.resource.condition == Condition.READY:
-            win(s, attempt)
+def follow(snapshot: Snapshot) -> Wants:
+    wanted = snapshot.in_phase(Phase.WANTED)
+    for attempt in wanted:
+        condition = attempt.resource and attempt.resource.condition
+        if condition == Condition.READY:
+            yield from win(snapshot, attempt)
             return
-        admitted = attempt.resource and attempt.resource.state in ("PROVISIONING", "ACTIVE")
-        if admitted and not attempt.admitted_at:
-            attempt.admitted_at = s.now
-            s.news.append(News(attempt, "available"))
-    for attempt in s.in_phase(Phase.WANTED):
-        if s.tpu.ending:
+        if condition == Condition.BUSY and attempt.candidate.queued and not attempt.admitted_at:
+            attempt.admitted_at = snapshot.now
+            yield CapacityReport(attempt, "available")
+    for attempt in wanted:
+        if snapshot.tpu.ending:
             return
-        if attempt.resource and attempt.resource.condition == Condition.QUEUED:
-            s.reached(settles_in_queue_at(s, attempt))  # from then on it is read less often
         if attempt.resource:
-            yield from _follow_resource(s, attempt, attempt.resource)
+            yield from _follow_resource(snapshot, attempt, attempt.resource)
         elif attempt.operation_id or attempt.seen:
-            yield from _explain_absence(s, attempt)
-        elif not leases.is_taken(s.tpu, s.now):  # or the create is still on its way
-            yield from _resolve_unknown(s, attempt)
+            yield from _explain_absence(snapshot, attempt)
+        elif not snapshot.call_under_way:
+            yield from unanswered.resolve(snapshot, attempt)
 
 
-def win(s: Snapshot, winner: AttemptRecord) -> None:
-    tpu = s.tpu
-    winner.phase, winner.ready_at = Phase.LIVE, s.now
+def win(snapshot: Snapshot, winner: AttemptRecord) -> Wants:
+    """Makes the attempt the TPU's hardware."""
+    tpu, now = snapshot.tpu, snapshot.now
+    winner.phase, winner.ready_at = Phase.LIVE, now
     attempts.forget_failures(winner)
-    s.stop_following(winner)
-    for loser in s.in_phase(Phase.WANTED):
-        attempts.let_go(s, loser, "lost_race", f"{winner.zone} was ready first.")
+    snapshot.stop_following(winner)
+    for loser in snapshot.in_phase(Phase.WANTED):
+        yield from attempts.give_up(snapshot, loser, "lost_race", f"{winner.zone} was ready first.")
     if not tpu.ready_at:
-        tpu.ready_at = s.now
-        tpu.expires_at = s.now + timedelta(seconds=tpu.ttl_seconds) if tpu.ttl_seconds else None
+        tpu.ready_at = now
+        tpu.expires_at = now + timedelta(seconds=tpu.ttl_seconds) if tpu.ttl_seconds else None
     tpu.failures, tpu.last_answer = 0, None
-    # A zone that has just let it down stays last for a replacement, but each gets another chance.
+    # A candidate that has just let it down stays last for a replacement, but each gets another chance.
     tpu.setbacks = {
-        zone: replace(setback, final=False) for zone, setback in tpu.setbacks.items() if zone != winner.zone
+        rank: replace(setback, final=False)
+        for rank, setback in tpu.setbacks.items()
+        if rank != winner.candidate.rank
     }
-    if job := s.job("provision"):
-        s.finish_job(job, JobState.SUCCEEDED)
-    s.news.append(News(winner, "available"))
-    s.record("tpu.ready", f"Ready in {winner.zone}.")
+    if job := snapshot.job("provision"):
+        snapshot.finish_job(job, JobState.SUCCEEDED)
+    yield CapacityReport(winner, "available")
+    yield Event("tpu.ready", f"Ready in {winner.zone}.")
 
 
-def _follow_resource(s: Snapshot, attempt: AttemptRecord, resource: Resource) -> Steps:
-    create = s.operation(attempt)
-    failure = resource.failure or _failure_of(s, attempt)
-    if resource.deleted_outside:  # so it also looks when a list has the nodes without their queued resource
+def _follow_resource(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> Wants:
+    create = snapshot.operation(attempt)
+    failure = resource.failure or _failure_of(snapshot, attempt)
+    if resource.deleted_outside:
         if create and not create.done:  # Google also deletes a node that it failed to build
-            yield from when_allowed(s, ReadOperation(attempt, create))
-        elif s.fresh != attempt.id:
-            yield from when_allowed(s, Read(attempt))
+            yield ReadOperation(attempt, create)
         else:
-            yield from _vanished(s, attempt, failure)
-    elif resource.state == "SUSPENDING":
-        pass  # a failed build ends in FAILED, with the reason
-    elif (failure or resource.condition in _LIFELESS) and s.fresh != attempt.id:  # a list can be stale
-        yield from when_allowed(s, Read(attempt))
-    elif resource.failure and _may_have_expired(s, attempt, resource.failure):
-        set_back(s, attempt, Failure(Cause.STOCKOUT, resource.failure.message))
-    elif resource.condition in _LIFELESS:
-        died = Failure(Cause.TRANSIENT, f"It turned {resource.state} before it was ready.")
-        set_back(s, attempt, failure or died)
-    elif failure:
-        set_back(s, attempt, failure)
-    elif resource.condition == Condition.QUEUED and (ahead := leader(s)):
-        yield from _leave_race(s, attempt, resource, ahead)
-    elif resource.condition == Condition.QUEUED:
-        yield from _try_another_queue(s, attempt)
-    elif attempt.probe_until and s.reached(attempt.probe_until):
+            yield Confirm(attempt, lambda: _vanished(snapshot, attempt, failure))
+    elif resource.condition == Condition.DYING:
+        pass  # Google gives the reason once it is dead
+    elif failure or resource.condition in (Condition.DEAD, Condition.DOWN, Condition.STOPPED):
+        yield Confirm(
+            attempt, lambda: setbacks.fail(snapshot, attempt, _cause_of_death(snapshot, attempt, resource))
+        )
+    elif resource.condition.is_waiting:
+        yield from _wait_in_queue(snapshot, attempt, resource)
+    elif attempt.probe_until and snapshot.now < attempt.probe_until:
+        yield LookAgain(attempt.probe_until)
+    elif attempt.probe_until:
         attempt.probe_until = None
-        s.news.append(News(attempt, "available"))
+        yield CapacityReport(attempt, "available")
 
 
-def _may_have_expired(s: Snapshot, attempt: AttemptRecord, failure: Failure) -> bool:
-    """Google does not say with which code a wait in its queue runs out, so it can look like any failure."""
-    unspecific = failure.cause in (Cause.REFUSED, Cause.NOT_FOUND, Cause.UNAVAILABLE)
-    return unspecific and not attempt.admitted_at and s.reached(attempt.wait_until)
+def _cause_of_death(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> Failure:
+    failure = resource.failure
+    # Google does not say with which code a wait in its queue runs out, so that can look like any failure.
+    if failure and failure.cause in (Cause.REFUSED, Cause.NOT_FOUND, Cause.UNAVAILABLE):
+        wait_is_over = not attempt.wait_until or attempt.wait_until <= snapshot.now
+        if wait_is_over and not attempt.admitted_at:
+            return Failure(Cause.STOCKOUT, failure.message)
+    died = Failure(Cause.TRANSIENT, f"It turned {resource.state} before it was ready.")
+    return failure or _failure_of(snapshot, attempt) or died
 
 
-def _explain_absence(s: Snapshot, attempt: AttemptRecord) -> Steps:
+def _explain_absence(snapshot: Snapshot, attempt: AttemptRecord) -> Wants:
     """Google accepted the create, and we see nothing: not yet, or not any more."""
-    create = s.operation(attempt)
-    if create and not create.done:
-        if attempt.missing:
-            yield from when_allowed(s, ReadOperation(attempt, create))
-    elif s.fresh != attempt.id:
-        yield from when_allowed(s, Read(attempt))
-    else:
-        yield from _vanished(s, attempt, _failure_of(s, attempt))
+    create = snapshot.operation(attempt)
+    if not create or create.done:
+        yield Confirm(attempt, lambda: _vanished(snapshot, attempt, _failure_of(snapshot, attempt)))
+    elif attempt.missing:
+        yield ReadOperation(attempt, create)
 
 
-def _vanished(s: Snapshot, attempt: AttemptRecord, failure: Failure | None) -> Steps:
-    create = s.operation(attempt)
-    succeeded = not failure and (attempt.kind == Kind.QUEUED or (create and not create.failure))
+def _vanished(snapshot: Snapshot, attempt: AttemptRecord, failure: Failure | None) -> Wants:
+    create = snapshot.operation(attempt)
+    was_made = not failure and (attempt.candidate.queued or (create and not create.failure))
     # A delete also makes a running create fail, and then only its operation tells that from a failed build.
-    by_person = loss.by_person(s, attempt) if succeeded else attempt.deleted_by_person
-    words = f"It vanished before it was ready. {loss.PRESUMED if succeeded and by_person is False else ''}"
+    by_person = loss.by_person(attempt) if was_made else attempt.deleted_by_person
+    words = f"It vanished before it was ready. {loss.PRESUMED if was_made and by_person is False else ''}"
     failure = failure or Failure(Cause.TRANSIENT, words.strip())
-    in_a_race = len(s.in_phase(Phase.WANTED)) > 1
+    in_a_race = len(snapshot.in_phase(Phase.WANTED)) > 1
     if by_person is False or failure.cause != Cause.TRANSIENT or not attempt.seen or in_a_race:
-        set_back(s, attempt, failure)
-    elif by_person:
-        end(s, Reason.DELETED_OUTSIDE, "Somebody deleted it outside tpuyard before it was ready.")
-    else:
-        yield from when_allowed(s, loss.FindDelete(attempt))
+        return setbacks.fail(snapshot, attempt, failure)
+    if by_person:
+        return end(
+            snapshot, Reason.DELETED_OUTSIDE, "Somebody deleted it outside tpuyard before it was ready."
+        )
+    return [loss.FindDelete(attempt)]
 
 
-@dataclass
-class ReadOrBlameZone(Read):
-    """A read that, if it fails, finds out whether the zone or all of Google is to blame."""
-
-    other_zone: str
-
-    def send(self, gateway: Gateway) -> Sighting:
-        try:
-            return super().send(gateway)
-        except CloudError as error:
-            if error.failure.cause in (Cause.UNAUTHENTICATED, Cause.RATE_LIMIT):
-                raise
-            first = error.failure
-        other_zone_answers = False
-        try:
-            gateway.check_zone(self.attempt.project, self.other_zone)
-            other_zone_answers = True
-            super().send(gateway)
-        except CloudError as error:
-            words = " ".join(dict.fromkeys([first.message, error.failure.message]))
-            cause = Cause.UNREACHABLE if other_zone_answers else error.failure.cause
-            raise CloudError(Failure(cause, words)) from error
-        raise CloudError(first)  # Google has come back just now, so the zone is not to blame
-
-    def failed(self, s: Snapshot, failure: Failure) -> None:
-        if (
-            failure.cause == Cause.UNREACHABLE
-            and self.attempt.phase == Phase.WANTED
-            and not self.attempt.seen
-        ):
-            set_back(s, self.attempt, failure)
+def _wait_in_queue(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> Wants:
+    """Leaves Google's queue when a rival is being built, or when another zone's queue deserves a try."""
+    tpu, now = snapshot.tpu, snapshot.now
+    if now < (settled_at := attempt.created_at + snapshot.timings.queue_settling):
+        yield LookAgain(settled_at)  # from then on it is read less often
+    if ahead := leader(snapshot):
+        if resource.condition == Condition.QUEUED:  # until it has reached the queue, it may be built at once
+            message = f"{ahead.zone} found capacity first."
+            yield Confirm(attempt, lambda: attempts.give_up(snapshot, attempt, "lost_race", message))
+    elif untouched_candidates(snapshot):
+        # Leaving a queue loses our place in it, so each round through the candidates stays twice as long.
+        rounds = min(tpu.failures // len(tpu.candidates), 16)
+        stay = min(FIRST_STAY_IN_QUEUE * 2**rounds, max_wait(tpu.request) / (len(tpu.candidates) + 1))
+        if now < attempt.created_at + stay:
+            yield LookAgain(attempt.created_at + stay)
         else:
-            super().failed(s, failure)
+            yield Confirm(attempt, lambda: _leave_queue(snapshot, attempt, stay))
 
 
-def _resolve_unknown(s: Snapshot, attempt: AttemptRecord) -> Steps:
-    """The create got no clear answer. Look for its name, and failing that, repeat it."""
-    elsewhere = untouched_zones(s)
-    if s.fresh != attempt.id and elsewhere and attempt.failures > 1:
-        yield from when_allowed(s, ReadOrBlameZone(attempt, elsewhere[attempt.failures % len(elsewhere)]))
-    elif s.fresh != attempt.id:
-        yield from when_allowed(s, Read(attempt))
-    elif attempt.name_taken:
-        set_back(s, attempt, Failure(Cause.NAME_TAKEN, f"The name {attempt.name} is somebody else's."))
-    elif attempt.unanswered >= SENDS_BEFORE_MOVING_ON and elsewhere:
-        # Reads work here, so the fault may lie with creates everywhere: only this TPU avoids the zone.
-        message = attempt.last_answer or "Google did not answer."
-        attempts.let_go(s, attempt, Cause.UNAVAILABLE, message)
-        try_last(s, attempt.zone, message)
-        s.tpu.last_answer = f"{attempt.zone}: {message}"
-    else:
-        yield Create(attempt)
+def _leave_queue(snapshot: Snapshot, attempt: AttemptRecord, stay: timedelta) -> Wants:
+    message = f"Still waiting in Google's queue after {format_duration(stay)}."
+    yield from attempts.give_up(snapshot, attempt, Cause.STOCKOUT, message)
+    setbacks.try_last(snapshot, attempt.candidate, message)
+    snapshot.tpu.failures += 1
+    yield CapacityReport(attempt, Cause.STOCKOUT, message)
 
 
-def _leave_race(s: Snapshot, attempt: AttemptRecord, resource: Resource, ahead: AttemptRecord) -> Steps:
-    if resource.state == "CREATING":  # it has not reached the queue, and may be built at once
-        return
-    if s.fresh != attempt.id:
-        yield from when_allowed(s, Read(attempt))
-    else:
-        attempts.let_go(s, attempt, "lost_race", f"{ahead.zone} found capacity first.")
-
-
-def _try_another_queue(s: Snapshot, attempt: AttemptRecord) -> Steps:
-    """Leaving a queue loses our place in it, so each round through the zones stays twice as long."""
-    zones = len(s.tpu.request.zones)
-    rounds = min(s.tpu.failures // zones, 16)
-    stay = min(FIRST_STAY_IN_QUEUE * 2**rounds, max_wait(s.tpu.request) / (zones + 1))
-    if not untouched_zones(s) or not s.reached(attempt.created_at + stay):
-        return
-    if s.fresh != attempt.id:
-        yield from when_allowed(s, Read(attempt))
-        return
-    message = f"Still waiting in Google's queue after {spell(stay)}."
-    attempts.let_go(s, attempt, Cause.STOCKOUT, message)
-    try_last(s, attempt.zone, message)
-    s.news.append(News(attempt, Cause.STOCKOUT, message))
-    s.tpu.failures += 1
-
-
-def _failure_of(s: Snapshot, attempt: AttemptRecord) -> Failure | None:
-    """Why the create failed. That Google has forgotten the operation is no reason."""
-    create = s.operation(attempt)
+def _failure_of(snapshot: Snapshot, attempt: AttemptRecord) -> Failure | None:
+    """Why the create's operation failed. That Google has forgotten the operation is no reason."""
+    create = snapshot.operation(attempt)
     failure = create.failure if create else None
     return failure if failure and failure != FORGOTTEN else None

@@ -1,130 +1,143 @@
 """When to ask for hardware again, and when to stop looking."""
 
 from collections import defaultdict
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from orchestrator.cloud.specs import unsuitable_zones
-from orchestrator.cloud.values import Condition, Kind
-from orchestrator.lifecycle import attempts
-from orchestrator.lifecycle.calls import Place, Read, Steps, has_looked, when_allowed
-from orchestrator.lifecycle.create import max_wait, rule_out, search_deadline
+from orchestrator.backends.places import unsuitable_zones
+from orchestrator.db.tables.records import AttemptRecord, Phase
+from orchestrator.lifecycle import attempts, setbacks
+from orchestrator.lifecycle.create import max_wait, search_deadline
 from orchestrator.lifecycle.ending import Reason, end
+from orchestrator.lifecycle.reads import LastRead, Read, was_tried_since
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.store.tables.records import AttemptRecord, Phase
-from tpuyard.models.fields import spell
-
-BUILD_GRACE = timedelta(hours=3)
-STUCK_AFTER = timedelta(minutes=15)
-
-
-def usable_zones(s: Snapshot) -> list[str]:
-    setbacks = s.tpu.setbacks
-    return [zone for zone in s.tpu.request.zones if not (zone in setbacks and setbacks[zone].final)]
+from orchestrator.lifecycle.wants import LookAgain, Place, Wants
+from orchestrator.model.candidate import Candidate
+from orchestrator.model.resource import Condition
+from tpuyard.models.fields import format_duration
 
 
-def untouched_zones(s: Snapshot) -> list[str]:
-    """Where we could ask, and have nothing open."""
-    occupied = {attempt.zone for attempt in s.open_attempts}
-    return [zone for zone in usable_zones(s) if zone not in occupied]
+def usable_candidates(snapshot: Snapshot) -> list[Candidate]:
+    return [each for each in snapshot.tpu.candidates if not setbacks.is_ruled_out(snapshot, each)]
+
+
+def untouched_candidates(snapshot: Snapshot) -> list[Candidate]:
+    """Those that we could ask for, and have no open attempt of."""
+    occupied = {attempt.candidate.rank for attempt in snapshot.open_attempts}
+    return [each for each in usable_candidates(snapshot) if each.rank not in occupied]
 
 
 def is_building(attempt: AttemptRecord) -> bool:
     if attempt.resource:
-        return attempt.resource.condition != Condition.QUEUED
-    return attempt.kind != Kind.QUEUED and bool(attempt.operation_id) and not attempt.missing
+        return not attempt.resource.condition.is_waiting
+    return not attempt.candidate.queued and bool(attempt.operation_id) and not attempt.missing
 
 
-def settles_in_queue_at(s: Snapshot, attempt: AttemptRecord) -> datetime:
-    """A request that is still in Google's queue by then may be there for hours."""
-    return attempt.created_at + s.settings.report_interval
-
-
-def leader(s: Snapshot) -> AttemptRecord | None:
-    """The queued resource of a race that Google has begun to build, unless that is taking too long.
+def leader(snapshot: Snapshot) -> AttemptRecord | None:
+    """The attempt of a race that has left Google's queue to be built, unless that is taking too long.
 
     While there is one, another would only take capacity from somebody else, and bill until it can be deleted.
     """
-    for attempt in s.in_phase(Phase.WANTED) if s.tpu.request.race > 1 else ():
+    for attempt in snapshot.in_phase(Phase.WANTED) if snapshot.tpu.request.race > 1 else ():
         building = attempt.resource and attempt.resource.condition == Condition.BUSY
-        if building and attempt.admitted_at and not s.reached(attempt.admitted_at + s.settings.longest_retry):
+        if building and attempt.admitted_at and snapshot.now < lead_ends_at(snapshot, attempt):
             return attempt
     return None
 
 
-def give_up(s: Snapshot) -> Steps:
-    tpu, wanted = s.tpu, s.in_phase(Phase.WANTED)
-    if not s.seeking:
-        return
-    if not tpu.wait_until:  # a search begins
-        rule_out(s, unsuitable_zones(tpu.request))
-    if not wanted and not usable_zones(s):
-        zones_by_answer = defaultdict(list)
-        for zone, setback in tpu.setbacks.items():
-            zones_by_answer[setback.message].append(zone)
-        refusals = " ".join(f"{', '.join(zones)}: {answer}" for answer, zones in zones_by_answer.items())
-        end(s, Reason.REJECTED, f"No zone will take it. {refusals}")
-        return
-    if tpu.expires_at or not tpu.wait_until or not s.reached(tpu.wait_until):
-        return
+def lead_ends_at(snapshot: Snapshot, attempt: AttemptRecord) -> datetime:
+    return (attempt.admitted_at or snapshot.now) + snapshot.timings.build
 
-    if not s.uptime.is_up:  # an outage is counted only once it has ended
-        s.reached(s.now + s.settings.downtime)
+
+def give_up(snapshot: Snapshot) -> Wants:
+    """Ends a search that has no candidate left, or has lasted for its `max_wait`."""
+    tpu = snapshot.tpu
+    if not snapshot.seeking:
         return
-    if lost := s.take_downtime():
-        tpu.wait_until = min(tpu.wait_until + lost, s.now + max_wait(tpu.request))
-        if not s.reached(tpu.wait_until):
+    if not tpu.wait_until:  # the search has yet to begin
+        for zone, why in unsuitable_zones(tpu.request).items():
+            setbacks.rule_out(snapshot, [each for each in tpu.candidates if each.zone == zone], why)
+    if not snapshot.in_phase(Phase.WANTED) and not usable_candidates(snapshot):
+        yield from end(snapshot, Reason.REJECTED, f"No zone will take it. {_refusals(snapshot)}")
+    elif tpu.wait_until and not tpu.expires_at:
+        if (
+            tpu.wait_until <= snapshot.now and not snapshot.uptime.since
+        ):  # downtime is counted once it has ended
+            yield LookAgain(snapshot.now + snapshot.timings.downtime)
             return
+        if tpu.wait_until <= snapshot.now and (lost := snapshot.take_downtime()):
+            tpu.wait_until = min(tpu.wait_until + lost, snapshot.now + max_wait(tpu.request))
+        if snapshot.now < tpu.wait_until:
+            yield LookAgain(tpu.wait_until)
+        else:
+            yield from _after_max_wait(snapshot, tpu.wait_until)
 
-    # Look before giving up: it may have become ready while we were down.
-    past_grace = s.reached(tpu.wait_until + BUILD_GRACE)
-    deadline = tpu.wait_until + BUILD_GRACE if past_grace else tpu.wait_until
-    if unread := [attempt for attempt in wanted if not has_looked(attempt, deadline)]:
-        yield from map(Read, unread)
+
+def _refusals(snapshot: Snapshot) -> str:
+    zones_by_answer = defaultdict(list)
+    for rank, setback in snapshot.tpu.setbacks.items():
+        zones_by_answer[setback.message].append(snapshot.tpu.candidates[rank].zone)
+    return " ".join(f"{', '.join(zones)}: {answer}" for answer, zones in zones_by_answer.items())
+
+
+def _after_max_wait(snapshot: Snapshot, waited_until: datetime) -> Wants:
+    tpu, wanted = snapshot.tpu, snapshot.in_phase(Phase.WANTED)
+    grace_ends_at = waited_until + snapshot.timings.build_grace
+    past_grace = grace_ends_at <= snapshot.now
+    if not past_grace:
+        yield LookAgain(grace_ends_at)
+    # Look before giving up: it may have become ready since we last did.
+    deadline = grace_ends_at if past_grace else waited_until
+    if unread := [attempt for attempt in wanted if not was_tried_since(attempt, deadline)]:
+        yield from map(LastRead, unread)
         return
     if any(attempt.resource and attempt.resource.condition == Condition.READY for attempt in wanted):
         return
-    waited = spell(max_wait(tpu.request))
-    answer = next((attempt.last_answer for attempt in wanted if attempt.last_answer), tpu.last_answer)
-    building = [attempt for attempt in wanted if is_building(attempt)]
+
+    waited = format_duration(max_wait(tpu.request))
+    answer = next((attempt.last_answer for attempt in wanted if attempt.last_answer), tpu.last_answer) or ""
     if tpu.outage and past_grace:
-        message = f"Google could still not be asked three hours after the wait of {waited}. {answer or ''}"
-        end(s, Reason(tpu.outage), message.strip())
+        message = f"Google could still not be asked three hours after the wait of {waited}. {answer}"
+        yield from end(snapshot, Reason(tpu.outage), message.strip())
     elif tpu.outage:  # the wait is paused, and a read that works ends the pause
-        for attempt in wanted:
-            if attempt.operation_id or attempt.seen:
-                yield from when_allowed(s, Read(attempt))
-    elif building and past_grace:
-        end(s, Reason.NEVER_READY, f"Google was still building it three hours after the wait of {waited}.")
-    elif not building:
+        yield from (Read(attempt) for attempt in wanted if attempt.operation_id or attempt.seen)
+    elif not any(map(is_building, wanted)):
         reason = Reason.PREEMPTED if tpu.ready_at else Reason.NO_CAPACITY
-        end(s, reason, f"No capacity came within {waited}. {answer or ''}".strip())
+        yield from end(snapshot, reason, f"No capacity came within {waited}. {answer}".strip())
+    elif past_grace:
+        message = f"Google was still building it three hours after the wait of {waited}."
+        yield from end(snapshot, Reason.NEVER_READY, message)
     else:
         for attempt in wanted:
             if not is_building(attempt):
-                attempts.let_go(s, attempt, Reason.NO_CAPACITY, f"No capacity came within {waited}.")
+                yield from attempts.give_up(
+                    snapshot, attempt, Reason.NO_CAPACITY, f"No capacity came within {waited}."
+                )
 
 
-def ask(s: Snapshot) -> Steps:
-    tpu, deadline = s.tpu, search_deadline(s.tpu)
-    tpu.line = tpu.line_zones = None  # placement puts it back in line, if it still has to wait
-    wanted = s.in_phase(Phase.WANTED)
-    if (
-        not s.seeking
-        or len(wanted) >= tpu.request.race
-        or (deadline and deadline <= s.now and not tpu.outage)
-    ):
+def ask(snapshot: Snapshot) -> Wants:
+    """Asks placement for another attempt, if the TPU may have one."""
+    tpu, now = snapshot.tpu, snapshot.now
+    tpu.waits = ()  # placement puts it back on a waitlist, if it still has to wait
+    if not snapshot.seeking:
         return
-    if leader(s):
+    wanted, deadline = snapshot.in_phase(Phase.WANTED), search_deadline(tpu)
+    if ahead := leader(snapshot):
+        yield LookAgain(lead_ends_at(snapshot, ahead))
         return
-    # What is left of earlier attempts holds quota, so it goes first.
-    remains = [attempt for attempt in s.in_phase(Phase.REMOVING) if _holds_quota(s, attempt)]
-    if any(attempt.ready_at for attempt in remains) or not s.reached(tpu.retry_at):
+    if len(wanted) >= tpu.request.race or (deadline and deadline <= now and not tpu.outage):
         return
-    occupied = {attempt.zone for attempt in wanted + remains}
-    if zones := [zone for zone in usable_zones(s) if zone not in occupied]:
-        yield Place(zones)
 
-
-def _holds_quota(s: Snapshot, attempt: AttemptRecord) -> bool:
-    """A deletion that is stuck must not hold up the search for ever."""
-    return bool(attempt.resource) and not s.reached((attempt.removing_since or s.now) + STUCK_AFTER)
+    # What is left of earlier attempts holds quota, so it goes first, unless its deletion is stuck.
+    remains = []
+    for attempt in snapshot.in_phase(Phase.REMOVING):
+        stuck_at = (attempt.removing_since or now) + snapshot.timings.stuck_deletion
+        if attempt.resource and now < stuck_at:
+            remains.append(attempt)
+            yield LookAgain(stuck_at)
+    if any(attempt.ready_at for attempt in remains):
+        return
+    occupied = {attempt.candidate.rank for attempt in wanted + remains}
+    if tpu.retry_at and now < tpu.retry_at:
+        yield LookAgain(tpu.retry_at)
+    elif candidates := [each for each in usable_candidates(snapshot) if each.rank not in occupied]:
+        yield Place(candidates)

@@ -1,79 +1,64 @@
-"""Everything known about one TPU at one moment. The rules read it and edit it, and touch nothing else."""
+"""Everything known about one TPU at one moment. The rules read it and edit it."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from random import Random
 
-from sqlmodel import SQLModel
-
-from orchestrator.clock import backoff, new_id
-from orchestrator.cloud.errors import FORGOTTEN
-from orchestrator.settings import Settings
-from orchestrator.store.pulses import Uptime
-from orchestrator.store.tables.records import (
-    AttemptRecord,
-    EventRecord,
-    JobRecord,
-    OperationRecord,
-    Phase,
-    TpuRecord,
-)
+from orchestrator.db.tables.records import AttemptRecord, JobRecord, OperationRecord, Phase, TpuRecord
+from orchestrator.model.clock import backoff
+from orchestrator.model.ids import new_id
+from orchestrator.model.timings import Timings
+from orchestrator.model.uptime import Uptime
 from tpuyard.models.tpus import JobState
-
-
-@dataclass(frozen=True)
-class News:
-    """What an attempt taught us about its zone, for everybody's benefit."""
-
-    attempt: AttemptRecord
-    status: str
-    message: str | None = None
 
 
 @dataclass
 class Snapshot:
     tpu: TpuRecord
-    attempts: list[AttemptRecord]
-    jobs: list[JobRecord]
-    operations: dict[str, OperationRecord]
-
     now: datetime
-    uptime: Uptime
-    settings: Settings
+    timings: Timings
     random: Random
-    installation: str
+    installation_id: str
+    uptime: Uptime = field(default_factory=Uptime)
 
-    fresh: str | None = None
-    """The attempt that the very last call got by name. Only such a read confirms anything."""
+    attempts: list[AttemptRecord] = field(default_factory=list)
+    """Those that were open when it was read, and new ones."""
+    jobs: list[JobRecord] = field(default_factory=list)
+    """Likewise."""
+    operations: dict[str, OperationRecord] = field(default_factory=dict)
+    """Those that its attempts and jobs follow, by id."""
 
-    added: list[SQLModel] = field(default_factory=list)
-    news: list[News] = field(default_factory=list)
-    due_at: datetime | None = None
-    needs_worker: bool = False
+    just_read: str | None = None
+    """The id of the attempt that the very last call got by name. Only such a read confirms anything."""
 
     def in_phase(self, *phases: Phase) -> list[AttemptRecord]:
         return [attempt for attempt in self.attempts if attempt.phase in phases]
 
     @property
     def open_attempts(self) -> list[AttemptRecord]:
-        return self.in_phase(Phase.WANTED, Phase.LIVE, Phase.REMOVING)
+        return [attempt for attempt in self.attempts if attempt.phase is not Phase.CLOSED]
 
     @property
     def live(self) -> AttemptRecord | None:
-        return next(iter(self.in_phase(Phase.LIVE)), None)
+        """The attempt that is the TPU's hardware."""
+        for attempt in self.attempts:
+            if attempt.phase is Phase.LIVE:
+                return attempt
+        return None
 
     @property
     def seeking(self) -> bool:
+        """Whether the TPU wants hardware and has none."""
         return not self.tpu.ending and not self.live
+
+    @property
+    def call_under_way(self) -> bool:
+        """Whether a worker holds the TPU's lease."""
+        return self.tpu.lease_until is not None and self.now < self.tpu.lease_until
 
     @property
     def open_jobs(self) -> list[JobRecord]:
         return [job for job in self.jobs if not job.ended_at]
-
-    @property
-    def followed_operations(self) -> list[str]:
-        ids = [attempt.operation_id for attempt in self.attempts] + [job.operation_id for job in self.jobs]
-        return list(filter(None, ids))
 
     def job(self, kind: str) -> JobRecord | None:
         return next((job for job in self.open_jobs if job.kind == kind), None)
@@ -81,35 +66,24 @@ class Snapshot:
     def operation(self, of: AttemptRecord | JobRecord) -> OperationRecord | None:
         return self.operations[of.operation_id] if of.operation_id else None
 
-    def reached(self, moment: datetime | None) -> bool:
-        """Whether the moment has come; None has. If not, the TPU will be looked at again by then."""
-        if moment is None or moment <= self.now:
-            return True
-        self.due_at = min(self.due_at or moment, moment)
-        return False
-
     def retry_time(self, failures: int, longest: timedelta | None = None) -> datetime:
-        longest = longest or self.settings.longest_retry
-        return self.now + backoff(failures, self.settings.poll_interval, longest, self.random)
+        """When to try again after so many failures in a row."""
+        longest = longest or self.timings.longest_retry
+        return self.now + backoff(failures, self.timings.first_retry, longest, self.random)
 
     def take_downtime(self) -> timedelta:
-        """How long the service has been down since this was last asked about the TPU."""
-        seconds, self.tpu.downtime_counted = (
-            self.uptime.down_seconds - self.tpu.downtime_counted,
-            self.uptime.down_seconds,
-        )
+        """How long the service has been down since this was last called for the TPU."""
+        seconds = self.uptime.down_seconds - self.tpu.downtime_counted
+        self.tpu.downtime_counted = self.uptime.down_seconds
         return timedelta(seconds=max(seconds, 0))
 
     def new_id(self, prefix: str) -> str:
         return new_id(prefix, self.now, self.random)
 
-    def record(self, type: str, message: str, actor: object = "tpuyard") -> None:
-        event = EventRecord(tpu_id=self.tpu.id, at=self.now, type=type, actor=str(actor), message=message)
-        self.added.append(event)
-
     def add_job(self, kind: str) -> JobRecord:
-        # Jobs run in the order of their ids, whatever the clocks of our machines say.
-        at = max([self.now, *(job.created_at + timedelta(microseconds=1) for job in self.jobs)])
+        # Jobs run in the order of their ids, which must hold even if our machines' clocks differ.
+        earlier = [job.created_at + timedelta(microseconds=1) for job in self.jobs]
+        at = max([self.now, self.tpu.created_at, *earlier])
         job = JobRecord(id=new_id("job", at, self.random), tpu_id=self.tpu.id, kind=kind, created_at=at)
         self.jobs.append(job)
         return job
@@ -119,14 +93,12 @@ class Snapshot:
         self.stop_following(job)
 
     def stop_following(self, of: AttemptRecord | JobRecord) -> None:
-        """No rule waits for its operation any more, so that can be read, or told, for the record."""
+        """Hands its operation to `reconcile.operations`, which reads it to its end and tells of a failure."""
         operation, of.operation_id = self.operation(of), None
-        if operation and not operation.done:
+        told = of.message if isinstance(of, AttemptRecord) else of.error
+        if operation and (not operation.done or (operation.failure and operation.failure.message != told)):
             operation.due_at = self.now
-        elif operation:
-            self.record_failure(operation, told=of.message if isinstance(of, AttemptRecord) else of.error)
 
-    def record_failure(self, operation: OperationRecord, told: str | None = None) -> None:
-        """Puts the words of a failed operation on the timeline, unless they are those already `told`."""
-        if (failure := operation.failure) and failure != FORGOTTEN and failure.message != told:
-            self.record("call.failed", f"Google's {operation.verb} operation failed: {failure.message}")
+    def follows(self, operation: OperationRecord) -> bool:
+        followers: list[AttemptRecord | JobRecord] = [*self.attempts, *self.jobs]
+        return any(each.operation_id == operation.id for each in followers)

@@ -1,83 +1,50 @@
-"""What we last saw of each zone's capacity. While a zone is out, one request at a time probes it."""
+"""The capacity memory: what we last saw of each pool. While one is out, one request at a time probes it."""
 
 from datetime import datetime, timedelta
 from random import Random
 
-from sqlalchemy import Connection, bindparam, select
-
-from orchestrator.clock import backoff
-from orchestrator.cloud.errors import Cause
-from orchestrator.lifecycle.snapshot import News
-from orchestrator.settings import Settings
-from orchestrator.store.tables.columns import AnyRow
-from orchestrator.store.tables.records import TpuRecord
-from orchestrator.store.tables.shared import capacity
+from orchestrator.db.tables.placement import CapacityRecord
+from orchestrator.lifecycle.wants import CapacityReport
+from orchestrator.model.clock import backoff
+from orchestrator.model.failure import Cause
+from orchestrator.model.timings import Timings
 
 # The longest time from one probe to the next, in poll intervals. One probe serves everybody who waits.
-PAUSES = {Cause.STOCKOUT: 4, Cause.QUOTA: 15, Cause.UNREACHABLE: 15}
-
-_LINE = select(capacity).where(capacity.c.line == bindparam("of"))
-_UPDATE = capacity.update().where(capacity.c.line == bindparam("of"), capacity.c.zone == bindparam("in"))
+PROBE_PAUSES = {Cause.STOCKOUT: 4, Cause.QUOTA: 15, Cause.UNREACHABLE: 15}
 
 
-def line_of(tpu: TpuRecord) -> str:
-    """Requests that compete for the same hardware share a line, and a memory."""
-    return f"{tpu.project}/{tpu.request.accelerator_type}/{tpu.request.provisioning_model}"
+def is_out(memory: CapacityRecord, now: datetime, timings: Timings) -> bool:
+    """Whether the pool has lately said no. That fades, so that a zone wins its place back."""
+    return memory.status in PROBE_PAUSES and now - memory.seen_at < timings.capacity_memory
 
 
-def recall(connection: Connection, line: str) -> dict[str, AnyRow]:
-    return {memory.zone: memory for memory in connection.execute(_LINE, {"of": line})}
+def is_promising(memory: CapacityRecord, now: datetime, timings: Timings) -> bool:
+    return memory.status == "available" and now - memory.seen_at < timings.capacity_memory
 
 
-def is_out(memory: AnyRow, now: datetime, settings: Settings) -> bool:
-    """Bad news fades, so that a zone wins its place back."""
-    return memory.status in PAUSES and now - memory.seen_at < settings.longest_retry
-
-
-def is_promising(memory: AnyRow, now: datetime, settings: Settings) -> bool:
-    return bool(memory.status == "available" and now - memory.seen_at < settings.longest_retry)
-
-
-def start_probe(connection: Connection, memory: AnyRow, now: datetime, settings: Settings) -> datetime:
-    """Keeps the others waiting. Returns the time by which the zone would have said no again."""
-    patience = (
-        max(timedelta(seconds=memory.answer_seconds), settings.report_interval) + settings.poll_interval
-    )
-    probing = {"asked_at": now, "retry_at": now + patience + settings.rest_interval}
-    connection.execute(_UPDATE, {"of": memory.line, "in": memory.zone, **probing})
-    return now + patience
+def start_probe(memory: CapacityRecord, now: datetime, timings: Timings) -> datetime:
+    """Keeps the others waiting. Returns the time by which the pool would have said no again."""
+    refused_by = now + max(timedelta(seconds=memory.answer_seconds), timings.refusal) + timings.poll
+    memory.asked_at, memory.retry_at = now, refused_by + timings.wakeup_retry
+    return refused_by
 
 
 def learn(
-    connection: Connection, line: str, news: News, now: datetime, settings: Settings, random: Random
+    memory: CapacityRecord, report: CapacityReport, now: datetime, timings: Timings, random: Random
 ) -> None:
-    attempt = news.attempt
-    before = recall(connection, line).get(attempt.zone)
-    if before and attempt.created_at < before.asked_at:
+    attempt = report.attempt
+    if attempt.created_at < memory.asked_at:
         return
-    after = {
-        "status": news.status,
-        "message": news.message,
-        "asked_at": attempt.created_at,
-        "seen_at": now,
-        "retry_at": now,
-        "strikes": 0,
-        "answer_seconds": before.answer_seconds if before else 0,
-    }
-    if news.status in PAUSES:
-        strikes = before.strikes + 1 if before and attempt.probe_until else 1
-        pause = backoff(
-            strikes, settings.poll_interval, PAUSES[Cause(news.status)] * settings.poll_interval, random
-        )
-        # Neither a long stay in a queue nor our own downtime says how quickly a zone answers.
-        took = min(now - attempt.created_at, settings.longest_retry / 4).total_seconds()
-        slowest = max(took, 0.9 * before.answer_seconds) if before else took
-        after |= {
-            "strikes": strikes,
-            "retry_at": max(now, attempt.created_at + pause),
-            "answer_seconds": slowest,
-        }
-    if before:
-        connection.execute(_UPDATE, {"of": line, "in": attempt.zone, **after})
-    else:
-        connection.execute(capacity.insert(), {"line": line, "zone": attempt.zone, **after})
+    memory.status, memory.message = report.status, report.message
+    memory.asked_at, memory.seen_at, memory.retry_at = attempt.created_at, now, now
+    if report.status not in PROBE_PAUSES:
+        memory.failed_probes = 0
+        return
+    memory.failed_probes = memory.failed_probes + 1 if attempt.probe_until else 1
+    pause = backoff(
+        memory.failed_probes, timings.poll, PROBE_PAUSES[Cause(report.status)] * timings.poll, random
+    )
+    memory.retry_at = max(now, attempt.created_at + pause)
+    # Neither a long stay in a queue nor our own downtime says how quickly a zone answers.
+    took = min(now - attempt.created_at, 2.5 * timings.refusal).total_seconds()
+    memory.answer_seconds = max(took, 0.9 * memory.answer_seconds)

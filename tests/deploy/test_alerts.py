@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from orchestrator import counters
+from orchestrator.db import counters
 from tests.support.programs import need
 
 ROOT = Path(__file__).parents[2]
@@ -63,9 +63,9 @@ def test_each_alert_rises_for_its_own_trouble_and_no_other(promtool, tmp_path):
 
 def test_the_metrics_are_well_formed_and_hold_all_that_the_rules_use(promtool, lab, api):
     lab.ready()
-    lab.yard.counters.add(counters.API_CALLS, "GetNode", "OK")
-    lab.yard.counters.add(counters.WAKEUPS, "tick")
-    lab.yard.counters.flush(lab.yard.database)
+    lab.context.counters.add(counters.API_CALLS, "GetNode", "OK")
+    lab.context.counters.add(counters.WAKEUPS, "tick")
+    lab.context.counters.flush(lab.context.database)
     text = api.client.get("/metrics", headers=api.headers).text
     promtool("check", "metrics", given=text)
     served = set(re.findall(r"^tpuyard_\w+", text, re.MULTILINE))

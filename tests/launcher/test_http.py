@@ -11,7 +11,8 @@ import pytest
 from flask import Flask, request, session
 
 from launcher import http, parts
-from orchestrator.store import pulses
+from orchestrator.db.tables.installation import Part
+from orchestrator.ops import liveness
 from tests.support.servers import wait_for
 
 FORWARDED = {"X-Forwarded-For": "203.0.113.9, 198.51.100.7", "X-Forwarded-Proto": "https"}
@@ -31,7 +32,7 @@ def app(monkeypatch):
     def mirror(path):
         return {"path": path, "query": request.args, "body": request.get_data(as_text=True)}
 
-    monkeypatch.setattr(http, "create_app", lambda yard: app)
+    monkeypatch.setattr(http, "create_app", lambda context: app)
     return app
 
 
@@ -39,7 +40,7 @@ def app(monkeypatch):
 def serving(lab):
     listener = socket.create_server(("127.0.0.1", 0))
     client = httpx.Client(base_url=http.local_url(listener), trust_env=False, verify=False)
-    part = http.web_part(lab.yard, listener)
+    part = http.web_part(lab.context, listener)
     thread = threading.Thread(target=part.run, daemon=True)
     thread.start()
     with client:
@@ -197,13 +198,13 @@ def test_the_web_part_counts_as_up_only_while_it_answers(app, make_lab):
     app.get("/healthz")(lambda: ("", statuses.get(timeout=30)))
 
     def beat_at():
-        with lab.yard.database.read() as connection:
-            return pulses.last_beats(connection).get(pulses.Part.WEB)
+        with lab.context.database.read() as connection:
+            return liveness.last_beats(connection).get(Part.WEB)
 
     with serving(lab) as client:
         before = beat_at()
-        later = lab.yard.clock() + timedelta(seconds=1)
-        pulse = parts.pulse(replace(lab.yard, clock=lambda: later), str(client.base_url))
+        later = lab.context.clock() + timedelta(seconds=1)
+        pulse = parts.pulse(replace(lab.context, clock=lambda: later), str(client.base_url))
         thread = threading.Thread(target=pulse.run, daemon=True)
         thread.start()
         statuses.put(503)

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from launcher.environment import load_settings
-from orchestrator.clock import real_time
+from orchestrator.db.database import Database
+from orchestrator.db.installation import open_installation
+from orchestrator.model.clock import real_time
 from orchestrator.settings import Settings
-from orchestrator.store.database import Database
-from orchestrator.store.installation import open_installation
 from tests.support.processes import free_port
 
 UP = ("up", "--emulator", "--port", 0)

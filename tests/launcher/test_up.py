@@ -11,11 +11,11 @@ from contextlib import closing
 import httpx
 import psutil
 import pytest
+from orchestrator.slots import PER_PLACE
 
 from emulator.cloud import Cloud
 from emulator.server import serve
 from emulator.world import World
-from orchestrator.slots import PER_PLACE
 from tests.support.processes import QUICK_WORLD, REQUEST, Up, run, wait_for
 
 MIB = 2**20

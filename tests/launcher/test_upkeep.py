@@ -10,8 +10,9 @@ from sqlmodel import SQLModel
 
 from emulator.cloud import Cloud
 from emulator.server import serve
-from orchestrator import alarms, commands
-from orchestrator.store.database import Database
+from orchestrator.db.database import Database
+from orchestrator.ops import alarms
+from orchestrator.tpus import commands
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def restore(lab, tpuyard, file, new_url):
         lab.close()
         lab.queue.clear()
         lab.settings.database_url = new_url
-        lab.yard = lab.open()
+        lab.context = lab.open()
 
     return run
 
@@ -156,7 +157,7 @@ def test_resume_sees_the_built_in_emulator_and_need_not_ask(
     lab, back_up, restore, tpuyard, new_url, tmp_path
 ):
     lab.cloud = Cloud(now=lab.clock.timestamp, state_file=tmp_path / "data" / "emulator.db")
-    lab.yard.gateway = lab.open().gateway
+    lab.context.backends.tpu_api = lab.open().gateway
     lab.ready()
     back_up()
     lab.do(commands.release, "bert")

@@ -2,10 +2,9 @@ import pytest
 from sqlalchemy import select
 from structlog.testing import capture_logs
 
-from orchestrator import alarms
-from orchestrator.store import pulses
-from orchestrator.store.tables.core import events
-from orchestrator.store.tables.shared import installation
+from orchestrator.db.tables.core import events
+from orchestrator.db.tables.installation import Part, installation
+from orchestrator.ops import alarms, liveness
 from tests.support.lab import OTHER_ZONE
 
 
@@ -63,9 +62,9 @@ def test_the_web_process_announces_a_dead_tick(lab):
     lab.run("1m")
     for _ in range(7):
         lab.outage("1m")
-        with lab.yard.database.write() as connection:
-            pulses.beat(connection, pulses.Part.WEB, lab.clock(), lab.settings)
-        alarms.announce(lab.yard)
+        with lab.context.database.write() as connection:
+            liveness.beat(connection, Part.WEB, lab.clock(), lab.settings)
+        alarms.announce(lab.context)
     assert announced(lab) == ["alarm.tick_stopped"]
 
 
@@ -78,6 +77,6 @@ def test_a_restart_after_an_outage_announces_nothing(lab):
 
 
 def test_a_restore_is_an_alarm_until_it_is_resumed(lab):
-    with lab.yard.database.write() as connection:
+    with lab.context.database.write() as connection:
         connection.execute(installation.update().values(restored_at=lab.clock.now))
     assert [alarm.kind for alarm in standing(lab)] == ["restored"]

@@ -1,7 +1,7 @@
 import pytest
 
-from orchestrator import commands
-from orchestrator.refusals import Invalid
+from orchestrator.model.errors import Invalid
+from orchestrator.tpus import commands
 from tests.support.web import refused
 from tpuyard.models.request import TpuChange
 

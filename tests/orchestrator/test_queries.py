@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from orchestrator import commands, queries
+from orchestrator.tpus import commands, queries
 from tests.support.lab import ADMIN
 from tpuyard.models.queries import JobQuery, TpuQuery
 

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from orchestrator import commands
-from orchestrator.refusals import Conflict, Invalid
+from orchestrator.model.errors import Conflict, Invalid
+from orchestrator.tpus import commands
 
 
 def test_a_request_sent_many_times_at_once_makes_one_tpu(lab):

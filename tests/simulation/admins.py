@@ -3,12 +3,13 @@
 import json
 from contextlib import suppress
 
-from orchestrator.cleanup import adoption, rules, runs
+from orchestrator.accounts.users import add_if_new
+from orchestrator.cleanup_rules import rules, runs
 from orchestrator.hooks import saved
 from orchestrator.hooks.message import Message
 from orchestrator.hooks.receive import receive
-from orchestrator.people.users import add_if_new
-from orchestrator.refusals import Conflict, NotFound, Unavailable
+from orchestrator.model.errors import Conflict, NotFound, Unavailable
+from orchestrator.strays import adoption
 from tests.simulation.broken import NO_WRONG_DELETE, SINGLE, Broken
 from tests.simulation.faults import ZONES
 from tests.simulation.loop import Crash
@@ -63,12 +64,12 @@ class Admins:
             )
             later(random.uniform(horizon / 4, horizon), self._adopt)
 
-    def _deliver(self, yard, run, status):
+    def _deliver(self, context, run, status):
         if status == "finished":
             self.finished_runs.add(run)
         body = json.dumps({"run": run, "status": status}).encode()
         try:
-            answer = receive(yard, HOOK.name, Message({"authorization": f"Bearer {SECRET}"}, body))
+            answer = receive(context, HOOK.name, Message({"authorization": f"Bearer {SECRET}"}, body))
         except Crash:
             self.users.later(self.random.uniform(0, self.simulation.poll), self._deliver, run, status)
             raise
@@ -77,11 +78,11 @@ class Admins:
         if answer.tpu:
             self.users.acknowledged(run, answer.tpu)
 
-    def _run_rule(self, yard):
-        runs.run_now(yard, ADMIN, "tidy")
+    def _run_rule(self, context):
+        runs.run_now(context, ADMIN, "tidy")
         self.simulation.done["rule"] += 1
 
-    def _adopt(self, yard):
+    def _adopt(self, context):
         """Any stray: one made by hand, one that took a name of ours, or one that we released."""
         ownership = self.simulation.ownership
         ownership.look()
@@ -90,7 +91,7 @@ class Admins:
             self.simulation.note(f"adopt {short(name)}")
             self.adopting.setdefault(name, self.simulation.now)
             with suppress(Conflict, NotFound, Unavailable):
-                tpu = adoption.adopt(yard, ADMIN, Adoption(name=name, ttl=self.users.polls(2, 10)))
+                tpu = adoption.adopt(context, ADMIN, Adoption(name=name, ttl=self.users.polls(2, 10)))
                 self.simulation.done["adopt"] += 1
                 self.users.acknowledged(tpu.id, tpu)
 

@@ -6,7 +6,7 @@ from google.api_core.exceptions import GoogleAPICallError
 
 from emulator import protos
 from emulator.errors import ApiError
-from orchestrator.cloud.values import ATTEMPT_LABEL, INSTALLATION_LABEL
+from orchestrator.model.resource import ATTEMPT_LABEL, INSTALLATION_LABEL
 from tests.simulation.truth import names_of, short, zone_of
 from tests.support.emulated import node_spec, parent_in
 from tests.support.lab import OTHER_ZONE, THIRD_ZONE, ZONE

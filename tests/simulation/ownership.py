@@ -35,8 +35,8 @@ class Ownership:
         self.named_by = {}  # the same, or of the one that has adopted it since
         self.creates = defaultdict(Creates)
         self.limits = Counter()  # how often a run met each stated limit
-        self.window = simulation.settings.late_landing.total_seconds()
-        self.lease = simulation.settings.lease.total_seconds()
+        self.window = simulation.settings.timings.landing_window.total_seconds()
+        self.lease = simulation.settings.timings.lease.total_seconds()
         self._gets = {}
 
     def holder(self, name):

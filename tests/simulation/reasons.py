@@ -3,7 +3,7 @@
 from emulator.catalogue import ACCELERATORS
 from tests.simulation.faults import SMALL_QUOTA
 from tests.simulation.truth import region_of, zone_of
-from tpuyard.models.fields import span
+from tpuyard.models.fields import parse_duration
 
 HOUR = 3600
 # The emulator's errors, by how far each rules a request out.
@@ -18,7 +18,7 @@ class Reasons:
         self.request, self.names, self.story = request, names, simulation.truth.stories[tpu["id"]]
         self.timeline = simulation.explanations.timelines[tpu["id"]]
         self.slack, self.now = simulation.slack, simulation.now + simulation.slack
-        self.downtime = simulation.settings.downtime.total_seconds()
+        self.downtime = simulation.settings.timings.downtime.total_seconds()
 
     def holds(self, reason):
         request, story, truth = self.request, self.story, self.truth
@@ -101,4 +101,4 @@ class Reasons:
 
 
 def _seconds(duration):
-    return span(duration).total_seconds()
+    return parse_duration(duration).total_seconds()

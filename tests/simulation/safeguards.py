@@ -7,42 +7,43 @@ from unittest.mock import ANY, patch
 
 from google.cloud import tpu_v2, tpu_v2alpha1
 
-from orchestrator import tick
-from orchestrator.cleanup import late
-from orchestrator.cloud.gateway import Gateway
-from orchestrator.lifecycle import advance, attempts, ownership
+from orchestrator.backends.tpu_api.backend import TpuApi
+from orchestrator.lifecycle import attempts, ownership
 from orchestrator.lifecycle.create import Create
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.store import leases
+from orchestrator.reconcile import step
+from orchestrator.reconcile.leases import Lease
+from orchestrator.scheduling import tick
+from orchestrator.strays import late
 from tests.simulation.broken import NO_LEAK, SETTLES
 
 
 def _intent():
     """A new attempt is stored with its create's answer, and not before the call."""
-    intend, store_outcome = Create.intend, advance._store_outcome
+    intend, store_outcome = Create.intend, step.store_answer
 
-    def forget(call, s):
+    def forget(call, snapshot):
         call.unsaved = call.attempt.create_sent_at is None
-        intend(call, s)
+        intend(call, snapshot)
         if call.unsaved:
-            s.attempts.remove(call.attempt)
+            snapshot.attempts.remove(call.attempt)
 
-    def store_late(s, call, outcome):
-        if getattr(call, "unsaved", False):
-            s.attempts.append(call.attempt)
-        store_outcome(s, call, outcome)
+    def store_late(snapshot, answer):
+        if getattr(answer.intent.call, "unsaved", False):
+            snapshot.attempts.append(answer.intent.call.attempt)
+        return store_outcome(snapshot, answer)
 
-    return [patch.object(Create, "intend", forget), patch.object(advance, "_store_outcome", store_late)]
+    return [patch.object(Create, "intend", forget), patch.object(step, "store_answer", store_late)]
 
 
 def _fencing():
     """A worker may store its answer however long it has slept."""
-    return [patch.object(leases, "is_mine", lambda *_: True)]
+    return [patch.object(Lease, "is_held", lambda *_: True)]
 
 
 def _confirming_read():
     """Whatever a list has shown counts as read by name."""
-    return [patch.object(Snapshot, "fresh", property(lambda _: ANY, lambda *_: None))]
+    return [patch.object(Snapshot, "just_read", property(lambda _: ANY, lambda *_: None))]
 
 
 def _ownership():
@@ -67,7 +68,7 @@ def _copies():
     def as_if_nothing_had_come(tx, found):
         attempt = maker(tx, found)
         if attempt and attempt.uid != found.resource.uid:
-            attempt.uid, attempt.unanswered = None, 1
+            attempt.uid, attempt.unanswered_creates = None, 1
         return attempt
 
     return [patch.object(late, "_maker", as_if_nothing_had_come)]
@@ -76,16 +77,20 @@ def _copies():
 def _twin_wait():
     """An attempt closes as soon as the resource that it has seen is gone."""
     until = ownership.may_land_until
-    return [patch.object(ownership, "may_land_until", lambda s, each: None if each.seen else until(s, each))]
+
+    def only_unseen(snapshot, attempt):
+        return None if attempt.seen else until(snapshot, attempt)
+
+    return [patch.object(ownership, "may_land_until", only_unseen)]
 
 
 def _twin_count():
-    """The first resource that an attempt sees accounts for all its creates, so the next is a stranger's."""
+    """The first resource that an attempt sees accounts for all its creates."""
     is_ours = ownership.is_ours
 
-    def only_the_first(s, attempt, resource):
+    def only_the_first(snapshot, attempt, resource):
         is_another = attempt.uid and resource.uid and not ownership.is_known(attempt, resource)
-        return not is_another and is_ours(s, attempt, resource)
+        return not is_another and is_ours(snapshot, attempt, resource)
 
     return [patch.object(ownership, "is_ours", only_the_first)]
 
@@ -97,7 +102,7 @@ def _downtime():
 
 def _renewal():
     """A step gets one lease, however many calls it needs."""
-    return [patch.object(Gateway, "keeping", lambda gateway, _: gateway)]
+    return [patch.object(TpuApi, "keeping_lease", lambda backend, _: backend)]
 
 
 def _rewind():
@@ -107,7 +112,7 @@ def _rewind():
 
 def _passing_on():
     """The words of a failed call are dropped."""
-    return [patch.object(attempts, "note_failure", lambda *_: None)]
+    return [patch.object(attempts, "note_failure", lambda *_: [])]
 
 
 class Safeguard(NamedTuple):

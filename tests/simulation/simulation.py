@@ -10,13 +10,18 @@ from greenlet import getcurrent
 
 from emulator.cloud import Cloud
 from emulator.world import World
-from orchestrator.cleanup.sweep import sweep_now
-from orchestrator.cloud.gateway import Gateway
+from orchestrator.backends.registry import Backends
+from orchestrator.backends.tpu_api.backend import TpuApi
+from orchestrator.background import Background
+from orchestrator.context import Context
+from orchestrator.db.tables.installation import Part
+from orchestrator.model.wakeups import ENGINE_TASKS
+from orchestrator.ops import liveness
+from orchestrator.reconcile.engine import Engine
+from orchestrator.scheduling.tasks import tasks_of
+from orchestrator.scheduling.tick import tick
 from orchestrator.settings import Settings
-from orchestrator.store import pulses
-from orchestrator.tasks import TASKS
-from orchestrator.tick import tick
-from orchestrator.yard import Yard
+from orchestrator.strays.sweep import sweep_now
 from tests.simulation import settling
 from tests.simulation.admins import Admins
 from tests.simulation.broken import SETTLES, Broken
@@ -49,9 +54,12 @@ class Process:
         self.upsets = []  # from when until when it was dead, or one of its tasks stalled
         uptime = simulation.uptime
         settings, database = simulation.settings, simulation.database
-        gateway = Gateway(wiring().clients, settings.call_timeout)
-        self.yard = Yard(settings, database, database.installation, gateway, simulation.wake)
-        self.yard.clock, self.yard.random = (
+        backends = Backends(settings, wiring().channel)
+        backends.tpu_api = TpuApi(wiring().clients, settings.call_timeout)  # new clients take long to make
+        self.context = Context(settings, database, database.installation, backends, simulation.wake)
+        self.context.background = Background(lambda work: simulation.spawn(work, self))
+        self.tasks = tasks_of(Engine(self.context))
+        self.context.clock, self.context.random = (
             lambda: simulation.clock() + skew - uptime.behind,
             simulation.random,
         )
@@ -100,7 +108,7 @@ class Simulation(Lab):
         self.slack = 2 * most + 0.01  # by how much two clocks can differ
         skews = [timedelta(seconds=random.uniform(-most, most)) for _ in range(PROCESSES)]
         self.processes = [Process(self, skew) for skew in skews]
-        self.yard = self.processes[0].yard
+        self.context = self.processes[0].context
         self.promises, self.users = Promises(self), Users(self)
         self.admins, self.wire = Admins(self), Wire(self)
         parts.channel.reset(self.cloud, self.loop.sleep, self.wire.call)
@@ -163,7 +171,7 @@ class Simulation(Lab):
         settling.audit(self)
 
     def _settle(self, problem_of, within=None):
-        deadline = self.now + (within or 5 * self.settings.longest_retry.total_seconds())
+        deadline = self.now + (within or 5 * self.settings.timings.longest_retry.total_seconds())
         while problem := problem_of(self):
             if self.now > deadline:
                 raise problem
@@ -195,17 +203,30 @@ class Simulation(Lab):
     # Processes
 
     def start(self, label, run):
-        """Runs `run(yard)` in any one of the processes."""
+        """Runs `run(context)` in any one of the processes."""
         number = self.random.randrange(PROCESSES)
         process = self.processes[number]
-        self.loop.start(lambda: run(process.yard), f"{label}/{number}", process)
+        self.loop.start(lambda: run(process.context), f"{label}/{number}", process)
+
+    def spawn(self, work, process):
+        """Stands for a new thread. The engine's are named apart from the task that happened to wake it."""
+        name, _, number = getcurrent().label.partition("/")
+        is_engine = isinstance(getattr(getattr(work, "func", work), "__self__", None), Engine)
+        label, acting_on = f"{'engine' if is_engine else name}/{number}", self.acting_on
+
+        def run():
+            if not process.dead:
+                self.acting_on = acting_on
+                work()
+
+        self.loop.after(0, self.loop.start, run, label, process)
 
     def request(self, delay, label, run):
         """A user's request, which waits out any downtime."""
 
-        def serve(yard):
+        def serve(context):
             try:
-                run(yard)
+                run(context)
             finally:
                 self.requests_open -= 1
 
@@ -229,11 +250,11 @@ class Simulation(Lab):
         )
         self.loop.after(wait, lambda: self._beat(idle=self.wakeups == wakeups))
 
-    def _tick(self, yard):
+    def _tick(self, context):
         if self.now >= self.uptime.web_down_until:
-            with yard.database.read() as connection:
-                pulses.beat(connection, pulses.Part.WEB, yard.clock(), self.settings)
-        tick(yard, {})
+            with context.database.read() as connection:
+                liveness.beat(connection, Part.WEB, context.clock(), self.settings)
+        tick(context, {})
 
     def wake(self, wakeup):
         self.wakeups += 1
@@ -245,8 +266,9 @@ class Simulation(Lab):
 
     def _deliver(self, wakeup):
         if self.now >= self.uptime.down_until:
-            self.count(wakeup.args[0] if wakeup.task == "advance" else wakeup)
-            self.start(wakeup.task[:11], lambda yard: TASKS[wakeup.task](yard, *wakeup.args))
+            for subject in wakeup.args if wakeup.task in ENGINE_TASKS.values() else [wakeup]:
+                self.count(subject)
+            self.start(wakeup.task[:11], lambda _: getcurrent().process.tasks[wakeup.task](*wakeup.args))
 
     def count(self, subject):
         self.recent[subject] += 1
@@ -282,7 +304,9 @@ class Simulation(Lab):
         wait = self.random.random() ** 4 / 2
         after_a_get = where.startswith("after Get")
         if self.faults.strikes("pauses") or (after_a_get and self.faults.strikes("pauses after a get")):
-            wait = self.settings.lease.total_seconds() * self.random.uniform(0.2, self.random.choice([2, 6]))
+            wait = self.settings.timings.lease.total_seconds() * self.random.uniform(
+                0.2, self.random.choice([2, 6])
+            )
             self.note(f"stalls {where} for {wait:.0f} s")
         elif "commit" not in where and self.faults.strikes("slow calls"):
             wait = self.settings.call_timeout.total_seconds() * self.random.random() / 2

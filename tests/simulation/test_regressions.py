@@ -7,10 +7,10 @@ import pytest
 
 from emulator.inprocess import InProcessChannel
 from emulator.world import World
-from orchestrator import commands
-from orchestrator.cleanup.adoption import adopt
-from orchestrator.lifecycle.advance import advance
-from orchestrator.lifecycle.observe import observe
+from orchestrator.backends.tpu_api.backend import TpuApi
+from orchestrator.backends.tpu_api.reader import Reader
+from orchestrator.strays.adoption import adopt
+from orchestrator.tpus import commands
 from tests.support.emulated import client_on, node_spec, parent_in
 from tests.support.lab import ADMIN, OTHER_ZONE, ZONE
 from tpuyard.models.cleanup import Adoption
@@ -41,9 +41,9 @@ def after_next(monkeypatch, target, method, meanwhile):
     monkeypatch.setattr(target, method, slow)
 
 
-def omit_queued_resources(monkeypatch, gateway):
-    whole = gateway.list_zone
-    monkeypatch.setattr(gateway, "list_zone", lambda *args: replace(whole(*args), queued={}))
+def omit_queued_resources(monkeypatch):
+    whole = Reader.list_zone
+    monkeypatch.setattr(Reader, "list_zone", lambda *args: replace(whole(*args), queued={}))
 
 
 def test_a_heartbeat_before_ready_does_not_start_the_clock(lab):
@@ -60,7 +60,7 @@ def test_a_list_that_omits_a_queued_resource_is_not_a_deletion(lab, monkeypatch)
     lab.cloud.hold(kind="queuedResources")
     lab.ask(slices=2)
     lab.until("provisioning")
-    omit_queued_resources(monkeypatch, lab.yard.gateway)
+    omit_queued_resources(monkeypatch)
     lab.run("1m")
     monkeypatch.undo()
     lab.cloud.release()
@@ -72,8 +72,10 @@ def test_a_queued_resource_that_lands_in_the_middle_of_a_get_is_kept(lab, monkey
     lab.cloud.inject("land_late", "CreateQueuedResource", seconds=25)
     lab.ask(queued=True)
     lab.work()
-    monkeypatch.setattr("orchestrator.lifecycle.observe._observe", lambda *_: None)
-    after_next(monkeypatch, lab.yard.gateway.clients.alpha, "get_queued_resource", lambda: wait(lab, 30))
+    monkeypatch.setattr("orchestrator.reconcile.observe._observe", lambda *_: None)
+    after_next(
+        monkeypatch, lab.context.backends.tpu_api.clients.alpha, "get_queued_resource", lambda: wait(lab, 30)
+    )
     lab.run("20s")
     monkeypatch.undo()
     lab.until("ready")
@@ -86,7 +88,7 @@ def test_a_get_that_began_inside_the_window_does_not_close_an_unanswered_create(
     lab.work()
     lab.outage("280s")
     lab.delete()
-    after_next(monkeypatch, lab.yard.gateway, "get", lambda: wait(lab, 25))
+    after_next(monkeypatch, TpuApi, "get", lambda: wait(lab, 25))
     lab.until("deleted")
     assert lab.cloud.calls()["DeleteNode"] == 1
     assert lab.hardware() == []
@@ -100,9 +102,9 @@ def test_a_slow_get_does_not_undo_what_the_observer_saw_since(lab, monkeypatch):
 
     def it_lands_and_is_seen():
         wait(lab, 20)
-        observe(lab.yard, "demo", ZONE)
+        lab.run_task("observe", "tpu", "demo", ZONE)
 
-    after_next(monkeypatch, lab.yard.gateway, "get", it_lands_and_is_seen)
+    after_next(monkeypatch, TpuApi, "get", it_lands_and_is_seen)
     lab.until("deleted")
     assert lab.cloud.calls()["DeleteNode"] == 1
     assert lab.hardware() == []
@@ -136,7 +138,7 @@ def test_an_answer_that_comes_after_a_release_is_dropped(lab, monkeypatch):
     lab.ask()
     lab.work()
     lab.delete()
-    after_next(monkeypatch, lab.yard.gateway, "get", lambda: lab.do(commands.release, "bert"))
+    after_next(monkeypatch, TpuApi, "get", lambda: lab.do(commands.release, "bert"))
     lab.run("1m")
     assert lab.tpu().state == "released"
     assert len(lab.hardware()) == 1
@@ -145,8 +147,8 @@ def test_an_answer_that_comes_after_a_release_is_dropped(lab, monkeypatch):
 def test_adoption_does_not_take_a_lists_word_that_a_queued_resource_is_gone(lab, monkeypatch):
     (node,) = lab.ready(queued=True).nodes
     lab.do(commands.release, "bert")
-    omit_queued_resources(monkeypatch, lab.yard.gateway)
-    adopted = adopt(lab.yard, ADMIN, Adoption(name=node.name, ttl="1h"))
+    omit_queued_resources(monkeypatch)
+    adopted = adopt(lab.context, ADMIN, Adoption(name=node.name, ttl="1h"))
     monkeypatch.undo()
     lab.run("1m")
     assert lab.tpu(adopted.id).state == "ready"
@@ -202,7 +204,7 @@ def test_a_create_that_fails_while_its_tpu_is_deleted_is_on_the_timeline(lab, fa
 
 
 def test_a_read_that_fails_once_while_a_zone_is_in_doubt_is_on_the_timeline(lab, monkeypatch):
-    monkeypatch.setattr("orchestrator.lifecycle.observe._observe", lambda *_: None)
+    monkeypatch.setattr("orchestrator.reconcile.observe._observe", lambda *_: None)
     lab.cloud.inject("fail", "CreateNode", times=2)
     lab.cloud.inject("fail", "GetNode", error="internal", skip=1)
     lab.ask(zones=[ZONE, OTHER_ZONE])
@@ -216,6 +218,6 @@ def test_a_worker_that_starts_before_the_first_tick_does_not_count_downtime_agai
     lab.ask(max_wait="10m")
     lab.run("1m")
     lab.outage("1h")
-    advance(lab.yard, lab.tpu().id)
+    lab.run_task("advance", lab.tpu().id)
     lab.cloud.restock()
     lab.until("ready")

@@ -24,7 +24,7 @@ class Uptime:
     def outages(self, of_web=True):
         """The start and end of each so far that the service's own clock shows to be downtime."""
         simulation = self.simulation
-        downtime = simulation.settings.downtime.total_seconds()
+        downtime = simulation.settings.timings.downtime.total_seconds()
         for start, end, whole in self._outages:
             end = min(end, simulation.now)
             hidden = sum(step for at, step in self._steps if start - downtime <= at <= end + simulation.poll)

@@ -3,11 +3,12 @@
 from contextlib import suppress
 
 from emulator.errors import ApiError
-from orchestrator import commands
+from orchestrator.backends.kinds import obstacle
 from orchestrator.lifecycle.actions import ACTIONS
-from orchestrator.refusals import Conflict
-from orchestrator.submit import submit
-from orchestrator.transaction import transaction
+from orchestrator.model.errors import Conflict
+from orchestrator.tpus import commands
+from orchestrator.tpus.submit import submit
+from orchestrator.tpus.unit_of_work import unit_of_work
 from tests.simulation.broken import SINGLE, STORED, Broken
 from tests.simulation.faults import ZONES
 from tests.simulation.loop import Crash
@@ -29,7 +30,7 @@ class Users:
                 self.later(start + self.random.random() / 10, self._ask, fields)
 
     def later(self, delay, act, *args):
-        self.simulation.request(delay, act.__name__.strip("_"), lambda yard: act(yard, *args))
+        self.simulation.request(delay, act.__name__.strip("_"), lambda context: act(context, *args))
 
     def polls(self, fewest, most):
         return f"{round(self.poll * self.random.uniform(fewest, most))}s"
@@ -63,11 +64,11 @@ class Users:
                 fields |= option
         return fields
 
-    def _ask(self, yard, fields):
+    def _ask(self, context, fields):
         """A client that gets no answer sends the same key again."""
         key = fields["name"]
         try:
-            with transaction(yard) as tx:
+            with unit_of_work(context) as tx:
                 accepted = submit(tx, ADMIN, fields, key)
         except Crash:
             self.later(self.random.uniform(0, self.poll), self._ask, fields)
@@ -94,9 +95,9 @@ class Users:
         for act in acts:
             self.later(self.poll * random.choice([0.1, 3, 12, 12]) * random.random(), act, tpu)
 
-    def _do(self, yard, tpu, what, command, *args, then=None):
+    def _do(self, context, tpu, what, command, *args, then=None):
         """`then` notes what the user may now rely on. The commit follows it in the same step."""
-        with suppress(Conflict), transaction(yard) as tx:
+        with suppress(Conflict), unit_of_work(context) as tx:
             reply = command(tx, ADMIN, tpu.id, *args)
             self.simulation.note(f"{tpu.name}: {what}")
             self.simulation.done[what.split()[0]] += 1
@@ -106,37 +107,41 @@ class Users:
             if job := getattr(reply, "job", None):
                 story.jobs.append(job.id)
 
-    def _delete(self, yard, tpu):
-        self._do(yard, tpu, "delete", commands.delete, then=lambda _: {"deletion_asked": True})
+    def _delete(self, context, tpu):
+        self._do(context, tpu, "delete", commands.delete, then=lambda _: {"deletion_asked": True})
 
-    def _release(self, yard, tpu):
-        self._do(yard, tpu, "release", commands.release, then=lambda _: {"deletion_asked": True})
+    def _release(self, context, tpu):
+        self._do(context, tpu, "release", commands.release, then=lambda _: {"deletion_asked": True})
 
-    def _extend(self, yard, tpu):
+    def _extend(self, context, tpu):
         by = round(self.poll * self.random.uniform(1, 8))
         longer = lambda story: {"extended_by": story.extended_by + by}  # noqa: E731
-        self._do(yard, tpu, f"extend by {by} s", commands.extend, f"{by}s", then=longer)
+        self._do(context, tpu, f"extend by {by} s", commands.extend, f"{by}s", then=longer)
 
-    def _heartbeat(self, yard, tpu):
+    def _heartbeat(self, context, tpu):
         self._do(
-            yard, tpu, "heartbeat", commands.heartbeat, then=lambda _: {"heartbeat_at": self.simulation.now}
+            context,
+            tpu,
+            "heartbeat",
+            commands.heartbeat,
+            then=lambda _: {"heartbeat_at": self.simulation.now},
         )
 
-    def _change(self, yard, tpu):
+    def _change(self, context, tpu):
         change = self.random.choice([{"description": "changed"}, {"tags": ["ssh"]}, {"metadata": {"a": "b"}}])
-        self._do(yard, tpu, "update", commands.change, TpuChange(**change))
+        self._do(context, tpu, "update", commands.change, TpuChange(**change))
 
-    def _act(self, yard, tpu):
+    def _act(self, context, tpu):
         request = tpu.request
         kind = "queued_resource" if request.queued else "v1_node" if request.tensorflow_version else "node"
         action = self.random.choice(
-            [name for name in ACTIONS if kind in ACTIONS[name].kinds and name != "update"]
+            [name for name in ACTIONS if name != "update" and not obstacle(name, kind)]
         )
         if action == "perform-maintenance":
             for name in self._running_nodes(tpu):
                 self.simulation.cloud.schedule_maintenance(name, 20 * self.poll)
         arguments = {"tensorflow_version": "2.12.0"} if action == "reimage" else None
-        self._do(yard, tpu, action, commands.act, action, arguments)
+        self._do(context, tpu, action, commands.act, action, arguments)
 
     def _report(self, _, tpu):
         """The hosts write their guest attributes. Unless all of them agree, nothing may come of it."""

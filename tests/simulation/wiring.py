@@ -10,10 +10,10 @@ from functools import cache
 from sqlalchemy import StaticPool, create_engine
 
 from emulator.inprocess import InProcessChannel
-from orchestrator.clock import LONG_AGO
-from orchestrator.cloud.clients import Clients
-from orchestrator.store.installation import migrate, open_installation
-from orchestrator.store.tables.shared import installation
+from orchestrator.backends.tpu_api.clients import Clients
+from orchestrator.db.installation import migrate, open_installation
+from orchestrator.db.tables.installation import installation
+from orchestrator.model.clock import LONG_AGO
 from tests.support.emulated import client_on
 
 # The checks read again only the TPUs that a commit has touched.

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from orchestrator.store.database import Database
-from orchestrator.store.installation import migrate
+from orchestrator.db.database import Database
+from orchestrator.db.installation import migrate
 
 
 def migrate_at(url):

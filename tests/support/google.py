@@ -19,7 +19,7 @@ from werkzeug.serving import make_server
 
 from emulator.cloud import Cloud
 from emulator.server import _Handlers
-from orchestrator.cloud.clients import V2Transport
+from orchestrator.backends.tpu_api.clients import V2Transport
 
 ACCOUNT = "tpuyard@lab.iam.gserviceaccount.com"
 

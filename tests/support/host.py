@@ -10,8 +10,8 @@ from contextlib import suppress
 
 import psutil
 
-from orchestrator.hosts import reports
-from orchestrator.hosts.script import host_metadata
+from orchestrator.backends.hosts.script import host_metadata
+from orchestrator.model import reports
 from tests.support.lab import REQUEST
 from tests.support.programs import need
 from tests.support.receiver import Receiver

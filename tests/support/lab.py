@@ -1,4 +1,4 @@
-"""The whole service on virtual time: real store, rules, gateway and Google client, and the emulator's core.
+"""The whole service on virtual time: real database, rules and Google client, and the emulator's core.
 
 Only the broker and the clock are stand-ins. Wake-ups wait in `Lab.queue`, and `run` plays beat and worker.
 """
@@ -10,19 +10,21 @@ from random import Random
 from emulator.cloud import Cloud
 from emulator.inprocess import InProcessChannel
 from emulator.world import World
-from orchestrator import commands, queries
-from orchestrator.cleanup import resume
-from orchestrator.people.actor import Actor
+from orchestrator.backends.registry import Backends
+from orchestrator.context import open_context
+from orchestrator.db.database import Database
+from orchestrator.db.installation import migrate
+from orchestrator.db.tables.installation import Part
+from orchestrator.model.actor import Actor
+from orchestrator.ops import liveness, resume
+from orchestrator.reconcile.engine import Engine
+from orchestrator.scheduling.tasks import tasks_of
+from orchestrator.scheduling.tick import tick
 from orchestrator.settings import Settings
-from orchestrator.store import pulses
-from orchestrator.store.database import Database
-from orchestrator.store.installation import migrate
-from orchestrator.submit import submit
-from orchestrator.tasks import TASKS
-from orchestrator.tick import tick
-from orchestrator.transaction import transaction
-from orchestrator.yard import open_yard
-from tpuyard.models.fields import span
+from orchestrator.tpus import commands, queries
+from orchestrator.tpus.submit import submit
+from orchestrator.tpus.unit_of_work import unit_of_work
+from tpuyard.models.fields import parse_duration
 from tpuyard.models.people import Role
 from tpuyard.models.queries import EventQuery, JobQuery, PageQuery
 
@@ -51,47 +53,57 @@ class Lab:
     def __init__(self, database_url, world=None, seed=0, **settings):
         self.clock = VirtualClock()
         self.cloud = Cloud(world or World(seed=seed, history=True), now=self.clock.timestamp)
-        self.queue = deque()
+        self.queue, self._engines = deque(), {}
         self.random = Random(seed)
         fixed = {"project": "demo", "database_url": database_url, "emulator_host": "in-process"}
         self.settings = Settings(**(fixed | settings))
         database = Database(database_url)
         migrate(database)
         database.engine.dispose()
-        self.yard = self.open()
+        self.context = self.open()
 
     def open(self):
         """What a newly started process would hold."""
-        yard = open_yard(self.settings, self.queue.append, InProcessChannel(self.cloud))
-        yard.clock, yard.random = self.clock, self.random
-        return yard
+        context = open_context(
+            self.settings, self.queue.append, Backends(self.settings, InProcessChannel(self.cloud))
+        )
+        context.clock, context.random = self.clock, self.random
+        return context
 
     def close(self):
-        self.yard.database.engine.dispose()
+        self.context.database.engine.dispose()
 
     # Time
+
+    def run_task(self, name, *args):
+        """Runs it in the process that `context` stands for. Its calls are made one after another."""
+        tasks_of(self.engine)[name](*args)
+
+    @property
+    def engine(self):
+        return self._engines.setdefault(self.context, Engine(self.context))
 
     def work(self):
         """Runs every wake-up that waits, without moving the clock."""
         while self.queue:
             wakeup = self.queue.popleft()
-            TASKS[wakeup.task](self.yard, *wakeup.args)
+            self.run_task(wakeup.task, *wakeup.args)
 
     def step(self):
         self.work()
         self.clock.now += self.settings.poll_interval / 2
-        with self.yard.database.write() as connection:
-            pulses.beat(connection, pulses.Part.WEB, self.clock(), self.settings)
-        tick(self.yard, {})
+        with self.context.database.write() as connection:
+            liveness.beat(connection, Part.WEB, self.clock(), self.settings)
+        tick(self.context, {})
         self.work()
 
     def run(self, duration):
-        end = self.clock.now + span(duration)
+        end = self.clock.now + parse_duration(duration)
         while self.clock.now < end:
             self.step()
 
     def run_until(self, condition, within="10m"):
-        end = self.clock.now + span(within)
+        end = self.clock.now + parse_duration(within)
         self.work()
         while not condition():
             assert self.clock.now < end, f"It did not happen within {within}"
@@ -109,13 +121,13 @@ class Lab:
     def outage(self, duration):
         """The whole service is down for this long, and the broker forgets its messages."""
         self.queue.clear()
-        self.clock.now += span(duration)
+        self.clock.now += parse_duration(duration)
 
     # Users
 
     def do(self, command, *args, actor=ADMIN, **kwargs):
-        """Any of `orchestrator.commands`, or another function of a transaction and an actor."""
-        with transaction(self.yard) as tx:
+        """Any of `orchestrator.tpus.commands`, or another function of a transaction and an actor."""
+        with unit_of_work(self.context) as tx:
             return command(tx, actor, *args, **kwargs)
 
     def ask(self, actor=ADMIN, key=None, **fields):
@@ -128,10 +140,10 @@ class Lab:
         return self.do(commands.delete, ref)
 
     def resume(self):
-        return resume.resume(self.yard, resume.look_at_google(self.yard), ADMIN)
+        return resume.resume(self.context, resume.look_at_google(self.context), ADMIN)
 
     def read(self, query, *args):
-        with self.yard.database.read() as connection:
+        with self.context.database.read() as connection:
             return query(connection, *args)
 
     def tpu(self, ref="bert"):

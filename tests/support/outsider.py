@@ -1,7 +1,7 @@
 """Somebody who uses the lab's project without tpuyard."""
 
 from emulator.inprocess import InProcessChannel
-from orchestrator.cleanup import strays, sweep
+from orchestrator.strays import inventory, sweep
 from tests.support.emulated import client_on, node_spec
 from tests.support.lab import ZONE
 from tpuyard.models.cleanup import StrayQuery
@@ -38,5 +38,5 @@ def swept(lab):
 
 def known_strays(lab):
     return {
-        stray.name: stray for stray in lab.read(strays.listed, StrayQuery(limit=500), lab.clock.now).items
+        stray.name: stray for stray in lab.read(inventory.listed, StrayQuery(limit=500), lab.clock.now).items
     }

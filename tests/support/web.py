@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from launcher.http import local_url
 from launcher.server import server_part
-from orchestrator.people import sessions, tokens, users
+from orchestrator.accounts import sessions, tokens, users
 from tests.support.lab import REQUEST
 from tpuyard.models.people import NewToken, NewUser
 from web.access import SESSION_KEY
@@ -90,8 +90,8 @@ class Api:
 
 
 def make_app(lab):
-    tokens.ensure_admin(lab.yard, ADMIN_TOKEN)
-    return create_app(lab.yard)
+    tokens.ensure_admin(lab.context, ADMIN_TOKEN)
+    return create_app(lab.context)
 
 
 @contextmanager

@@ -12,9 +12,9 @@ from sqlalchemy import MetaData, create_engine, func, select
 
 from emulator.cloud import Cloud
 from emulator.statefile import StateFile
-from orchestrator import backup
-from orchestrator.store.database import Database
-from orchestrator.store.installation import alembic_config
+from orchestrator.db.database import Database
+from orchestrator.db.installation import alembic_config
+from orchestrator.ops import backup
 from tests.support.lab import Lab
 from tests.support.receiver import Receiver
 from tests.support.web import Api, make_app
@@ -94,7 +94,7 @@ def lab(old, source, databases, tmp_path):
         lab.close()
         lab.clock.now = old.now
         lab.cloud = Cloud(now=lab.clock.timestamp, state_file=old.state_file(tmp_path / "emulator.db"))
-        lab.yard = lab.open()
+        lab.context = lab.open()
         yield lab
         lab.close()
         lab.cloud.close()

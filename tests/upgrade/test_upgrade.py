@@ -32,7 +32,7 @@ def differences(old, new, where):
 
 
 def test_everything_is_there_with_the_same_values(api, lab, old, source):
-    lab.yard.clock = lambda: old.now
+    lab.context.clock = lambda: old.now
     if source == "backup":
         assert [alarm["kind"] for alarm in api.items("/alarms")] == ["restored"]
         del old.answers["/alarms"]

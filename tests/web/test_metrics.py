@@ -2,8 +2,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import OperationalError
 
-from orchestrator.counters import API_CALLS, Counters
-from orchestrator.store.database import Database
+from orchestrator.db.counters import API_CALLS, Counters
+from orchestrator.db.database import Database
 
 
 def scrape(api):
@@ -51,5 +51,5 @@ def test_counts_of_all_processes_add_up_and_outlast_a_database_that_is_away(lab,
     with pytest.raises(OperationalError):
         first.flush(away)
     for counters in (first, second, first):
-        counters.flush(lab.yard.database)
+        counters.flush(lab.context.database)
     assert scrape(api)["api_calls_total GetNode NOT_FOUND"] == 3

@@ -1,11 +1,13 @@
 from sqlalchemy import create_engine
 
-from orchestrator import queries
+from orchestrator.tpus import queries
 from tests.support.web import refused
 
 
 def test_a_database_that_is_down_gives_503(api, lab, tmp_path, monkeypatch):
-    monkeypatch.setattr(lab.yard.database, "engine", create_engine(f"sqlite:///{tmp_path}/gone/tpuyard.db"))
+    monkeypatch.setattr(
+        lab.context.database, "engine", create_engine(f"sqlite:///{tmp_path}/gone/tpuyard.db")
+    )
     for reply in (api.ask(), api.client.get("/readyz")):
         assert "database" in refused(reply, 503)
         assert reply.headers["Retry-After"]

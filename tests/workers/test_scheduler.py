@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
+from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.settings import Settings
-from orchestrator.wakeups import Lane, Wakeup
 from tests.support.servers import Redis
 from workers.broker import Sender, backlog, create_celery
 from workers.scheduler import create_scheduler
@@ -18,7 +18,7 @@ def redis():
 def beat_for(duration, settings):
     app = create_celery(settings)
     beat = create_scheduler(app, settings)
-    for _ in range(duration // settings.tick_interval):
+    for _ in range(duration // settings.timings.tick):
         beat.tick()
     return app
 
@@ -27,18 +27,18 @@ def beat_for(duration, settings):
 def test_a_long_time_without_workers_leaves_one_message(request, on_redis, minutes):
     url = request.getfixturevalue("redis").url if on_redis else None
     app = beat_for(timedelta(minutes=minutes), Settings(project="demo", redis_url=url))
-    assert backlog(app) == {Lane.WATCH: 1, Lane.URGENT: 0, Lane.CREATES: 0}
+    assert backlog(app) == {Queue.WATCH: 1, Queue.URGENT: 0, Queue.CREATES: 0}
 
 
 def test_a_flushed_redis_gets_the_next_message(redis):
     app = beat_for(timedelta(seconds=1), Settings(project="demo", redis_url=redis.url))
     redis.client.flushall()
-    Sender(app)(Wakeup("advance", Lane.URGENT, ("tpu_1",)))
-    assert backlog(app) == {Lane.WATCH: 0, Lane.URGENT: 1, Lane.CREATES: 0}
+    Sender(app)(Wakeup("advance", Queue.URGENT, ("tpu_1",)))
+    assert backlog(app) == {Queue.WATCH: 0, Queue.URGENT: 1, Queue.CREATES: 0}
 
 
 def test_a_full_redis_fails_neither_a_request_nor_the_scheduler(redis):
     redis.client.config_set("maxmemory", 1)
     app = beat_for(timedelta(seconds=1), Settings(project="demo", redis_url=redis.url))
-    Sender(app)(Wakeup("advance", Lane.URGENT, ("tpu_1",)))
+    Sender(app)(Wakeup("advance", Queue.URGENT, ("tpu_1",)))
     assert redis.client.dbsize() == 0

@@ -4,7 +4,7 @@ from redis import TimeoutError as RedisTimeout
 from sqlalchemy.exc import InternalError, OperationalError
 from structlog.testing import capture_logs
 
-from orchestrator.lifecycle import observe
+from orchestrator.reconcile import observe
 from workers.worker import _run
 
 
@@ -19,16 +19,16 @@ from workers.worker import _run
     ],
 )
 def test_an_outage_is_one_warning_and_only_a_bug_is_a_failure(lab, error, event):
-    def task(yard):
+    def task(context):
         raise error
 
     with capture_logs() as logs:
-        _run("task", task, lab.yard, ())
+        _run("task", task, lab.context, ())
     assert [line["event"] for line in logs] == [event]
 
 
 def test_an_outage_is_not_blamed_on_a_zones_tpus(lab, monkeypatch):
-    def away(yard):
+    def away(context):
         raise OperationalError("SELECT 1", {}, Exception("refused"))
 
     lab.ask()

@@ -4,7 +4,7 @@ from typing import Any
 
 from flask import Blueprint
 
-from orchestrator import commands
+from orchestrator.tpus import commands
 from tpuyard.models.people import Role
 from tpuyard.models.request import Reimage
 from tpuyard.models.tpus import Accepted

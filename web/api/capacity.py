@@ -8,7 +8,7 @@ from tpuyard.models.people import Role
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, now, reading, yard
+from web.context import API, current_context, now, reading
 
 blueprint = Blueprint("capacity", __name__, url_prefix=API)
 
@@ -19,4 +19,4 @@ blueprint = Blueprint("capacity", __name__, url_prefix=API)
 def list_capacity(query: CapacityQuery) -> Page[Capacity]:
     """List Google's last answer for each project, type, provisioning model and zone"""
     with reading() as connection:
-        return overview(connection, query, now(), yard().settings)
+        return overview(connection, query, now(), current_context().settings)

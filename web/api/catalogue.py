@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from flask import Blueprint
 
-from orchestrator import queries
-from orchestrator.cloud import catalogue
-from orchestrator.cloud.catalogue import (
+from orchestrator.accounts import audit
+from orchestrator.backends.tpu_api.catalogue import (
     ACCELERATOR_TYPES,
     RESERVATIONS,
     RUNTIME_VERSIONS,
     TENSORFLOW_VERSIONS,
     Item,
 )
-from orchestrator.people import admission
+from orchestrator.db import paging
+from orchestrator.limits import admission
 from tpuyard.models.catalogue import (
     AcceleratorTypeEntry,
     CatalogueQuery,
@@ -28,7 +28,7 @@ from tpuyard.models.people import Role
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, actor, reading, writing, yard
+from web.context import API, actor, current_context, reading, writing
 
 blueprint = Blueprint("catalogue", __name__, url_prefix=API)
 
@@ -38,7 +38,7 @@ blueprint = Blueprint("catalogue", __name__, url_prefix=API)
 @endpoint()
 def list_zones(query: CatalogueQuery) -> Page[ZoneEntry]:
     """List the zones that have TPUs"""
-    return _page(catalogue.zones(yard(), _project(query)), query)
+    return _page(current_context().catalogue.zones(_project(query)), query)
 
 
 @blueprint.get("/zones/<zone>")
@@ -46,7 +46,7 @@ def list_zones(query: CatalogueQuery) -> Page[ZoneEntry]:
 @endpoint()
 def get_zone(zone: str, query: ProjectQuery) -> ZoneEntry:
     """Read a zone"""
-    return catalogue.zone(yard(), _project(query), zone)
+    return current_context().catalogue.zone(_project(query), zone)
 
 
 @blueprint.get("/zones/<zone>/accelerator-types")
@@ -54,7 +54,7 @@ def get_zone(zone: str, query: ProjectQuery) -> ZoneEntry:
 @endpoint()
 def list_accelerator_types(zone: str, query: CatalogueQuery) -> Page[AcceleratorTypeEntry]:
     """List a zone's accelerator types"""
-    return _page(catalogue.entries(yard(), ACCELERATOR_TYPES, _project(query), zone), query)
+    return _page(current_context().catalogue.entries(ACCELERATOR_TYPES, _project(query), zone), query)
 
 
 @blueprint.get("/zones/<zone>/accelerator-types/<type>")
@@ -62,7 +62,7 @@ def list_accelerator_types(zone: str, query: CatalogueQuery) -> Page[Accelerator
 @endpoint()
 def get_accelerator_type(zone: str, type: str, query: ProjectQuery) -> AcceleratorTypeEntry:
     """Read an accelerator type"""
-    return catalogue.entry(yard(), ACCELERATOR_TYPES, _project(query), zone, googles_type(type))
+    return current_context().catalogue.entry(ACCELERATOR_TYPES, _project(query), zone, googles_type(type))
 
 
 @blueprint.get("/zones/<zone>/runtime-versions")
@@ -70,7 +70,7 @@ def get_accelerator_type(zone: str, type: str, query: ProjectQuery) -> Accelerat
 @endpoint()
 def list_runtime_versions(zone: str, query: CatalogueQuery) -> Page[VersionEntry]:
     """List a zone's runtime versions"""
-    return _page(catalogue.entries(yard(), RUNTIME_VERSIONS, _project(query), zone), query)
+    return _page(current_context().catalogue.entries(RUNTIME_VERSIONS, _project(query), zone), query)
 
 
 @blueprint.get("/zones/<zone>/runtime-versions/<version>")
@@ -78,7 +78,7 @@ def list_runtime_versions(zone: str, query: CatalogueQuery) -> Page[VersionEntry
 @endpoint()
 def get_runtime_version(zone: str, version: str, query: ProjectQuery) -> VersionEntry:
     """Read a runtime version"""
-    return catalogue.entry(yard(), RUNTIME_VERSIONS, _project(query), zone, version)
+    return current_context().catalogue.entry(RUNTIME_VERSIONS, _project(query), zone, version)
 
 
 @blueprint.get("/zones/<zone>/tensorflow-versions")
@@ -86,7 +86,7 @@ def get_runtime_version(zone: str, version: str, query: ProjectQuery) -> Version
 @endpoint()
 def list_tensorflow_versions(zone: str, query: CatalogueQuery) -> Page[VersionEntry]:
     """List a zone's TensorFlow versions, for v1 TPU Nodes"""
-    return _page(catalogue.entries(yard(), TENSORFLOW_VERSIONS, _project(query), zone), query)
+    return _page(current_context().catalogue.entries(TENSORFLOW_VERSIONS, _project(query), zone), query)
 
 
 @blueprint.get("/zones/<zone>/tensorflow-versions/<version>")
@@ -94,7 +94,7 @@ def list_tensorflow_versions(zone: str, query: CatalogueQuery) -> Page[VersionEn
 @endpoint()
 def get_tensorflow_version(zone: str, version: str, query: ProjectQuery) -> VersionEntry:
     """Read a TensorFlow version"""
-    return catalogue.entry(yard(), TENSORFLOW_VERSIONS, _project(query), zone, version)
+    return current_context().catalogue.entry(TENSORFLOW_VERSIONS, _project(query), zone, version)
 
 
 @blueprint.get("/zones/<zone>/reservations")
@@ -102,7 +102,7 @@ def get_tensorflow_version(zone: str, version: str, query: ProjectQuery) -> Vers
 @endpoint()
 def list_reservations(zone: str, query: CatalogueQuery) -> Page[ReservationEntry]:
     """List the project's reservations in a zone"""
-    return _page(catalogue.entries(yard(), RESERVATIONS, _project(query), zone), query)
+    return _page(current_context().catalogue.entries(RESERVATIONS, _project(query), zone), query)
 
 
 @blueprint.post("/service-identity")
@@ -110,19 +110,21 @@ def list_reservations(zone: str, query: CatalogueQuery) -> Page[ReservationEntry
 @endpoint()
 def generate_service_identity(query: ProjectQuery) -> ServiceIdentity:
     """Have Google make the project's TPU service agent, unless it has one"""
-    identity = catalogue.service_identity(yard(), _project(query))
+    identity = current_context().catalogue.service_identity(_project(query))
     with writing() as tx:
-        tx.record("identity.generated", f"Asked Google for the service agent {identity.email}.", actor())
+        audit.record(
+            tx, "identity.generated", f"Asked Google for the service agent {identity.email}.", actor()
+        )
     return identity
 
 
 def _project(query: ProjectQuery) -> str:
-    project = query.project or yard().settings.project
+    project = query.project or current_context().settings.project
     with reading() as connection:
-        admission.check_project(connection, actor(), project, yard().settings)
+        admission.check_project(connection, actor(), project, current_context().settings)
     return project
 
 
 def _page(entries: Sequence[Item], query: CatalogueQuery) -> Page[Item]:
     later = [entry for entry in entries if entry.id > (query.cursor or "")]
-    return queries.page(later, query, lambda entry: entry.id)
+    return paging.page(later, query, lambda entry: entry.id)

@@ -2,14 +2,14 @@
 
 from flask import Blueprint
 
-from orchestrator.cleanup import rules, runs
+from orchestrator.cleanup_rules import rules, runs
 from tpuyard.models.cleanup import CleanupPreview, CleanupRule, CleanupRuleChange, CleanupRun, NewCleanupRule
 from tpuyard.models.people import Role
 from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, actor, now, reading, writing, yard
+from web.context import API, actor, current_context, now, reading, writing
 
 blueprint = Blueprint("cleanup", __name__, url_prefix=f"{API}/cleanup-rules")
 
@@ -82,4 +82,4 @@ def preview_unsaved_rule(body: NewCleanupRule, query: PageQuery) -> CleanupPrevi
 @endpoint()
 def run_rule(name: str) -> CleanupRun:
     """Run a rule now"""
-    return runs.run_now(yard(), actor(), name)
+    return runs.run_now(current_context(), actor(), name)

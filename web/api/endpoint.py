@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 from werkzeug.exceptions import BadRequest
 
-from orchestrator.refusals import Invalid, validated
+from orchestrator.model.errors import Invalid, validated
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, actor, now, reading, writing, yard
+from web.context import API, actor, current_context, now, reading, writing
 
 blueprint = Blueprint("hooks", __name__, url_prefix=API)
 
@@ -90,7 +90,7 @@ def rotate_hook_secret(name: str, body: Rotation) -> Hook:
 @endpoint()
 def try_hook(name: str, body: Trial) -> HookAnswer:
     """See what a hook would do with a payload, without effect"""
-    return receive.try_out(yard(), name, body)
+    return receive.try_out(current_context(), name, body)
 
 
 @blueprint.get("/hooks/<name>/deliveries")
@@ -107,4 +107,4 @@ def list_deliveries(name: str, query: DeliveryQuery) -> Page[Delivery]:
 @endpoint()
 def get_callback_secret() -> CallbackSecret:
     """Read the key that signs callbacks"""
-    return CallbackSecret(secret=signing_secret(yard()))
+    return CallbackSecret(secret=signing_secret(current_context()))

@@ -2,7 +2,7 @@
 
 from flask import Blueprint
 
-from orchestrator import queries
+from orchestrator.tpus import queries
 from tpuyard.models.people import Role
 from tpuyard.models.queries import JobQuery
 from tpuyard.models.tpus import Job, Page

@@ -2,7 +2,7 @@
 
 from flask import Blueprint
 
-from orchestrator.people import defaults, offers
+from orchestrator.limits import defaults, offers
 from tpuyard.models.people import Defaults, NewOffer, Offer, Role
 from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page

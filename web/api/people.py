@@ -2,7 +2,8 @@
 
 from flask import Blueprint
 
-from orchestrator.people import admission, audit, tokens, users
+from orchestrator.accounts import audit, tokens, users
+from orchestrator.limits import admission
 from tpuyard.models.people import (
     AuditEvent,
     AuditQuery,
@@ -21,7 +22,7 @@ from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, actor, reading, writing, yard
+from web.context import API, actor, current_context, reading, writing
 
 blueprint = Blueprint("people", __name__, url_prefix=API)
 
@@ -32,7 +33,7 @@ blueprint = Blueprint("people", __name__, url_prefix=API)
 def get_me() -> Me:
     """Read your own role and limits"""
     with reading() as connection:
-        return admission.me(connection, actor(), yard().settings)
+        return admission.me(connection, actor(), current_context().settings)
 
 
 @blueprint.post("/users")

@@ -2,12 +2,12 @@
 
 from flask import Blueprint, Response
 
-from orchestrator.cost import spend
+from orchestrator.billing import spend
 from tpuyard.models.people import Role
 from tpuyard.models.spend import Spend, SpendQuery
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, yard
+from web.context import API, current_context
 
 blueprint = Blueprint("spend", __name__, url_prefix=API)
 
@@ -17,7 +17,7 @@ blueprint = Blueprint("spend", __name__, url_prefix=API)
 @endpoint()
 def get_spend(query: SpendQuery) -> Spend:
     """Estimate spend by owner, label or day"""
-    return spend.spend(yard(), query)
+    return spend.spend(current_context(), query)
 
 
 @blueprint.get("/spend.csv")
@@ -26,4 +26,4 @@ def get_spend(query: SpendQuery) -> Spend:
 def export_spend(query: SpendQuery) -> Response:
     """Export the same estimate as CSV"""
     headers = {"Content-Disposition": f"attachment; filename=estimated-spend-by-{query.by}.csv"}
-    return Response(spend.as_csv(yard(), query), mimetype="text/csv", headers=headers)
+    return Response(spend.as_csv(current_context(), query), mimetype="text/csv", headers=headers)

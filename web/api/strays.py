@@ -2,13 +2,13 @@
 
 from flask import Blueprint
 
-from orchestrator.cleanup import adoption, strays, sweep
+from orchestrator.strays import adoption, inventory, sweep
 from tpuyard.models.cleanup import Adoption, StrayName, StrayQuery, Strays
 from tpuyard.models.people import Role
 from tpuyard.models.tpus import Tpu
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, actor, now, reading, writing, yard
+from web.context import API, actor, current_context, now, reading, writing
 
 blueprint = Blueprint("strays", __name__, url_prefix=f"{API}/strays")
 
@@ -19,7 +19,7 @@ blueprint = Blueprint("strays", __name__, url_prefix=f"{API}/strays")
 def list_strays(query: StrayQuery) -> Strays:
     """List the strays that the last sweep found, by name"""
     with reading() as connection:
-        return strays.listed(connection, query, now())
+        return inventory.listed(connection, query, now())
 
 
 @blueprint.post("/adopt")
@@ -31,7 +31,7 @@ def adopt_stray(body: Adoption) -> Tpu:
     A queued resource comes with its nodes, and any of its nodes stands for the whole.
     Without `confirm`, the answer is 409 for one that is dead or has another installation's labels.
     """
-    return adoption.adopt(yard(), actor(), body)
+    return adoption.adopt(current_context(), actor(), body)
 
 
 @blueprint.post("/remove-dead")
@@ -42,7 +42,7 @@ def remove_dead_stray(body: StrayName) -> Tpu:
 
     It is read afresh, and the answer is 409 unless it is FAILED or SUSPENDED and has no nodes.
     """
-    return adoption.remove_dead(yard(), actor(), body.name)
+    return adoption.remove_dead(current_context(), actor(), body.name)
 
 
 @blueprint.post("/sweep")

@@ -2,15 +2,15 @@
 
 from flask import Blueprint, request
 
-from orchestrator import commands, guest_attributes, queries
-from orchestrator.submit import submit
+from orchestrator.tpus import commands, guest_attributes, queries
+from orchestrator.tpus.submit import submit
 from tpuyard.models.people import Role
 from tpuyard.models.queries import EventQuery, PageQuery, TpuQuery
 from tpuyard.models.request import Extension, TpuChange, TpuRequest
 from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Page, Tpu
 from web.access import allow
 from web.api.endpoint import endpoint, json_object
-from web.context import API, actor, now, reading, writing, yard
+from web.context import API, actor, current_context, now, reading, writing
 
 blueprint = Blueprint("tpus", __name__, url_prefix=f"{API}/tpus")
 
@@ -117,4 +117,4 @@ def list_attempts(ref: str, query: PageQuery) -> Page[Attempt]:
 @endpoint()
 def list_guest_attributes(ref: str, query: PageQuery) -> Page[GuestAttribute]:
     """List what a TPU's hosts have published"""
-    return guest_attributes.page(yard(), actor(), ref, query)
+    return guest_attributes.page(current_context(), actor(), ref, query)

@@ -8,17 +8,18 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
-from orchestrator import hardware, queries
-from orchestrator.people import admission, defaults
-from orchestrator.refusals import Invalid, validated
-from orchestrator.submit import submit
+from orchestrator.limits import admission, defaults
+from orchestrator.model import hardware
+from orchestrator.model.errors import Invalid, validated
+from orchestrator.tpus import queries
+from orchestrator.tpus.submit import submit
 from tpuyard.models.capacity import CapacityQuery
-from tpuyard.models.fields import googles_type, span
+from tpuyard.models.fields import googles_type, parse_duration
 from tpuyard.models.people import Me, Role
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import Tpu
 from web.access import allow
-from web.context import actor, now, reading, yard
+from web.context import actor, current_context, now, reading
 from web.pages.choices import Choices, suggested
 from web.pages.forms import DOCUMENT, LABELS, PAIRS, SCRIPT, WORDS, Form, idempotency_key, new_form_id
 from web.pages.navigation import do
@@ -44,7 +45,7 @@ blueprint = Blueprint("ask", __name__)
 @allow(Role.MEMBER)
 def new() -> ResponseReturnValue:
     with reading() as connection:
-        limits = admission.me(connection, actor(), yard().settings)
+        limits = admission.me(connection, actor(), current_context().settings)
         lab_defaults = defaults.get(connection).request
         again = request.args.get("again")
         earlier = queries.tpu(connection, actor(), again, now()) if again else None
@@ -81,7 +82,7 @@ def new() -> ResponseReturnValue:
 def _first_values(usual: dict[str, Any], limits: Me, earlier: Tpu | None) -> dict[str, Any]:
     stem = earlier.name if earlier else re.sub("[^a-z0-9]+", "-", limits.name.partition("@")[0])
     stem = stem[:35].strip("-") if re.match("[a-z]", stem) else "tpu"
-    ttl = min(USUAL_TTL, limits.max_ttl or USUAL_TTL, key=span)
+    ttl = min(USUAL_TTL, limits.max_ttl or USUAL_TTL, key=parse_duration)
     values = {"ttl": ttl} | usual | {"name": f"{stem}-{secrets.token_hex(2)}", "form_id": new_form_id()}
     if earlier:
         before = earlier.request.model_dump(
@@ -109,7 +110,9 @@ def _choices(form: Form) -> Choices:
         )
     except Invalid:  # half typed
         where = CapacityQuery()
-    return Choices(where.project or yard().settings.project, where.provisioning_model or "on_demand")
+    return Choices(
+        where.project or current_context().settings.project, where.provisioning_model or "on_demand"
+    )
 
 
 def _zones(form: Form, connection: Connection, choices: Choices, previewing: bool) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
-from orchestrator.people import audit
+from orchestrator.accounts import audit
 from tpuyard.models.people import AuditQuery, Role
 from web.access import allow
 from web.context import reading

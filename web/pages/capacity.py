@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from flask import Blueprint, render_template
 
-from orchestrator import hardware
+from orchestrator.model import hardware
 from orchestrator.placement.overview import overview
 from tpuyard.models.capacity import Capacity, CapacityQuery
 from tpuyard.models.people import Role
 from web.access import allow
-from web.context import now, reading, yard
+from web.context import current_context, now, reading
 from web.pages.forms import Filters
 
 blueprint = Blueprint("capacity", __name__)
@@ -26,7 +26,9 @@ class Grid(NamedTuple):
 @allow(Role.VIEWER)
 def index() -> str:
     with reading() as connection:
-        page = overview(connection, Filters().query(CapacityQuery, limit=500), now(), yard().settings)
+        page = overview(
+            connection, Filters().query(CapacityQuery, limit=500), now(), current_context().settings
+        )
     groups = defaultdict(list)
     for seen in page.items:
         groups[seen.project, seen.provisioning_model].append(seen)

@@ -7,17 +7,18 @@ from typing import NamedTuple
 from flask import current_app
 from sqlalchemy import Connection
 
-from orchestrator import hardware
-from orchestrator.cloud import catalogue
-from orchestrator.cloud.lookups import Lookups
-from orchestrator.people import admission, coverage
+from orchestrator.backends.lookups import Lookups
+from orchestrator.backends.tpu_api import catalogue
+from orchestrator.context import Context
+from orchestrator.limits import admission, coverage
+from orchestrator.model import hardware
+from orchestrator.model.errors import Refusal, Unavailable
+from orchestrator.placement.candidates import expand
 from orchestrator.placement.overview import overview
-from orchestrator.refusals import Refusal, Unavailable
-from orchestrator.yard import Yard
 from tpuyard.models.capacity import Capacity, CapacityQuery
 from tpuyard.models.fields import ProvisioningModel
 from tpuyard.models.request import TpuRequest
-from web.context import actor, now, reading, yard
+from web.context import actor, current_context, now, reading
 
 COMMON_TYPES = ("v6e-8", "v6e-4", "v6e-1", "v5litepod-8", "v5litepod-4", "v5p-8", "v4-8", "v3-8", "v2-8")
 KEEP = timedelta(minutes=5)
@@ -41,10 +42,12 @@ class Choices:
             with reading() as connection:
                 self.offers = coverage.everything(connection)
                 self.is_open = admission.is_open(connection, self.offers)
-                admission.check_project(connection, actor(), project, yard().settings)
-            # Apart from the yard's own lookups, to which a walk over every zone would look like an outage.
+                admission.check_project(connection, actor(), project, current_context().settings)
+            # Apart from the service's own lookups, to which a walk over every zone would look like an outage.
             surveys: Lookups = current_app.extensions.setdefault("surveys", Lookups())
-            self.listed = surveys.ask(project, partial(_survey, yard(), project), now(), KEEP, patient=False)
+            self.listed = surveys.ask(
+                project, partial(_survey, current_context(), project), now(), KEEP, patient=False
+            )
         except Unavailable:
             self.why_no_zones = "Google has not listed its zones yet. You can name them below."
         except Refusal as refusal:
@@ -61,7 +64,7 @@ class Choices:
 
     def prices(self, type: str, zones: list[str]) -> dict[str, float | None]:
         request = self._request(type, zones)
-        return coverage.prices(coverage.deciding(self.offers, request), request)
+        return {candidate.zone: candidate.price for candidate in expand(request, self.offers)}
 
     def zones(self, connection: Connection, type: str) -> list[ZoneChoice]:
         """Those that have not just run out come first, and among them the cheapest."""
@@ -70,7 +73,9 @@ class Choices:
         )
         if not (zones := self._zones_of(type)):
             return []
-        seen = {each.zone: each for each in overview(connection, wanted, now(), yard().settings).items}
+        seen = {
+            each.zone: each for each in overview(connection, wanted, now(), current_context().settings).items
+        }
         found = [ZoneChoice(zone, price, seen.get(zone)) for zone, price in self.prices(type, zones).items()]
         return sorted(found, key=_promise)
 
@@ -106,13 +111,13 @@ def _promise(zone: ZoneChoice) -> tuple[object, ...]:
     return avoided, zone.price is None, zone.price, not had_capacity, zone.name
 
 
-def _survey(yard: Yard, project: str) -> dict[str, list[str]]:
+def _survey(context: Context, project: str) -> dict[str, list[str]]:
     """The zones of each type."""
     listed: dict[str, list[str]] = {}
     refusal = None
-    for zone in catalogue.zones(yard, project):
+    for zone in context.catalogue.zones(project):
         try:
-            for type in catalogue.entries(yard, catalogue.ACCELERATOR_TYPES, project, zone.id):
+            for type in context.catalogue.entries(catalogue.ACCELERATOR_TYPES, project, zone.id):
                 listed.setdefault(type.id, []).append(zone.id)
         except Refusal as error:  # one zone that is closed or down must not hide the others
             refusal = error

@@ -9,11 +9,11 @@ from flask_bootstrap import Bootstrap5
 from flask_wtf.csrf import CSRFError, CSRFProtect
 from sqlalchemy.exc import SQLAlchemyError
 
-from orchestrator.people import sessions
+from orchestrator.accounts import sessions
 from tpuyard.models.tpus import Problem
 from web import problems
 from web.access import signed_in
-from web.context import for_programs, now, yard
+from web.context import current_context, for_programs, now
 from web.pages import (
     audit,
     capacity,
@@ -106,7 +106,7 @@ def _refuse_forgery() -> None:
 
 
 def _context() -> dict[str, Any]:
-    return {"me": g.get("actor"), "now": now(), "emulated": yard().installation.emulated}
+    return {"me": g.get("actor"), "now": now(), "emulated": current_context().installation.emulated}
 
 
 def _protect(response: Response) -> Response:

@@ -3,8 +3,8 @@
 from flask import Blueprint, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.people import defaults
-from orchestrator.refusals import Invalid, validated
+from orchestrator.limits import defaults
+from orchestrator.model.errors import Invalid, validated
 from tpuyard.models.people import Defaults, Role
 from web.access import allow
 from web.context import reading

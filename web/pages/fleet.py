@@ -3,13 +3,14 @@
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
-from orchestrator import alarms, queries, totals
-from orchestrator.cleanup import strays
+from orchestrator.ops import alarms
+from orchestrator.strays import inventory
+from orchestrator.tpus import queries, totals
 from tpuyard.models.people import Role
 from tpuyard.models.queries import TpuQuery
 from tpuyard.models.tpus import Page, State, Tpu
 from web.access import allow
-from web.context import actor, now, reading, yard
+from web.context import actor, current_context, now, reading
 from web.pages import ask, tpu
 from web.pages.forms import WORDS, Filters
 
@@ -33,7 +34,7 @@ def index() -> ResponseReturnValue:
             page=page,
             states=STATES,
             filtered=any(form[name] for name in TpuQuery.model_fields),
-            alarms=alarms.current(connection, now(), yard().settings),
-            strays=strays.summary(connection),
+            alarms=alarms.current(connection, now(), current_context().settings),
+            strays=inventory.summary(connection),
             totals=totals.of_fleet(connection),
         )

@@ -11,7 +11,7 @@ from flask import render_template, request
 from pydantic_core import from_json
 from werkzeug.datastructures import MultiDict
 
-from orchestrator.refusals import Conflict, Invalid, Model, Refusal, validated
+from orchestrator.model.errors import Conflict, Invalid, Model, Refusal, validated
 
 PAGE_SIZE = 50
 

@@ -4,12 +4,12 @@ from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from orchestrator.hooks import deliveries, receive, saved
-from orchestrator.refusals import validated
+from orchestrator.model.errors import validated
 from tpuyard.models.hooks import DeliveryQuery, Hook, HookChange, NewHook, Rotation, Sender, Trial
 from tpuyard.models.people import Role
 from tpuyard.models.queries import PageQuery
 from web.access import allow
-from web.context import now, reading, yard
+from web.context import current_context, now, reading
 from web.pages.forms import DOCUMENT, PAIRS, Filters, Form, Shape, lines
 from web.pages.navigation import Question, confirm, do, done, public_address
 
@@ -80,7 +80,7 @@ def try_out(name: str) -> ResponseReturnValue:
     hook, form, answer = _find(name), Form({"headers": PAIRS}), None
     if form.sent:
         with form.keeping_refusals():
-            answer = receive.try_out(yard(), name, validated(Trial, form.fields({"payload": ""})))
+            answer = receive.try_out(current_context(), name, validated(Trial, form.fields({"payload": ""})))
     return form.render("hook_trial.html", hook=hook, answer=answer)
 
 

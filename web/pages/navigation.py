@@ -8,9 +8,9 @@ from urllib.parse import quote, urlencode
 from flask import flash, redirect, request
 from flask.typing import ResponseReturnValue
 
-from orchestrator.people.actor import Actor
-from orchestrator.transaction import Transaction
-from web.context import actor, writing, yard
+from orchestrator.model.actor import Actor
+from orchestrator.tpus.unit_of_work import UnitOfWork
+from web.context import actor, current_context, writing
 from web.pages.forms import Form
 
 Arguments = ParamSpec("Arguments")
@@ -34,11 +34,11 @@ def next_page(otherwise: str) -> str:
 
 
 def public_address() -> str:
-    return (yard().settings.public_url or request.url_root).rstrip("/")
+    return (current_context().settings.public_url or request.url_root).rstrip("/")
 
 
 def do(
-    command: Callable[Concatenate[Transaction, Actor, Arguments], Result],
+    command: Callable[Concatenate[UnitOfWork, Actor, Arguments], Result],
     *args: Arguments.args,
     **kwargs: Arguments.kwargs,
 ) -> Result:

@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.people import admission, coverage, offers
+from orchestrator.limits import admission, coverage, offers
 from tpuyard.models.people import NewOffer, Offer, Role
 from tpuyard.models.queries import PageQuery
 from web.access import allow
@@ -31,7 +31,7 @@ def edit(offer_id: str | None = None) -> ResponseReturnValue:
         with form.keeping_refusals():
             fields = form.change(NewOffer)
             offer = do(offers.change, offer_id, fields) if offer_id else do(offers.create, fields)
-            return done(f"Saved the offer of {coverage.spell(offer)}.", url_for(".index"))
+            return done(f"Saved the offer of {coverage.describe(offer)}.", url_for(".index"))
     return form.render("offer.html", offer_id=offer_id)
 
 
@@ -39,7 +39,7 @@ def edit(offer_id: str | None = None) -> ResponseReturnValue:
 @allow(Role.ADMIN)
 def remove(offer_id: str) -> ResponseReturnValue:
     consequence = (
-        f"It covers {coverage.spell(_find(offer_id))}. TPUs that run under it stay. "
+        f"It covers {coverage.describe(_find(offer_id))}. TPUs that run under it stay. "
         "Once the last offer is gone, members cannot ask for anything until there is a new one."
     )
     return confirm(

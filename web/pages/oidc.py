@@ -8,11 +8,11 @@ from authlib.integrations.flask_client import OAuth
 from flask import Blueprint, Flask, current_app, session, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.people import identities, sessions
-from orchestrator.refusals import NotFound, Refusal
+from orchestrator.accounts import identities, sessions
+from orchestrator.model.errors import NotFound, Refusal
 from orchestrator.settings import Settings
 from web.access import public
-from web.context import writing, yard
+from web.context import current_context, writing
 from web.pages.navigation import next_page, public_address
 from web.pages.sign_in import turn_away, welcome
 
@@ -66,7 +66,7 @@ def _claims(provider: Any) -> dict[str, Any]:
     """Those of the ID token. A provider may keep the address at its UserInfo endpoint instead."""
     token = provider.authorize_access_token()
     claims = dict(token["userinfo"])
-    enough = "email" in claims and ("email_verified" in claims or yard().settings.oidc_trust_email)
+    enough = "email" in claims and ("email_verified" in claims or current_context().settings.oidc_trust_email)
     if not enough and "userinfo_endpoint" in provider.server_metadata:
         more = provider.userinfo(token=token)  # Authlib checks that it is about the same person
         if "email" in more:

@@ -5,8 +5,8 @@ import shlex
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from orchestrator.lifecycle.status import chips_per_attempt, widest_race
-from tpuyard.models.fields import NEVER, span
+from orchestrator.model import hardware
+from tpuyard.models.fields import NEVER, parse_duration
 from tpuyard.models.request import TpuRequest
 from web.context import API
 from web.pages.navigation import public_address
@@ -27,7 +27,7 @@ class Quote(NamedTuple):
 def quote(request: TpuRequest, prices: dict[str, float | None], usual: dict[str, Any]) -> Quote:
     """`usual` holds what a field is when a request leaves it out."""
     hourly = [price and price * request.slices for price in prices.values()]
-    hours = 0 if request.ttl == NEVER else span(request.ttl) / timedelta(hours=1)
+    hours = 0 if request.ttl == NEVER else parse_duration(request.ttl) / timedelta(hours=1)
     fields = {
         name: value
         for name, value in request.model_dump().items()
@@ -36,8 +36,8 @@ def quote(request: TpuRequest, prices: dict[str, float | None], usual: dict[str,
     return Quote(
         hourly,
         [price and price * hours for price in hourly] if hours else [],
-        chips_per_attempt(request),
-        widest_race(request) > 1,
+        hardware.chips(request.accelerator_type) * request.slices,
+        min(request.race, len(request.zones)) > 1,
         _as_command(fields),
         _as_curl(fields),
     )

@@ -6,13 +6,13 @@ from zoneinfo import ZoneInfo
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.cleanup import rules, runs
-from orchestrator.refusals import Invalid, validated
+from orchestrator.cleanup_rules import rules, runs
+from orchestrator.model.errors import Invalid, validated
 from tpuyard.models.cleanup import CleanupPreview, CleanupRule, CleanupRuleChange, NewCleanupRule
 from tpuyard.models.people import Role
 from tpuyard.models.queries import PageQuery
 from web.access import allow
-from web.context import actor, now, reading, yard
+from web.context import actor, current_context, now, reading
 from web.pages.forms import LABELS, PAGE_SIZE, Filters, Form
 from web.pages.navigation import Question, confirm, do, done
 
@@ -65,7 +65,7 @@ def run(name: str) -> ResponseReturnValue:
     return confirm(
         Question("Run", rule.name, consequence),
         url_for(".index"),
-        lambda _: runs.run_now(yard(), actor(), name),
+        lambda _: runs.run_now(current_context(), actor(), name),
         f"Ran {rule.name}.",
     )
 

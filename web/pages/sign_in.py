@@ -3,11 +3,11 @@
 from flask import flash, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.people import sessions, tokens
-from orchestrator.people.actor import Actor
-from orchestrator.refusals import Invalid
+from orchestrator.accounts import sessions, tokens
+from orchestrator.model.actor import Actor
+from orchestrator.model.errors import Invalid
 from web.access import SESSION_KEY, UNKNOWN_TOKEN, public, signed_in
-from web.context import now, reading, writing, yard
+from web.context import current_context, now, reading, writing
 from web.pages.forms import Form
 from web.pages.navigation import done, next_page
 
@@ -28,7 +28,7 @@ def sign_in() -> ResponseReturnValue:
         if not form.sent:  # even a mistyped token leaves the address bar
             return turn_away(UNKNOWN_TOKEN, onward)
         form.refuse(Invalid({"token": UNKNOWN_TOKEN}))
-    return form.render("sign_in.html", next=onward, provider=yard().settings.oidc_provider)
+    return form.render("sign_in.html", next=onward, provider=current_context().settings.oidc_provider)
 
 
 @public

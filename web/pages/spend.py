@@ -6,11 +6,11 @@ from typing import NamedTuple
 from flask import Blueprint, Response
 from flask.typing import ResponseReturnValue
 
-from orchestrator.cost import spend
+from orchestrator.billing import spend
 from tpuyard.models.people import Role
 from tpuyard.models.spend import Spend, SpendQuery, SpendRow
 from web.access import allow
-from web.context import yard
+from web.context import current_context
 from web.pages.forms import Filters
 
 blueprint = Blueprint("spend", __name__)
@@ -35,8 +35,8 @@ class Chart(NamedTuple):
 def index() -> ResponseReturnValue:
     form = Filters()
     with form.keeping_refusals():
-        report = spend.spend(yard(), _query(form, by_day=False))
-        days = spend.spend(yard(), _query(form, by_day=True))
+        report = spend.spend(current_context(), _query(form, by_day=False))
+        days = spend.spend(current_context(), _query(form, by_day=True))
         return form.render("spend.html", report=report, chart=_chart(days))
     return form.render("spend.html")
 
@@ -47,7 +47,7 @@ def export() -> Response:
     form = Filters()
     query = _query(form, by_day=form["by"] == "day")
     headers = {"Content-Disposition": f"attachment; filename=estimated-spend-by-{query.by}.csv"}
-    return Response(spend.as_csv(yard(), query), mimetype="text/csv", headers=headers)
+    return Response(spend.as_csv(current_context(), query), mimetype="text/csv", headers=headers)
 
 
 def _query(form: Filters, by_day: bool) -> SpendQuery:

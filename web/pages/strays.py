@@ -5,13 +5,13 @@ from typing import Any
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.cleanup import adoption, strays, sweep
-from orchestrator.cloud.values import last_part
-from orchestrator.refusals import Unconfirmed, validated
+from orchestrator.model.errors import Unconfirmed, validated
+from orchestrator.model.resource import last_part
+from orchestrator.strays import adoption, inventory, sweep
 from tpuyard.models.cleanup import Adoption, StrayName, StrayQuery
 from tpuyard.models.people import Role
 from web.access import allow
-from web.context import actor, now, reading, yard
+from web.context import actor, current_context, now, reading
 from web.pages.forms import Filters
 from web.pages.navigation import Question, confirm, do, done, here
 
@@ -22,8 +22,8 @@ blueprint = Blueprint("strays", __name__, url_prefix="/strays")
 @allow(Role.VIEWER)
 def index() -> str:
     with reading() as connection:
-        page = strays.listed(connection, Filters().query(StrayQuery), now())
-    return render_template("strays.html", page=page, interval=yard().settings.sweep_interval)
+        page = inventory.listed(connection, Filters().query(StrayQuery), now())
+    return render_template("strays.html", page=page, interval=current_context().settings.sweep_interval)
 
 
 @blueprint.post("/sweep")
@@ -49,7 +49,7 @@ def adopt() -> ResponseReturnValue:
     def work(fields: dict[str, Any]) -> None:
         wish = validated(Adoption, fields | {"name": name, "confirm": warned})
         try:
-            adoption.adopt(yard(), actor(), wish)
+            adoption.adopt(current_context(), actor(), wish)
         except Unconfirmed as refusal:
             flash(refusal.warning, "warn")
             abort(redirect(here(warned="yes", ttl=wish.ttl, owner=wish.owner), 303))
@@ -69,7 +69,7 @@ def delete() -> ResponseReturnValue:
     return confirm(
         Question("Delete", last_part(name), f"{name} is read again, and deleted only if it is still dead."),
         url_for(".index"),
-        lambda _: adoption.remove_dead(yard(), actor(), name),
+        lambda _: adoption.remove_dead(current_context(), actor(), name),
         f"Deleting {last_part(name)}.",
     )
 

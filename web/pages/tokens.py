@@ -3,8 +3,8 @@
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.people import tokens
-from orchestrator.refusals import validated
+from orchestrator.accounts import tokens
+from orchestrator.model.errors import validated
 from tpuyard.models.people import NewToken, Role, TokenQuery
 from web.access import allow
 from web.context import actor, reading

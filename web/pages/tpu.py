@@ -5,10 +5,10 @@ import shlex
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator import commands, queries
-from orchestrator.lifecycle import actions
-from orchestrator.refusals import NotFound, validated
-from orchestrator.store.tables.records import AttemptRecord, Phase
+from orchestrator.backends import kinds
+from orchestrator.db.tables.records import AttemptRecord, Phase
+from orchestrator.model.errors import NotFound, validated
+from orchestrator.tpus import commands, queries
 from tpuyard.models.people import Role
 from tpuyard.models.queries import EventQuery, JobQuery, PageQuery
 from tpuyard.models.request import Extension, Reimage, TpuChange
@@ -139,7 +139,11 @@ def _possible_actions(tpu: Tpu, live: AttemptRecord) -> list[str]:
         return ["start"]
     planned = any(node.upcoming_maintenance for node in tpu.nodes)
     pointless = {"start"} if planned else {"start", "perform-maintenance"}
-    return [name for name in CONSEQUENCES if name not in pointless and not actions.obstacle(name, live)]
+    return [
+        name
+        for name in CONSEQUENCES
+        if name not in pointless and not kinds.obstacle(name, live.kind, live.seen)
+    ]
 
 
 def _ssh(live: AttemptRecord) -> str:

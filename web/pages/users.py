@@ -3,8 +3,8 @@
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.people import users
-from orchestrator.refusals import validated
+from orchestrator.accounts import users
+from orchestrator.model.errors import validated
 from tpuyard.models.people import NewUser, Role, User, UserChange
 from tpuyard.models.queries import PageQuery
 from web.access import allow

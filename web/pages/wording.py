@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from markupsafe import Markup, escape
 
 from tpuyard.models.capacity import Capacity
-from tpuyard.models.fields import spell
+from tpuyard.models.fields import format_duration
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import Attempt
 from web.context import now
@@ -86,7 +86,7 @@ def outcome(attempt: Attempt) -> str:
 def roughly(length: timedelta) -> str:
     """Seconds only where they matter, so that a page at rest keeps still."""
     seconds = abs(length.total_seconds())
-    return spell(timedelta(seconds=round(seconds) if seconds < 120 else round(seconds / 60) * 60))
+    return format_duration(timedelta(seconds=round(seconds) if seconds < 120 else round(seconds / 60) * 60))
 
 
 def in_utc(moment: datetime, style: str) -> str:

@@ -160,10 +160,10 @@ def _split_pairs(text: str) -> list[str]:
 def _seconds(_: object, __: object, text: str | None) -> float | None:
     if text is None:
         return None
-    from tpuyard.models.fields import span
+    from tpuyard.models.fields import parse_duration
 
     try:
-        return span(text.strip()).total_seconds()
+        return parse_duration(text.strip()).total_seconds()
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 

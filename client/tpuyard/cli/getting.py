@@ -137,9 +137,13 @@ def wait(names: tuple[str, ...], ended: bool, timeout: float | None) -> None:
 
 def _failed_for_good(tpu: Tpu) -> bool:
     """Where a preemption would bring a replacement, a failure is final only once the TPU has ended."""
-    from tpuyard.models.fields import span
+    from tpuyard.models.fields import parse_duration
 
-    kept = tpu.state == "ready" and tpu.reason == "command_failed" and span(tpu.request.keep_on_failure)
+    kept = (
+        tpu.state == "ready"
+        and tpu.reason == "command_failed"
+        and parse_duration(tpu.request.keep_on_failure)
+    )
     return bool(kept) and tpu.request.on_preemption == "delete"
 
 

@@ -104,10 +104,10 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def relative(moment: datetime) -> str:
-    from tpuyard.models.fields import spell
+    from tpuyard.models.fields import format_duration
 
     ahead = moment - datetime.now(UTC)
-    length = re.sub(r"\.\d", "", spell(abs(ahead)))
+    length = re.sub(r"\.\d", "", format_duration(abs(ahead)))
     return f"in {length}" if ahead.total_seconds() > 0 else f"{length} ago"
 
 

@@ -25,7 +25,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 @lru_cache(maxsize=1024)
-def span(text: str) -> timedelta:
+def parse_duration(text: str) -> timedelta:
     """The length of a duration such as `90m`, `1h30m` or `4 hours`."""
     # pytimeparse would also take a sign, and the ambiguous 1:30.
     seconds = None if len(text) > 64 or re.search("[-+:]", text) else timeparse(text)
@@ -39,7 +39,7 @@ def span(text: str) -> timedelta:
     return timedelta(seconds=seconds)
 
 
-def spell(length: timedelta) -> str:
+def format_duration(length: timedelta) -> str:
     """A duration as people say it, in its two largest units: `1h30m`."""
     seconds = length.total_seconds()
     if seconds < 60:
@@ -64,13 +64,13 @@ def googles_type(text: str) -> str:
 
 def _delay(value: object) -> str:
     text = str(value).strip()
-    span(text)
+    parse_duration(text)
     return text.lower()
 
 
 def _duration(value: object) -> str:
     text = _delay(value)
-    if not span(text):
+    if not parse_duration(text):
         raise ValueError("must be longer than zero")
     return text
 

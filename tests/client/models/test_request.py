@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from pydantic import ValidationError
 
-from tpuyard.models.fields import field_errors, span, spell
+from tpuyard.models.fields import field_errors, format_duration, parse_duration
 from tpuyard.models.request import TpuChange, TpuRequest
 
 GOOD = {"name": "bert-7", "accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "4h"}
@@ -18,7 +18,11 @@ def test_case_and_space_do_not_matter():
     ("text", "seconds"), [("0.2s", 0.2), ("90m", 5400), ("1h30m", 5400), ("2d", 172_800), ("4 hours", 14_400)]
 )
 def test_durations(text, seconds):
-    assert span(text) == span(spell(span(text))) == timedelta(seconds=seconds)
+    assert (
+        parse_duration(text)
+        == parse_duration(format_duration(parse_duration(text)))
+        == timedelta(seconds=seconds)
+    )
 
 
 @pytest.mark.parametrize(
@@ -59,7 +63,7 @@ def test_a_capital_m_may_be_months(field, text):
 
 @pytest.mark.parametrize("text", ["1H30M", "90 Minutes", "90MIN", "89M60S"])
 def test_capitals_that_can_only_be_minutes_are_read(text):
-    assert span(TpuRequest(**GOOD | {"ttl": text}).ttl) == timedelta(minutes=90)
+    assert parse_duration(TpuRequest(**GOOD | {"ttl": text}).ttl) == timedelta(minutes=90)
 
 
 def test_scripts_in_metadata_get_unix_line_ends():

@@ -12,7 +12,7 @@ from standardwebhooks import WebhookVerificationError
 from orchestrator.callbacks import send
 from orchestrator.callbacks.send import THREADS_PER_RECEIVER, retry_callbacks, send_callbacks
 from orchestrator.settings import Settings
-from orchestrator.transaction import transaction
+from orchestrator.tpus.unit_of_work import unit_of_work
 from tests.support.hooks import SECRET
 from tests.support.lab import VirtualClock
 from tests.support.receiver import Receiver
@@ -54,7 +54,7 @@ def test_the_manuals_receiver_verifies_a_callback(make_lab, receiver, monkeypatc
     (seen,) = receiver.seen
     assert example["on_callback"](SECRET, seen.headers, seen.body) == tpu.nodes[0].endpoints[0].ip_address
     with pytest.raises(WebhookVerificationError):
-        example["on_callback"](lab.yard.installation.callback_secret, seen.headers, seen.body)
+        example["on_callback"](lab.context.installation.callback_secret, seen.headers, seen.body)
 
 
 def test_each_event_goes_once_to_the_tpus_receiver_and_the_fleets(make_lab, receiver):
@@ -72,7 +72,7 @@ def test_each_event_goes_once_to_the_tpus_receiver_and_the_fleets(make_lab, rece
 
 def test_an_alarms_text_holds_no_mention_or_link(make_lab, receiver):
     lab = make_lab(callback_allow="127.0.0.1/32", notify_url=receiver.url)
-    with transaction(lab.yard) as tx:
+    with unit_of_work(lab.context) as tx:
         tx.record("alarm.raised", "ada@lab.org:\n<!channel> @everyone [here](https://a.test)")
     lab.step()
     text = receiver.seen[0].json["text"]
@@ -131,11 +131,11 @@ def test_a_receiver_that_hangs_holds_few_threads_and_delays_nobody_else(lab, rec
             ended(lab, f"{slow.url}/{number}", f"slow-{number}")
         ended(lab, receiver.url)
 
-        tasks = [threads.submit(send_callbacks, lab.yard, host(slow)) for _ in range(8)]
+        tasks = [threads.submit(send_callbacks, lab.context, host(slow)) for _ in range(8)]
         wait_for(lambda: sum(task.done() for task in tasks) == 8 - THREADS_PER_RECEIVER)
         wait_for(lambda: len(slow.seen) == THREADS_PER_RECEIVER)
-        retry_callbacks(lab.yard, host(slow))
-        send_callbacks(lab.yard, host(receiver))
+        retry_callbacks(lab.context, host(slow))
+        send_callbacks(lab.context, host(receiver))
         assert (len(receiver.seen), len(slow.seen)) == (1, THREADS_PER_RECEIVER)
 
         answer.set()

@@ -4,9 +4,9 @@ from functools import partial
 
 import pytest
 
-from orchestrator import commands
-from orchestrator.cleanup import adoption
-from orchestrator.refusals import Conflict, Invalid, NotFound, Unavailable
+from orchestrator.model.errors import Conflict, Invalid, NotFound, Unavailable
+from orchestrator.strays import adoption
+from orchestrator.tpus import commands
 from tests.support.lab import ADMIN, ZONE
 from tests.support.outsider import known_strays, make_node, make_queued, read_node, swept
 from tpuyard.models.cleanup import Adoption
@@ -19,7 +19,7 @@ def lab(make_lab):
 
 
 def adopt(lab, name, ttl="4h", **fields):
-    return adoption.adopt(lab.yard, ADMIN, Adoption(name=name, ttl=ttl, **fields))
+    return adoption.adopt(lab.context, ADMIN, Adoption(name=name, ttl=ttl, **fields))
 
 
 def test_an_adopted_node_keeps_its_cloud_name_and_expires_from_now(lab):
@@ -118,7 +118,7 @@ def test_release_is_the_way_back_even_for_a_node_with_the_labels_of_a_closed_att
 
 
 @pytest.mark.parametrize(
-    "remove", [partial(adopt, confirm=True), lambda lab, name: adoption.remove_dead(lab.yard, ADMIN, name)]
+    "remove", [partial(adopt, confirm=True), lambda lab, name: adoption.remove_dead(lab.context, ADMIN, name)]
 )
 def test_a_dead_queued_resource_goes_away(lab, remove):
     name = make_queued(lab, "dead", fails=True)
@@ -133,7 +133,7 @@ def test_what_was_dead_at_the_sweep_and_lives_now_is_not_removed(lab):
     lab.cloud.delete(name, at_once=True)
     make_queued(lab, "again")
     with pytest.raises(Conflict, match="Only a FAILED or SUSPENDED"):
-        adoption.remove_dead(lab.yard, ADMIN, name)
+        adoption.remove_dead(lab.context, ADMIN, name)
     lab.run("1m")
     assert name in lab.hardware()
 
@@ -167,7 +167,7 @@ def test_the_type_and_price_come_as_soon_as_google_reports_them(lab, api, monkey
     )
     with monkeypatch.context() as patch:
         if not named_at_once:  # as for a generation that is newer than our client library
-            patch.setattr("orchestrator.cloud.listing._accelerator_type", lambda _: "")
+            patch.setattr("orchestrator.backends.tpu_api.listing._accelerator_type", lambda _: "")
         assert adopt(lab, name).request.accelerator_type == ("v6e-8" if named_at_once else "unknown")
     lab.cloud.restock()
     lab.until("ready", "old")

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator import commands
+from orchestrator.tpus import commands
 from tests.support.lab import THIRD_ZONE
 from tests.support.outsider import make_node, read_node
 
@@ -60,7 +60,7 @@ def test_a_failure_is_on_the_timeline_once_and_is_retried(lab, fault):
 
 
 def test_giving_up_is_on_the_timeline(lab, monkeypatch):
-    monkeypatch.setattr("orchestrator.cleanup.marks.MOST_FAILURES", 3)
+    monkeypatch.setattr("orchestrator.reconcile.marks.MOST_FAILURES", 3)
     lab.ready()
     lab.cloud.inject("fail", "UpdateNode", times=None)
     lab.do(commands.release, "bert")

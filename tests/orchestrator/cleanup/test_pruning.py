@@ -1,12 +1,12 @@
 from sqlalchemy import func, select
 
-from orchestrator.cleanup import pruning
-from orchestrator.clock import new_id
-from orchestrator.store.tables import core
-from orchestrator.store.tables.hooks import deliveries
-from orchestrator.store.tables.people import claims
-from orchestrator.store.tables.shared import installation
-from orchestrator.transaction import transaction
+from orchestrator.db.tables import core
+from orchestrator.db.tables.hooks import deliveries
+from orchestrator.db.tables.installation import installation
+from orchestrator.db.tables.people import claims
+from orchestrator.model.ids import new_id
+from orchestrator.ops import retention
+from orchestrator.tpus.unit_of_work import unit_of_work
 
 
 def counts(lab, *tables):
@@ -16,7 +16,7 @@ def counts(lab, *tables):
 def history(lab, name):
     lab.until("ready", lab.ask(name=name, key=name, labels={"a": "b"}).id)
     lab.until("deleted", lab.delete(name).tpu.id)
-    with transaction(lab.yard) as tx:
+    with unit_of_work(lab.context) as tx:
         tx.record("something.happened", name)
         delivery = {"hook": "h", "at": tx.now, "outcome": "ignored", "reason": ""}
         tx.connection.execute(deliveries.insert(), delivery | {"id": new_id("dlv", tx.now, lab.random)})
@@ -24,7 +24,7 @@ def history(lab, name):
 
 def test_what_is_older_than_the_retention_goes_in_batches_and_keys_stay(make_lab, monkeypatch):
     lab = make_lab(poll_interval="20s", retention="30d")
-    monkeypatch.setattr(pruning, "BATCH", 2)
+    monkeypatch.setattr(retention, "BATCH", 2)
     lab.ready(ttl="never")
     for name in "abc":
         history(lab, name)
@@ -44,10 +44,10 @@ def test_what_is_older_than_the_retention_goes_in_batches_and_keys_stay(make_lab
 def test_nothing_is_pruned_after_a_restore(make_lab):
     lab = make_lab(poll_interval="20s", retention="1d")
     history(lab, "a")
-    with lab.yard.database.write() as connection:
+    with lab.context.database.write() as connection:
         connection.execute(installation.update().values(restored_at=lab.clock.now))
     lab.outage("2d")
-    pruning.prune(lab.yard)
+    retention.prune(lab.context)
     assert counts(lab, core.tpus, deliveries) == [1, 1]
 
 
@@ -55,6 +55,6 @@ def test_only_live_tpus_keep_their_claims_on_offers(api, lab):
     api.post("/offers", {"max_chips": 16})
     lab.ask()
     history(lab, "a")
-    pruning.prune(lab.yard)
+    retention.prune(lab.context)
     assert counts(lab, core.tpus, claims) == [2, 1]
     assert api.items("/offers")[0]["chips_held"] == 8

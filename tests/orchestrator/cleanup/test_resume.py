@@ -2,10 +2,12 @@
 
 import pytest
 
-from orchestrator import backup, commands
-from orchestrator.cleanup import adoption, resume, rules
-from orchestrator.refusals import CannotStart
-from orchestrator.store.database import Database
+from orchestrator.cleanup_rules import rules
+from orchestrator.db.database import Database
+from orchestrator.model.errors import CannotStart
+from orchestrator.ops import backup, resume
+from orchestrator.strays import adoption
+from orchestrator.tpus import commands
 from tests.support.lab import ADMIN, OTHER_ZONE, ZONE
 from tests.support.outsider import swept
 from tpuyard.models.cleanup import Adoption, NewCleanupRule
@@ -21,7 +23,7 @@ def lab(make_lab):
 
 @pytest.fixture
 def back_up(lab, tmp_path):
-    return lambda: backup.back_up(lab.yard.database, tmp_path / "backup.db")
+    return lambda: backup.back_up(lab.context.database, tmp_path / "backup.db")
 
 
 @pytest.fixture
@@ -35,14 +37,14 @@ def restore(lab, databases, tmp_path):
         lab.close()
         lab.queue.clear()
         lab.settings.database_url = url
-        lab.yard = lab.open()
+        lab.context = lab.open()
 
     with databases.empty() as url:
         yield run
 
 
 def preview(lab):
-    return resume.preview(lab.yard, resume.look_at_google(lab.yard))
+    return resume.preview(lab.context, resume.look_at_google(lab.context))
 
 
 def release(lab):
@@ -74,7 +76,7 @@ def test_what_was_released_is_not_deleted(lab, back_up, restore, slices):
 def test_a_release_from_before_an_adoption_does_not_count(lab, back_up, restore):
     name = lab.ready().nodes[0].name
     release(lab)
-    tpu = adoption.adopt(lab.yard, ADMIN, Adoption(name=name, ttl="1h"))
+    tpu = adoption.adopt(lab.context, ADMIN, Adoption(name=name, ttl="1h"))
     back_up()
     restore()
     lab.resume()

@@ -4,10 +4,12 @@ import pytest
 from sqlalchemy import select
 
 from emulator.world import World
-from orchestrator import alarms, commands
-from orchestrator.cleanup import pruning, strays, sweep
-from orchestrator.store.tables.core import callbacks
-from orchestrator.store.tables.shared import installation, zones
+from orchestrator.db.tables.core import callbacks
+from orchestrator.db.tables.installation import installation
+from orchestrator.db.tables.placement import zones
+from orchestrator.ops import alarms, retention
+from orchestrator.strays import inventory, sweep
+from orchestrator.tpus import commands
 from tests.support.lab import OTHER_ZONE, ZONE
 from tests.support.outsider import known_strays, make_node, make_queued, swept
 from tpuyard.models.cleanup import StrayQuery
@@ -37,7 +39,7 @@ def ended_with_a_create_on_its_way(lab):
 
 def during_the_list(lab, monkeypatch, before=lambda: None, after=lambda: None):
     """Sweeps one zone, and has things happen just before and after Google answers."""
-    list_zone = lab.yard.gateway.list_zone
+    list_zone = lab.context.backends.tpu_api.list_zone
 
     def slowly(*args):
         monkeypatch.undo()
@@ -46,8 +48,8 @@ def during_the_list(lab, monkeypatch, before=lambda: None, after=lambda: None):
         after()
         return listing
 
-    monkeypatch.setattr(lab.yard.gateway, "list_zone", slowly)
-    sweep.sweep_zone(lab.yard, ZONE_ID)
+    monkeypatch.setattr(lab.context.backends.tpu_api, "list_zone", slowly)
+    sweep.sweep_zone(lab.context, ZONE_ID)
 
 
 def test_a_new_installation_sees_hand_made_tpus_at_once_with_age_and_cost(lab):
@@ -105,7 +107,9 @@ def test_a_late_arrival_on_the_last_page_is_removed_and_a_partial_list_proves_no
 
     lab.cloud.inject("fail", "ListNodes", zone=ZONE, skip=1)
     assert swept(lab).keys() == others
-    assert [zone.zone for zone in lab.read(strays.listed, StrayQuery(), lab.clock.now).unread_zones] == [ZONE]
+    assert [zone.zone for zone in lab.read(inventory.listed, StrayQuery(), lab.clock.now).unread_zones] == [
+        ZONE
+    ]
 
 
 def test_a_late_arrival_that_will_not_go_raises_an_alarm_and_keeps_its_tpu_from_pruning(make_lab):
@@ -114,7 +118,7 @@ def test_a_late_arrival_that_will_not_go_raises_an_alarm_and_keeps_its_tpu_from_
     lab.cloud.inject("fail", "DeleteNode", times=None)
     swept(lab)
     lab.run("20m")
-    pruning.prune(lab.yard)
+    retention.prune(lab.context)
     assert [alarm.tpu_id for alarm in lab.read(alarms.current, lab.clock.now, lab.settings)] == [lab.tpu().id]
 
 
@@ -122,7 +126,7 @@ def test_a_late_arrival_is_removed_even_after_its_tpu_was_pruned(make_lab):
     lab = make_lab(poll_interval="20s", sweep_interval="1h", retention="10m")
     pruned = ended_with_a_create_on_its_way(lab)
     name = lab.attempts()[0].name
-    pruning.prune(lab.yard)
+    retention.prune(lab.context)
     assert not swept(lab)
     assert lab.until("deleted", name).id != pruned.id
     assert not lab.hardware()
@@ -130,7 +134,7 @@ def test_a_late_arrival_is_removed_even_after_its_tpu_was_pruned(make_lab):
 
 def test_after_a_restore_a_late_arrival_is_only_shown(lab):
     ended_with_a_create_on_its_way(lab)
-    with lab.yard.database.write() as connection:
+    with lab.context.database.write() as connection:
         connection.execute(installation.update().values(restored_at=lab.clock.now))
     assert list(swept(lab)) == lab.hardware() != []
 
@@ -150,7 +154,7 @@ def test_cleared_labels_do_not_make_a_stray_of_ours_but_a_stranger_under_our_nam
 
     lab.cloud.delete(name, at_once=True)
     make_node(lab, name.rpartition("/")[2])
-    sweep.sweep_zone(lab.yard, ZONE_ID)
+    sweep.sweep_zone(lab.context, ZONE_ID)
     assert (lab.tpu().state, list(known_strays(lab))) == ("ready", [name])
 
 
@@ -181,12 +185,16 @@ def test_a_zone_that_cannot_be_read_keeps_its_strays_and_stops_nothing(lab, acce
 
     lab.cloud.configure(zone=OTHER_ZONE, access="open")
     assert swept(lab).keys() == {new}
-    assert not lab.read(strays.listed, StrayQuery(), lab.clock.now).unread_zones
+    assert not lab.read(inventory.listed, StrayQuery(), lab.clock.now).unread_zones
 
 
 def test_a_zone_that_hangs_takes_one_thread_and_delays_no_other(lab, monkeypatch):
     lab.run("20s")
-    list_zone, entered, over = lab.yard.gateway.list_zone, threading.Semaphore(0), threading.Event()
+    list_zone, entered, over = (
+        lab.context.backends.tpu_api.list_zone,
+        threading.Semaphore(0),
+        threading.Event(),
+    )
 
     def hanging(project, zone):
         if zone == OTHER_ZONE:
@@ -194,8 +202,8 @@ def test_a_zone_that_hangs_takes_one_thread_and_delays_no_other(lab, monkeypatch
             over.wait(20)
         return list_zone(project, zone)
 
-    monkeypatch.setattr(lab.yard.gateway, "list_zone", hanging)
-    stuck = threading.Thread(target=sweep.sweep_zone, args=(lab.yard, ZONE_ID.replace(ZONE, OTHER_ZONE)))
+    monkeypatch.setattr(lab.context.backends.tpu_api, "list_zone", hanging)
+    stuck = threading.Thread(target=sweep.sweep_zone, args=(lab.context, ZONE_ID.replace(ZONE, OTHER_ZONE)))
     stuck.start()
     entered.acquire()
     name = make_node(lab, "new")
@@ -224,7 +232,7 @@ def test_dead_queued_resources_of_ours_give_up_their_quota_and_others_are_shown(
 def test_the_digest_goes_out_once_a_day_with_the_cost(make_lab, monkeypatch):
     lab = make_lab(poll_interval="20s", notify_url="http://127.0.0.1:9/")
     monkeypatch.setattr(
-        lab.yard, "wake", lambda wakeup: "callbacks" in wakeup.task or lab.queue.append(wakeup)
+        lab.context, "wake", lambda wakeup: "callbacks" in wakeup.task or lab.queue.append(wakeup)
     )
     make_node(lab, "old")
     make_node(lab, "odd", zone="asia-east1-c")

@@ -1,6 +1,6 @@
 import grpc
 
-from orchestrator.cloud.clients import open_channel
+from orchestrator.backends.tpu_api.clients import open_channel
 from orchestrator.settings import Settings
 from tests.support.google import fake_google
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from orchestrator.cloud.clients import Clients, open_channel
-from orchestrator.refusals import CannotStart
+from orchestrator.backends.tpu_api.clients import Clients, open_channel
+from orchestrator.model.errors import CannotStart
 from orchestrator.settings import Settings
 from tests.support.emulated import PARENT, node_spec
 from tests.support.google import fake_google

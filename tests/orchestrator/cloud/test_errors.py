@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.cloud.errors import classify
+from orchestrator.backends.tpu_api.errors import classify
 
 BAD = "Cloud TPU received a bad request."
 

@@ -4,11 +4,11 @@ import pytest
 from structlog.testing import capture_logs
 
 from emulator.inprocess import InProcessChannel
-from orchestrator import commands
-from orchestrator.cloud.gateway import Gateway
-from orchestrator.yard import open_yard
+from orchestrator.backends.tpu_api.backend import TpuApi
+from orchestrator.context import open_context
+from orchestrator.tpus import commands
 from tests.support.outsider import make_node, swept
-from tpuyard.models.fields import span
+from tpuyard.models.fields import parse_duration
 
 TWO_NETWORKS = {"networkConfigs": [{"network": "a"}, {"network": "b"}]}
 
@@ -17,11 +17,11 @@ def slow_down(lab, seconds):
     """From now on every call takes that long on the lab's clock."""
 
     def wait(seconds):
-        lab.clock.now += span(f"{seconds}s")
+        lab.clock.now += parse_duration(f"{seconds}s")
 
     lab.close()
-    lab.yard = open_yard(lab.settings, lab.queue.append, InProcessChannel(lab.cloud, wait))
-    lab.yard.clock, lab.yard.random = lab.clock, lab.random
+    lab.context = open_context(lab.settings, lab.queue.append, InProcessChannel(lab.cloud, wait))
+    lab.context.clock, lab.context.random = lab.clock, lab.random
     lab.cloud.inject("delay", times=None, seconds=seconds)
 
 
@@ -37,7 +37,7 @@ def test_eight_slices_are_deleted_however_slow_the_calls(make_lab, seconds):
 
 def test_an_answer_that_comes_after_its_lease_is_logged(lab, monkeypatch):
     lab.ready()
-    get = Gateway.get
+    get = TpuApi.get
 
     def overtaken(*args):
         monkeypatch.undo()
@@ -46,7 +46,7 @@ def test_an_answer_that_comes_after_its_lease_is_logged(lab, monkeypatch):
         return answer
 
     lab.delete()
-    monkeypatch.setattr(Gateway, "get", overtaken)
+    monkeypatch.setattr(TpuApi, "get", overtaken)
     with capture_logs() as logged:
         lab.work()
     assert [line["log_level"] for line in logged if "dropped" in line["event"]] == ["warning"]

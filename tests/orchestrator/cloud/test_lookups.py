@@ -5,9 +5,9 @@ from itertools import islice
 
 import pytest
 
-from orchestrator.clock import LONG_AGO
-from orchestrator.cloud import lookups
-from orchestrator.refusals import Unavailable
+from orchestrator.backends import lookups
+from orchestrator.model.clock import LONG_AGO
+from orchestrator.model.errors import Unavailable
 
 KEEP = timedelta(minutes=1)
 

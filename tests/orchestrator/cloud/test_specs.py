@@ -1,7 +1,7 @@
 import pytest
 
 from emulator.world import World
-from orchestrator.refusals import Invalid
+from orchestrator.model.errors import Invalid
 from tests.support.lab import ZONE
 from tests.support.outsider import read_node
 

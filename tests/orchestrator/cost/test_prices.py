@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 from emulator.catalogue import ACCELERATORS, FAMILIES
-from orchestrator.cost.prices import list_price
+from orchestrator.billing.prices import list_price
 
 # Google has single hosts of these families in these zones, and no pods.
 NO_PODS = {("v2", "asia-east1-c"), ("v3", "us-central1-a"), ("v3", "us-central1-b")}

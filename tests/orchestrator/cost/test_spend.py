@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import event
 
-from orchestrator.cost import ledger
-from orchestrator.cost.spend import as_csv, spend
-from orchestrator.store.tables.core import charges
+from orchestrator.billing import ledger
+from orchestrator.billing.spend import as_csv, spend
+from orchestrator.db.tables.core import charges
 from tpuyard.models.spend import SpendQuery
 
 EVENING = datetime(2030, 1, 5, 22, tzinfo=UTC)
@@ -16,14 +16,14 @@ EVENING = datetime(2030, 1, 5, 22, tzinfo=UTC)
 def charge(lab, owner="ada", hours=1, hourly=10.0, times=1, **labels):
     row = {"owner": owner, "labels": labels, "chips": 4, "hourly": hourly, "started_at": EVENING}
     row["ended_at"] = EVENING + timedelta(hours=hours)
-    with lab.yard.database.write() as connection:
+    with lab.context.database.write() as connection:
         connection.execute(
             charges.insert(), [row | {"id": f"chg_{lab.random.random()}"} for _ in range(times)]
         )
 
 
 def costs(lab, **query):
-    return {row.key: row.estimated_cost for row in spend(lab.yard, SpendQuery(**query)).items}
+    return {row.key: row.estimated_cost for row in spend(lab.context, SpendQuery(**query)).items}
 
 
 @pytest.mark.parametrize("rolled_up", [False, True])
@@ -32,7 +32,7 @@ def test_by_owner_label_and_day(lab, rolled_up):
     charge(lab, "bo", team="vision")
     charge(lab, "bo", hourly=7)
     if rolled_up:
-        ledger.roll_up(lab.yard)
+        ledger.roll_up(lab.context)
 
     assert list(costs(lab).items()) == [("ada", 50), ("bo", 17)]
     assert costs(lab, by="label", label="team") == {"nlp": 50, "vision": 10, None: 7}
@@ -47,9 +47,9 @@ def test_an_unknown_price_is_never_zero(lab, rolled_up):
     charge(lab, hourly=None, hours=2)
     charge(lab, "grant", hourly=0)
     if rolled_up:
-        ledger.roll_up(lab.yard)
+        ledger.roll_up(lab.context)
     assert costs(lab) == {"ada": None, "grant": 0}
-    total = spend(lab.yard, SpendQuery()).total
+    total = spend(lab.context, SpendQuery()).total
     assert dict(total) == {
         "estimated_cost": None,
         "known_cost": 10,
@@ -73,7 +73,7 @@ def test_each_charge_counts_once_while_several_workers_roll_up(lab, monkeypatch)
     monkeypatch.setattr(ledger, "BATCH", 7)
     charge(lab, times=100)
     with ThreadPoolExecutor(3) as pool:
-        rolling = [pool.submit(ledger.roll_up, lab.yard) for _ in range(3)]
+        rolling = [pool.submit(ledger.roll_up, lab.context) for _ in range(3)]
         seen = [costs(lab)["ada"] for _ in range(10)]
     assert [future.result() for future in rolling] and {*seen, costs(lab)["ada"]} == {1000}
 
@@ -82,7 +82,7 @@ def test_a_roll_up_between_two_queries_of_a_report_loses_nothing(lab):
     charge(lab)
     waiting = [lab.open()]
 
-    @event.listens_for(lab.yard.database.engine, "after_cursor_execute")
+    @event.listens_for(lab.context.database.engine, "after_cursor_execute")
     def interfere(connection, cursor, statement, *_):
         if "spend_days" in statement and waiting:
             other = waiting.pop()
@@ -95,7 +95,7 @@ def test_a_roll_up_between_two_queries_of_a_report_loses_nothing(lab):
 def test_formulas_stay_text_in_the_export(lab):
     charge(lab, '=HYPERLINK("x"),1', hours=2)
     charge(lab, "-2+3", hourly=None)
-    assert list(csv.reader(as_csv(lab.yard, SpendQuery()).splitlines())) == [
+    assert list(csv.reader(as_csv(lab.context, SpendQuery()).splitlines())) == [
         ["owner", "estimated_cost", "known_cost", "chip_hours", "unpriced_chip_hours"],
         ['\'=HYPERLINK("x"),1', "20.0", "20.0", "8.0", "0.0"],
         ["'-2+3", "unknown", "0.0", "4.0", "4.0"],

@@ -1,8 +1,8 @@
 from sqlalchemy import select
 
-from orchestrator.cleanup import pruning
+from orchestrator.db.tables.hooks import deliveries
 from orchestrator.hooks.deliveries import UNVERIFIED_PER_HOUR
-from orchestrator.store.tables.hooks import deliveries
+from orchestrator.ops import retention
 from tests.support.hooks import SECRET, Hooked
 
 STARTED = {"run": 1, "status": "started"}
@@ -47,7 +47,7 @@ def test_old_deliveries_are_pruned_but_their_runs_are_not(hook, lab):
     hook.finish()
     lab.outage("401d")
     assert hook.start()["outcome"] == "ignored"
-    pruning.prune(lab.yard)
+    retention.prune(lab.context)
     assert [delivery["outcome"] for delivery in hook.deliveries()] == ["ignored"]
     assert hook.start()["outcome"] == "ignored"
 

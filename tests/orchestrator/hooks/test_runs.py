@@ -3,7 +3,7 @@ from itertools import product
 
 import pytest
 
-from orchestrator.store.tables.core import tpus
+from orchestrator.db.tables.core import tpus
 from tests.support.hooks import TEMPLATE, Hooked
 
 
@@ -60,7 +60,7 @@ def test_a_start_that_races_its_end_leaves_nothing_running(hook, api):
 
 def test_a_run_is_remembered_after_its_tpu_was_pruned(hook, lab):
     hook.start()
-    with lab.yard.database.write() as connection:
+    with lab.context.database.write() as connection:
         connection.execute(tpus.delete())
     assert [(a["outcome"], a["tpu"]) for a in (hook.start(), hook.finish())] == [
         ("duplicate", None),

@@ -94,4 +94,4 @@ def test_hooks_are_paged_by_name(api):
 def test_only_admins_see_hooks_and_the_callback_secret(hook, api, lab):
     for path in ("/hooks", "/hooks/train", "/hooks/train/deliveries", "/callback-secret"):
         assert api.member.get(path).status_code == 403
-    assert api.get("/callback-secret").json == {"secret": lab.yard.installation.callback_secret}
+    assert api.get("/callback-secret").json == {"secret": lab.context.installation.callback_secret}

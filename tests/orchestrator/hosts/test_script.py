@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from orchestrator.hosts.reports import MAX_OUTPUT
-from orchestrator.hosts.script import host_metadata
+from orchestrator.backends.hosts.script import host_metadata
+from orchestrator.model.reports import MAX_OUTPUT
 from tests.support.host import Host
 from tests.support.lab import REQUEST
 from tests.support.programs import need

@@ -1,7 +1,7 @@
 import pytest
 
-from orchestrator import commands
-from orchestrator.refusals import Conflict
+from orchestrator.model.errors import Conflict
+from orchestrator.tpus import commands
 from tpuyard.models.request import TpuChange
 
 V1 = {"accelerator_type": "v2-8", "tensorflow_version": "2.12.0"}

@@ -7,9 +7,9 @@ import pytest
 
 from emulator.cloud import Cloud
 from emulator.world import World
-from orchestrator import alarms, commands
-from orchestrator.store import pulses
-from tpuyard.models.fields import span
+from orchestrator.ops import alarms, liveness
+from orchestrator.tpus import commands
+from tpuyard.models.fields import parse_duration
 
 MINUTE = timedelta(minutes=1)
 
@@ -18,9 +18,9 @@ MINUTE = timedelta(minutes=1)
 def web_down(monkeypatch):
     @contextmanager
     def down():
-        beat = pulses.beat
+        beat = liveness.beat
         with monkeypatch.context() as patch:
-            patch.setattr(pulses, "beat", lambda db, part, *rest: part == "web" or beat(db, part, *rest))
+            patch.setattr(liveness, "beat", lambda db, part, *rest: part == "web" or beat(db, part, *rest))
             yield
 
     return down
@@ -106,11 +106,11 @@ def step_back(lab):
     steps = []
     lab.cloud = Cloud(World(history=True), now=lambda: lab.clock.timestamp() + sum(steps))
     lab.close()
-    lab.yard = lab.open()
+    lab.context = lab.open()
 
     def step(by):
-        steps.append(span(by).total_seconds())
-        lab.clock.now -= span(by)
+        steps.append(parse_duration(by).total_seconds())
+        lab.clock.now -= parse_duration(by)
 
     return step
 

@@ -2,10 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from orchestrator import commands
-from orchestrator.refusals import Conflict
-from orchestrator.store import pulses
-from orchestrator.tick import tick
+from orchestrator.model.errors import Conflict
+from orchestrator.ops import liveness
+from orchestrator.scheduling.tick import tick
+from orchestrator.tpus import commands
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_an_extension_beats_an_expiry_that_is_already_on_its_way(lab):
     tpu = lab.ready(ttl="10m")
     lab.run("9m")
     lab.clock.now = tpu.expires_at
-    tick(lab.yard, {})
+    tick(lab.context, {})
     assert any(wakeup.task == "advance" for wakeup in lab.queue)
 
     lab.do(commands.extend, "bert", "1h")
@@ -87,8 +87,8 @@ def test_heartbeats_keep_it_and_silence_ends_it(lab):
 
 def test_silence_does_not_count_while_the_web_process_is_down(lab, monkeypatch):
     lab.ready(heartbeat_timeout="5m")
-    beat = pulses.beat
-    monkeypatch.setattr(pulses, "beat", lambda db, part, *rest: part == "web" or beat(db, part, *rest))
+    beat = liveness.beat
+    monkeypatch.setattr(liveness, "beat", lambda db, part, *rest: part == "web" or beat(db, part, *rest))
     lab.run("20m")
     assert lab.tpu().state == "ready"
 

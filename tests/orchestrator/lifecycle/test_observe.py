@@ -1,7 +1,7 @@
 from emulator.world import World
-from orchestrator import commands
-from orchestrator.cloud.gateway import Gateway
-from orchestrator.lifecycle.observe import observe
+from orchestrator.backends.tpu_api.backend import TpuApi
+from orchestrator.reconcile.observe import observe
+from orchestrator.tpus import commands
 from tests.support.lab import ZONE
 from tests.support.outsider import make_node
 
@@ -53,7 +53,7 @@ def test_a_zone_that_cannot_be_listed_is_still_watched(lab):
 def test_a_list_that_began_before_our_last_call_is_ignored(lab, monkeypatch):
     [name, *_] = ready_fleet(lab, 4)
     lab.cloud.set_health(lab.tpu(name).nodes[0].name, "TIMEOUT")
-    list_zone = Gateway.list_zone
+    list_zone = TpuApi.list_zone
 
     def overtaken(*args):
         listing = list_zone(*args)
@@ -62,9 +62,9 @@ def test_a_list_that_began_before_our_last_call_is_ignored(lab, monkeypatch):
         lab.until("stopped", name)
         return listing
 
-    monkeypatch.setattr(Gateway, "list_zone", overtaken)
-    lab.clock.now += lab.settings.rest_interval
-    observe(lab.yard, "demo", ZONE)
+    monkeypatch.setattr(TpuApi, "list_zone", overtaken)
+    lab.clock.now += lab.settings.timings.rest_poll
+    observe(lab.context, "demo", ZONE)
     assert lab.tpu(name).state == "stopped"
 
 

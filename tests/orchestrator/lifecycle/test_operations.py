@@ -1,6 +1,6 @@
 from sqlalchemy import select
 
-from orchestrator.store.tables.core import operations
+from orchestrator.db.tables.core import operations
 
 
 def due_times(connection):
@@ -10,7 +10,7 @@ def due_times(connection):
 def test_an_operation_that_was_made_due_as_it_closed_comes_to_rest(lab):
     lab.ready()
     lab.run_until(lambda: lab.jobs()[0].operations[0].done)
-    with lab.yard.database.write() as connection:
+    with lab.context.database.write() as connection:
         connection.execute(operations.update().values(due_at=lab.clock.now))
 
     lab.step()

@@ -2,8 +2,8 @@ from contextlib import suppress
 
 import pytest
 
-from orchestrator.cloud.gateway import Gateway
-from orchestrator.people.actor import Actor
+from orchestrator.backends.tpu_api.backend import TpuApi
+from orchestrator.model.actor import Actor
 from tests.support.lab import OTHER_ZONE, ZONE
 from tests.support.outsider import make_node
 from tpuyard.models.people import Role
@@ -29,7 +29,7 @@ def test_a_request_becomes_one_ready_node(lab):
 
 @pytest.mark.parametrize("reached_google", [False, True])
 def test_a_worker_killed_around_the_create_leaves_one_node(lab, monkeypatch, reached_google):
-    create = Gateway.create
+    create = TpuApi.create
 
     def die(*args):
         if reached_google:
@@ -37,7 +37,7 @@ def test_a_worker_killed_around_the_create_leaves_one_node(lab, monkeypatch, rea
         raise Killed
 
     with monkeypatch.context() as patch, suppress(Killed):
-        patch.setattr(Gateway, "create", die)
+        patch.setattr(TpuApi, "create", die)
         lab.ask()
         lab.work()
 
@@ -47,7 +47,7 @@ def test_a_worker_killed_around_the_create_leaves_one_node(lab, monkeypatch, rea
 
 def test_a_fault_of_our_own_is_explained_and_retried(lab, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Gateway, "create", lambda *args: 1 / 0)
+        patch.setattr(TpuApi, "create", lambda *args: 1 / 0)
         lab.ask()
         lab.work()
     assert "tpuyard itself failed with ZeroDivisionError" in lab.tpu().message
@@ -76,7 +76,7 @@ def test_a_restart_during_a_build_resumes_tracking(lab):
     lab.ask()
     lab.run("1m")
     lab.outage("30s")
-    lab.yard = lab.open()
+    lab.context = lab.open()
 
     lab.until("ready")
     assert lab.cloud.calls()["CreateNode"] == 1
@@ -97,7 +97,7 @@ def test_a_failed_read_is_not_a_failed_create(lab):
 @pytest.mark.parametrize("being_deleted", [False, True])
 def test_a_name_that_is_taken_is_left_alone(lab, monkeypatch, being_deleted):
     lab.cloud.configure(delete_seconds=600)
-    create, theirs = Gateway.create, []
+    create, theirs = TpuApi.create, []
 
     def squat(gateway, address, *rest):
         if not theirs:
@@ -106,7 +106,7 @@ def test_a_name_that_is_taken_is_left_alone(lab, monkeypatch, being_deleted):
                 lab.cloud.delete(theirs[0])
         return create(gateway, address, *rest)
 
-    monkeypatch.setattr(Gateway, "create", squat)
+    monkeypatch.setattr(TpuApi, "create", squat)
     [ours] = lab.ready().nodes
 
     assert sorted(lab.hardware()) == sorted([ours.name, *theirs]) and ours.name != theirs[0]
@@ -161,7 +161,7 @@ def test_a_zone_that_never_answers_is_left_for_the_next(lab):
 
 
 def test_every_wakeup_three_times_makes_one_create_and_one_event(lab):
-    lab.yard.wake = lambda wakeup: lab.queue.extend([wakeup] * 3)
+    lab.context.wake = lambda wakeup: lab.queue.extend([wakeup] * 3)
     lab.ready()
     assert lab.cloud.calls()["CreateNode"] == 1
     assert len(lab.events(type="tpu.ready")) == 1

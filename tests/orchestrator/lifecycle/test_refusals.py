@@ -2,8 +2,8 @@
 
 import pytest
 
+from orchestrator.model.errors import Invalid
 from orchestrator.placement.overview import overview
-from orchestrator.refusals import Invalid
 from tests.support.lab import OTHER_ZONE, ZONE
 from tpuyard.models.capacity import CapacityQuery
 

@@ -1,8 +1,8 @@
 import pytest
 
 from emulator.world import World
-from orchestrator import commands
-from orchestrator.cloud.gateway import Gateway
+from orchestrator.backends.tpu_api.backend import TpuApi
+from orchestrator.tpus import commands
 from tests.support.lab import OTHER_ZONE, THIRD_ZONE, ZONE
 
 
@@ -97,14 +97,16 @@ def test_a_queued_resource_that_starts_building_as_we_give_up_is_never_announced
     lab = make_lab(poll_interval="30s")
     lab.cloud.stock_out()
     lab.cloud.hold(kind="queuedResources")
-    monkeypatch.setattr("orchestrator.cloud.specs.math.ceil", lambda seconds: 86_400)  # Google waits on
-    delete = Gateway.delete
+    monkeypatch.setattr(
+        "orchestrator.backends.tpu_api.specs.math.ceil", lambda seconds: 86_400
+    )  # Google waits on
+    delete = TpuApi.delete
 
     def just_too_late(*args):
         lab.cloud.restock()
         return delete(*args)
 
-    monkeypatch.setattr(Gateway, "delete", just_too_late)
+    monkeypatch.setattr(TpuApi, "delete", just_too_late)
     lab.ask(queued=True, max_wait="5m")
     lab.run("65m")
     assert lab.tpu().state == "deleting"

@@ -1,7 +1,7 @@
 import pytest
 
-from orchestrator import commands
-from orchestrator.cloud.gateway import Gateway
+from orchestrator.backends.tpu_api.backend import TpuApi
+from orchestrator.tpus import commands
 from tests.support.outsider import make_node
 
 
@@ -153,13 +153,13 @@ def test_a_newcomer_under_our_name_is_left_alone_even_with_our_labels(lab):
 
 def test_somebody_else_removing_the_queued_resource_first_is_success(lab, monkeypatch):
     lab.ready(queued=True)
-    delete = Gateway.delete
+    delete = TpuApi.delete
 
     def too_late(gateway, address, node_name):
         lab.cloud.delete(address.path, at_once=True)
         return delete(gateway, address, node_name)
 
-    monkeypatch.setattr(Gateway, "delete", too_late)
+    monkeypatch.setattr(TpuApi, "delete", too_late)
     lab.delete()
     lab.until("deleted", within="5s")
     assert lab.hardware() == []

@@ -3,8 +3,8 @@
 import pytest
 
 from emulator.inprocess import InProcessChannel
-from orchestrator import commands, queries
-from orchestrator.cost.spend import spend
+from orchestrator.billing.spend import spend
+from orchestrator.tpus import commands, queries
 from tests.support.emulated import client_on
 from tests.support.lab import ADMIN
 from tests.support.outsider import read_node
@@ -112,7 +112,7 @@ def test_a_new_label_leaves_past_spend_where_it_was(make_lab):
     lab.outage("1h")
 
     def by_team():
-        rows = spend(lab.yard, SpendQuery(by="label", label="team")).items
+        rows = spend(lab.context, SpendQuery(by="label", label="team")).items
         return {row.key: row.estimated_cost / (8 * 2.70) for row in rows}
 
     assert by_team() == pytest.approx({"nlp": 10, "vision": 1}, abs=0.05)

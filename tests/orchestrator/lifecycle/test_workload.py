@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator import commands
+from orchestrator.tpus import commands
 from tpuyard.models.request import TpuChange
 
 
@@ -137,6 +137,6 @@ def test_the_manuals_request_gets_our_script_and_keeps_it_when_metadata_is_repla
     lab.do(commands.change, "bert", TpuChange(metadata={"a": "b"}))
     lab.run_until(lambda: lab.jobs()[-1].state == "succeeded")
 
-    metadata = lab.yard.gateway.clients.v2.get_node(name=node).metadata
+    metadata = lab.context.backends.tpu_api.clients.v2.get_node(name=node).metadata
     assert (metadata["a"], metadata["enable-guest-attributes"]) == ("b", "TRUE")
     assert request["command"] in metadata["startup-script"]

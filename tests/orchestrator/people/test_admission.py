@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from orchestrator.submit import submit
-from orchestrator.transaction import transaction
+from orchestrator.tpus.submit import submit
+from orchestrator.tpus.unit_of_work import unit_of_work
 from tests.support.lab import ADMIN, OTHER_ZONE, REQUEST, THIRD_ZONE, ZONE
 from tests.support.web import Api, at_once, refused
 
@@ -69,7 +69,7 @@ def test_an_offers_chips_hold_under_concurrent_requests_of_many_users(api):
 
 
 def test_an_offer_counts_a_tpu_that_was_being_asked_for_as_it_was_added(api, lab):
-    with ThreadPoolExecutor() as pool, transaction(lab.yard) as tx:
+    with ThreadPoolExecutor() as pool, unit_of_work(lab.context) as tx:
         submit(tx, ADMIN, REQUEST)
         wait([pool.submit(api.post, "/offers", {"max_chips": 8})], timeout=0.5)
 

@@ -1,16 +1,16 @@
 import pytest
 
-from orchestrator.people import sessions, tokens, users
-from orchestrator.people.actor import Actor
-from orchestrator.refusals import CannotStart, Invalid
-from orchestrator.transaction import transaction
+from orchestrator.accounts import sessions, tokens, users
+from orchestrator.model.actor import Actor
+from orchestrator.model.errors import CannotStart, Invalid
+from orchestrator.tpus.unit_of_work import unit_of_work
 from tpuyard.models.people import NewToken, NewUser, Role, UserChange
 
 ADA = Actor("ada@lab.example", Role.MEMBER)
 
 
 def within(lab, function, *args):
-    with transaction(lab.yard) as tx:
+    with unit_of_work(lab.context) as tx:
         return function(tx, *args)
 
 
@@ -19,27 +19,27 @@ def holder(lab, kind, secret):
 
 
 def test_the_starting_token_replaces_the_one_before(lab):
-    assert not tokens.admin_has_token(lab.yard)
-    tokens.ensure_admin(lab.yard, "first")
+    assert not tokens.admin_has_token(lab.context)
+    tokens.ensure_admin(lab.context, "first")
     session = within(lab, sessions.start_with_token, "first")
     made = lab.do(tokens.issue, NewToken(name="ci")).token
-    tokens.ensure_admin(lab.yard, "first\n")
-    assert tokens.admin_has_token(lab.yard)
+    tokens.ensure_admin(lab.context, "first\n")
+    assert tokens.admin_has_token(lab.context)
     assert holder(lab, sessions, session) == Actor("admin", Role.ADMIN)
 
-    tokens.ensure_admin(lab.yard, "second")
+    tokens.ensure_admin(lab.context, "second")
     assert [bool(holder(lab, tokens, each)) for each in ("first", "second", made)] == [False, True, True]
     assert holder(lab, sessions, session) is None
     with pytest.raises(CannotStart):
-        tokens.ensure_admin(lab.yard, " ")
+        tokens.ensure_admin(lab.context, " ")
 
 
 def test_only_a_new_starting_token_undoes_a_demotion(lab):
-    tokens.ensure_admin(lab.yard, "first")
+    tokens.ensure_admin(lab.context, "first")
     lab.do(users.create, NewUser(name="root", role="admin"))
     lab.do(users.change, "admin", UserChange(role="viewer"))
     for token, role in (("first", Role.VIEWER), ("second", Role.ADMIN)):
-        tokens.ensure_admin(lab.yard, token)
+        tokens.ensure_admin(lab.context, token)
         assert holder(lab, tokens, token).role == role
 
 

@@ -11,7 +11,7 @@ def test_a_zone_that_just_ran_out_goes_last_for_everybody_until_that_fades(make_
     lab.cloud.stock_out(ZONE)
     lab.ready(name="first", zones=zones)
     lab.cloud.restock()
-    lab.yard = lab.open()
+    lab.context = lab.open()
 
     assert lab.ready(name="second", zones=zones).zone == OTHER_ZONE
     assert lab.ready(name="other-type", zones=zones, accelerator_type="v6e-4").zone == ZONE

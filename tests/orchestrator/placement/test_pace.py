@@ -1,8 +1,8 @@
 from datetime import timedelta
 
-from orchestrator import queries
-from orchestrator.placement import pace
-from orchestrator.wakeups import Lane
+from orchestrator.model.wakeups import Queue
+from orchestrator.placement import rate_limit
+from orchestrator.tpus import queries
 from tests.support.lab import ADMIN
 from tpuyard.models.queries import JobQuery, TpuQuery
 
@@ -41,7 +41,7 @@ def test_a_delete_does_not_wait_for_the_pace_or_in_the_creates_lane(make_lab):
     lab.ready()
     lab.ask(name="waiting")
     lab.delete()
-    assert [wakeup.lane for wakeup in lab.queue] == [Lane.CREATES, Lane.URGENT]
+    assert [wakeup.lane for wakeup in lab.queue] == [Queue.CREATES, Queue.URGENT]
 
     lab.until("deleted", within="10s")
     assert lab.tpu("waiting").reason == "paced"
@@ -50,7 +50,7 @@ def test_a_delete_does_not_wait_for_the_pace_or_in_the_creates_lane(make_lab):
 def test_googles_limit_is_heeded_by_a_worker_that_waited_for_anothers_create(lab):
     now, settings = lab.clock(), lab.settings
     later = now + timedelta(milliseconds=5)
-    with lab.yard.database.write() as connection:
-        pace.spend(connection, pace.lock(connection, "demo", later, settings), later, settings)
-        pace.slow_down(connection, pace.lock(connection, "demo", now, settings), now, settings)
-        assert pace.tokens(pace.lock(connection, "demo", later, settings), later, settings) < 1
+    with lab.context.database.write() as connection:
+        rate_limit.spend(connection, rate_limit.lock(connection, "demo", later, settings), later, settings)
+        rate_limit.slow_down(connection, rate_limit.lock(connection, "demo", now, settings), now, settings)
+        assert rate_limit.tokens(rate_limit.lock(connection, "demo", later, settings), later, settings) < 1

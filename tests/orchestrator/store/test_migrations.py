@@ -7,10 +7,10 @@ from alembic.operations import Operations
 from sqlalchemy import inspect
 from sqlmodel import SQLModel
 
-from orchestrator.clock import real_time
-from orchestrator.refusals import CannotStart
-from orchestrator.store.database import Database
-from orchestrator.store.installation import migrate, open_installation
+from orchestrator.db.database import Database
+from orchestrator.db.installation import migrate, open_installation
+from orchestrator.model.clock import real_time
+from orchestrator.model.errors import CannotStart
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_the_migrations_arrive_at_the_models(empty, databases):
 def test_a_migration_that_alters_a_table_loses_none_of_its_childrens_rows(lab):
     lab.ask()
     with (
-        lab.yard.database.migration() as connection,
+        lab.context.database.migration() as connection,
         Operations(MigrationContext.configure(connection)).batch_alter_table("tpus") as tpus,
     ):
         tpus.alter_column("message", nullable=True)

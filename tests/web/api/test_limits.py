@@ -1,4 +1,4 @@
-from orchestrator.store.tables import people
+from orchestrator.db.tables import people
 from tests.support.lab import ZONE
 from tests.support.web import every_page, refused
 
@@ -87,7 +87,7 @@ def test_a_new_installation_limits_its_members(api):
 
 
 def test_an_installation_that_had_no_defaults_gets_none_by_a_restart(api, lab):
-    with lab.yard.database.write() as connection:
+    with lab.context.database.write() as connection:
         connection.execute(people.defaults.delete())
     lab.open().database.engine.dispose()
     assert api.member.ask(ttl="never", accelerator_type="v6e-128").status_code == 202

@@ -1,7 +1,7 @@
 from sqlalchemy import select
 from sqlmodel import SQLModel
 
-from orchestrator.cost import ledger
+from orchestrator.billing import ledger
 from tests.support.lab import REQUEST
 from tests.support.pages import send, text, visitor
 from tests.support.web import Api, at_once, every_page, refused
@@ -66,7 +66,7 @@ def test_a_token_is_shown_once_and_stored_nowhere(api, lab):
     assert reply.status_code == 201
     assert Api(lab, api.app, secret).get("/me").json["role"] == "viewer"
     assert api.get(f"/tokens/{shown['id']}").json == shown == api.items("/tokens")[0]
-    with lab.yard.database.read() as connection:
+    with lab.context.database.read() as connection:
         stored = [connection.execute(select(table)).all() for table in SQLModel.metadata.tables.values()]
     assert "'ci'" in str(stored)
     assert secret not in str(stored)
@@ -172,7 +172,7 @@ def test_a_newcomer_with_a_removed_users_name_inherits_nothing(api, lab):
             lab.until("ready", "spent")
             lab.run("10s")
             lab.until("deleted", lab.delete("spent").tpu.id)
-            ledger.roll_up(lab.yard)
+            ledger.roll_up(lab.context)
             api.delete("/users/ada")
 
     old = ada.get("/tpus/bert-1").json

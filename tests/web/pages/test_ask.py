@@ -6,7 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from emulator.world import World
-from orchestrator.cloud import catalogue, lookups
+from orchestrator.backends import lookups
+from orchestrator.backends.tpu_api import catalogue
 from tests.support.lab import OTHER_ZONE, REQUEST, ZONE
 from tests.support.pages import error_at, form_of, post, send, text, visitor
 from tests.support.web import serving

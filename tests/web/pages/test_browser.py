@@ -8,7 +8,7 @@ from oidc_provider_mock import User
 from playwright.sync_api import expect, sync_playwright
 
 from emulator.world import World
-from orchestrator.cloud import lookups
+from orchestrator.backends import lookups
 from tests.support.programs import need
 from tests.support.provider import OIDC, provider
 from tests.support.web import ADMIN_TOKEN, Api, serving

@@ -108,7 +108,7 @@ def test_errors_are_pages(lab, admin, member, monkeypatch):
     def down():
         raise OperationalError("connect", None, OSError())
 
-    monkeypatch.setattr(lab.yard.database, "read", down)
+    monkeypatch.setattr(lab.context.database, "read", down)
     assert "database cannot be reached" in text(admin.get("/", status=503))
     admin.get("/nope", status=404)
 

@@ -77,7 +77,7 @@ def test_alarms_and_strays_stand_out(api, lab, admin):
 
 def test_a_long_fleet_comes_in_pages_and_takes_no_more_queries(lab, admin):
     queries = []
-    event.listen(lab.yard.database.engine, "before_cursor_execute", lambda *_: queries.append(1))
+    event.listen(lab.context.database.engine, "before_cursor_execute", lambda *_: queries.append(1))
 
     def cost():
         queries.clear()

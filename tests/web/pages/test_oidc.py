@@ -3,8 +3,8 @@ import pytest
 from oidc_provider_mock._app import OpenIDCode
 from pydantic import ValidationError
 
-from orchestrator.people import identities
-from orchestrator.refusals import Forbidden
+from orchestrator.accounts import identities
+from orchestrator.model.errors import Forbidden
 from orchestrator.settings import Settings
 from tests.support.pages import text, visitor
 from tests.support.provider import OIDC, provider

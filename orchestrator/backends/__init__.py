@@ -1,0 +1,1 @@
+"""The only door to Google. Its resource kinds, states and message types stay inside this package."""

@@ -1,0 +1,18 @@
+"""Compute Engine's limits on the metadata of a host."""
+
+from orchestrator.backends.hosts.script import host_metadata
+from orchestrator.model.errors import Invalid
+from tpuyard.models.request import TpuRequest
+
+MAX_VALUE_BYTES = 256 * 1024
+MAX_TOTAL_BYTES = 512 * 1024
+
+
+def check_metadata(request: TpuRequest) -> None:
+    """Judges all that the hosts would get, so the startup script and the command count too."""
+    sizes = {key: len(value.encode()) for key, value in (request.metadata | host_metadata(request)).items()}
+    for key, size in sizes.items():
+        if size > MAX_VALUE_BYTES:
+            raise Invalid({"metadata": f"{key} would be {size:,} bytes, and Google allows 256 KB a value"})
+    if (total := sum(len(key) + size for key, size in sizes.items())) >= MAX_TOTAL_BYTES:
+        raise Invalid({"metadata": f"would be {total:,} bytes with its scripts, and must be under 512 KB"})

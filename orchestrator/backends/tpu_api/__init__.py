@@ -1,0 +1,1 @@
+"""The Cloud TPU API: nodes, queued resources and v1 nodes."""

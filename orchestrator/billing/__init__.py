@@ -1,0 +1,1 @@
+"""List prices, and estimates of what has been spent."""

@@ -1,1 +1,0 @@
-"""Cleanup rules, the sweep for strays, and pruning."""

@@ -1,0 +1,1 @@
+"""Deleting or stopping TPUs on a schedule."""

@@ -1,0 +1,46 @@
+"""Which TPUs a rule is about. A run and a preview both ask here."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, exists, select
+
+from orchestrator.backends import kinds
+from orchestrator.db.paging import Query
+from orchestrator.db.tables.core import jobs, tpus
+from orchestrator.db.tables.records import AttemptRecord, TpuRecord
+from orchestrator.tpus.queries import with_labels
+from tpuyard.models.cleanup import Match
+from tpuyard.models.fields import parse_duration
+from tpuyard.models.tpus import State
+
+
+def candidates(connection: Connection, match: Match, at: datetime) -> Query:
+    """The TPUs that matched at that time, unless somebody has changed or started them since."""
+    touched_since = exists().where(
+        jobs.c.tpu_id == tpus.c.id, jobs.c.kind.in_(["update", "start"]), jobs.c.created_at > at
+    )
+    query = select(tpus).where(
+        tpus.c.ended_at.is_(None),
+        tpus.c.created_at <= at - parse_duration(match.older_than or "0s"),
+        ~touched_since,
+    )
+    if match.owner:
+        query = query.where(tpus.c.owner == match.owner)
+    return with_labels(connection, query, list((match.labels or {}).items()))
+
+
+def concerns(action: str, match: Match, tpu: TpuRecord) -> bool:
+    """Whether a candidate is still the rule's business, as it is now."""
+    at_rest = tpu.state == State.STOPPED or (tpu.state, tpu.reason) == (State.CHANGING, "stop")
+    if tpu.ending or tpu.held or (action == "stop" and at_rest):
+        return False
+    return (match.labels or {}).items() <= tpu.request.labels.items()
+
+
+def obstacle(action: str, tpu: TpuRecord, live: AttemptRecord | None) -> str | None:
+    """Why the rule has to skip the TPU with this hardware."""
+    if tpu.request.protected:
+        return "It is protected."
+    if action == "delete":
+        return None
+    return kinds.obstacle(action, live.kind, live.seen) if live else "It has no hardware to stop yet."

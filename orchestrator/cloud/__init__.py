@@ -1,1 +1,0 @@
-"""The Cloud TPU API. Google's types stay inside this package."""

@@ -1,0 +1,28 @@
+"""How a TPU is named in an address or a command."""
+
+import re
+
+from sqlalchemy import Connection, bindparam, select
+
+from orchestrator.db.tables import core
+from orchestrator.model.errors import NotFound
+
+_ID_BY_NAME = (
+    select(core.tpus.c.id)
+    .where(core.tpus.c.name == bindparam("name"))
+    .order_by(core.tpus.c.id.desc())
+    .limit(1)
+)
+_LIVE_ID_BY_NAME = _ID_BY_NAME.where(core.tpus.c.ended_at.is_(None))
+
+
+def tpu_id(connection: Connection, ref: str) -> str:
+    """`ref` is an id, or a name, which stands for its newest TPU."""
+    ref = ref.strip().lower()
+    if re.fullmatch("tpu_[0-9a-f]+", ref):
+        return ref
+    if re.fullmatch("[a-z0-9-]+", ref):
+        for query in (_LIVE_ID_BY_NAME, _ID_BY_NAME):
+            if found := connection.scalar(query, {"name": ref}):
+                return str(found)
+    raise NotFound(f"There is no TPU {ref[:80]!r}.")

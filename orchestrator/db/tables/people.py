@@ -1,0 +1,101 @@
+"""Users, their credentials, and what they may ask for."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import BigInteger, Index
+from sqlmodel import Field, SQLModel
+
+from orchestrator.db.tables.columns import Choice, Json, column, table_of
+from tpuyard.models.people import Role
+
+
+class UserRow(SQLModel, table=True):
+    __tablename__ = "users"
+
+    name: str = Field(primary_key=True)
+    role: Role = column(Choice(Role))
+    max_chips: int | None = None
+    max_ttl: str | None = None
+    created_at: datetime
+
+
+class RemovedUserRow(SQLModel, table=True):
+    """A name that only an admin can bring back."""
+
+    __tablename__ = "removed_users"
+
+    name: str = Field(primary_key=True)
+
+
+class TokenRow(SQLModel, table=True):
+    __tablename__ = "tokens"
+
+    id: str = Field(primary_key=True)
+    digest: str = Field(unique=True)
+    user: str = Field(foreign_key="users.name", ondelete="CASCADE", index=True)
+    name: str
+    created_at: datetime
+    expires_at: datetime | None = None
+
+
+class RevokedTokenRow(SQLModel, table=True):
+    """A token that no setting can bring back."""
+
+    __tablename__ = "revoked_tokens"
+
+    digest: str = Field(primary_key=True)
+
+
+class SessionRow(SQLModel, table=True):
+    """A signed-in browser. It ends with its user, and with the token that signed it in."""
+
+    __tablename__ = "sessions"
+
+    digest: str = Field(primary_key=True)
+    user: str = Field(foreign_key="users.name", ondelete="CASCADE", index=True)
+    token_id: str | None = Field(foreign_key="tokens.id", ondelete="CASCADE", index=True)
+    expires_at: datetime = Field(index=True)
+
+
+class OfferRow(SQLModel, table=True):
+    __tablename__ = "offers"
+
+    id: str = Field(primary_key=True)
+    project: str
+    zone: str
+    accelerator_type: str
+    provisioning_model: str
+    max_chips: int | None = None
+    price: float | None = None
+
+
+class ClaimRow(SQLModel, table=True):
+    """The most chips that a TPU can hold under an offer."""
+
+    __tablename__ = "claims"
+    __table_args__ = (Index("ix_claims_offer", "offer_id", "tpu_id", "chips"),)
+
+    tpu_id: str = Field(primary_key=True, foreign_key="tpus.id", ondelete="CASCADE")
+    offer_id: str = Field(primary_key=True)
+    chips: int = Field(sa_type=BigInteger)
+
+
+class DefaultsRow(SQLModel, table=True):
+    __tablename__ = "defaults"
+
+    row: int = Field(default=1, primary_key=True)  # there is at most one
+    max_chips: int | None = None
+    max_ttl: str | None = None
+    request: dict[str, Any] = column(Json(dict[str, Any]))
+    offer_removed: bool = False  # from then on, having no offers no longer opens the project to members
+
+
+users = table_of(UserRow)
+removed_users = table_of(RemovedUserRow)
+tokens = table_of(TokenRow)
+revoked_tokens = table_of(RevokedTokenRow)
+sessions = table_of(SessionRow)
+offers = table_of(OfferRow)
+claims = table_of(ClaimRow)
+defaults = table_of(DefaultsRow)

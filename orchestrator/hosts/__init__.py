@@ -1,1 +1,0 @@
-"""What runs on a TPU's hosts, and what they report back."""

@@ -1,0 +1,1 @@
+"""What a user may ask for: their own limits, the offers and the defaults."""

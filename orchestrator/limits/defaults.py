@@ -1,0 +1,86 @@
+"""The installation's defaults: for the fields of a request, and for members' limits."""
+
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from orchestrator.accounts import audit
+from orchestrator.backends.hosts.metadata import check_metadata
+from orchestrator.backends.tpu_api.specs import check_extras
+from orchestrator.db.database import insert_if_new
+from orchestrator.db.tables.people import DefaultsRow, defaults
+from orchestrator.db.transaction import Transaction
+from orchestrator.model.actor import Actor
+from orchestrator.model.errors import Invalid, validated
+from tpuyard.models.people import Defaults
+from tpuyard.models.request import TpuRequest
+
+_ROW = select(defaults)
+SAFEGUARDS = {"max_chips", "max_ttl", "service_account", "internal_ips"}
+_MERGED_BY_KEY = ("labels", "metadata")
+# Defaults and templates are judged as part of a whole request.
+STAND_INS = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
+
+
+def get(connection: Connection) -> Defaults:
+    row = connection.execute(_ROW).first()
+    return Defaults(max_chips=row.max_chips, max_ttl=row.max_ttl, **row.request) if row else Defaults()
+
+
+def replace(tx: Transaction, actor: Actor, fields: Defaults) -> Defaults:
+    """What is not given goes, except for the safeguards."""
+    return change(tx, actor, fields, keeping=SAFEGUARDS)
+
+
+def change(tx: Transaction, actor: Actor, fields: Defaults, keeping: set[str] | None = None) -> Defaults:
+    """Sets what is given, and null removes. Of the rest it keeps all, or only those in `keeping`."""
+    actor.require_admin()
+    if "name" in fields.request:
+        raise Invalid({"name": "cannot have a default"})
+    _lock(tx.connection)
+    before = get(tx.connection)
+    wanted = Defaults(**before.model_dump(include=keeping) | fields.model_dump(exclude_unset=True))
+    given = {name: value for name, value in wanted.request.items() if value is not None}
+    request = validated(TpuRequest, STAND_INS | given | {"name": "any"})
+    check_extras(request)
+    check_metadata(request)
+    limits = {"max_chips": wanted.max_chips, "max_ttl": wanted.max_ttl}
+    tx.connection.execute(defaults.update().values(request=request.model_dump(include=set(given)), **limits))
+    after = get(tx.connection)
+    audit.record(tx, "defaults.changed", _difference(before, after), actor)
+    return after
+
+
+def offer_was_removed(connection: Connection) -> bool:
+    return bool(connection.scalar(select(defaults.c.offer_removed)))
+
+
+def note_offer_removed(connection: Connection) -> None:
+    _lock(connection)
+    connection.execute(defaults.update().values(offer_removed=True))
+
+
+def fill(connection: Connection, fields: dict[str, Any]) -> dict[str, Any]:
+    """A request's own fields win, even null."""
+    usual = get(connection).request
+    if "provisioning_model" in fields and str(fields["provisioning_model"]).strip().lower() != "reserved":
+        usual.pop("reservation", None)
+    filled = usual | fields
+    for name in _MERGED_BY_KEY:
+        if name in usual and isinstance(fields.get(name), dict):
+            filled[name] = usual[name] | fields[name]
+    return filled
+
+
+def _lock(connection: Connection) -> None:
+    insert_if_new(connection, defaults, DefaultsRow(request={}).model_dump())  # an older database has no row
+    connection.execute(_ROW.with_for_update())
+
+
+def _difference(before: Defaults, after: Defaults) -> str:
+    """Names without values, since scripts and metadata may hold secrets."""
+    old, new = before.model_dump(exclude_none=True), after.model_dump(exclude_none=True)
+    changed = ", ".join(name for name in new if new[name] != old.get(name))
+    removed = ", ".join(name for name in old if name not in new)
+    parts = [changed and f"Set defaults for {changed}.", removed and f"Removed the defaults for {removed}."]
+    return " ".join(filter(None, parts)) or "Saved the defaults unchanged."

@@ -1,0 +1,50 @@
+"""One way to serve a request."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from tpuyard.models.request import TpuRequest
+
+Request = TypeVar("Request", bound=TpuRequest)
+
+TPU_API = "tpu"
+
+
+class Pool(NamedTuple):
+    """Hardware that requests compete for: when one finds none there, so would the others."""
+
+    project: str
+    zone: str
+    accelerator_type: str
+    provisioning_model: str
+
+
+@dataclass(frozen=True)
+class Candidate:
+    rank: int
+    """Its place in the request's order of preference, from 0."""
+    project: str
+    zone: str
+    accelerator_type: str
+    provisioning_model: str
+    runtime_version: str | None
+    chips: int
+    """In one slice."""
+    price: float | None = None
+    """US dollars an hour for one slice, if known."""
+    offer_id: str | None = None
+    api: str = TPU_API
+    queued: bool = False
+    """Whether it waits for capacity in Google's queue, rather than being refused."""
+
+    @property
+    def pool(self) -> Pool:
+        return Pool(self.project, self.zone, self.accelerator_type, self.provisioning_model)
+
+    def applied_to(self, request: Request) -> Request:
+        """The request, as if it had asked for this candidate alone."""
+        own = {name: value for name, value in vars(self).items() if name in _REQUEST_FIELDS}
+        return request.model_copy(update=own | {"zones": [self.zone]})
+
+
+_REQUEST_FIELDS = frozenset(TpuRequest.model_fields)

@@ -1,0 +1,70 @@
+"""Every duration that scheduling depends on, by name."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Timings:
+    # Our own pace. These follow the poll interval and the call timeout.
+    tick: timedelta
+    """How late anything that falls due can start."""
+    poll: timedelta
+    """How often a zone is read while a change there is near."""
+    quick_poll: timedelta
+    """The same, while one read serves many TPUs."""
+    rest_poll: timedelta
+    """How often hardware is read while no change is expected."""
+    report_poll: timedelta
+    """How often the hosts' reports are read."""
+    first_retry: timedelta
+    longest_retry: timedelta
+    longest_zone_retry: timedelta
+    """The longest wait before a zone that could not be read is tried again."""
+    wakeup_retry: timedelta
+    """How long after a wake-up the tick sends it again, in case it was lost."""
+    downtime: timedelta
+    """A silence of one of our own parts that is longer than this counts as downtime."""
+    call_timeout: timedelta
+    lease: timedelta
+    """How long one worker has the right to call Google for a TPU."""
+    landing_window: timedelta
+    """How long after it was sent an unanswered create may still make something."""
+
+    # Google's pace. These do not shrink when we poll more often.
+    refusal: timedelta = timedelta(seconds=30)
+    """How long a zone usually takes to say that it has no capacity."""
+    queue_settling: timedelta = timedelta(seconds=30)
+    """A request that is still in Google's queue after this may be there for hours."""
+    build: timedelta = timedelta(minutes=5)
+    """How long a slow build takes."""
+    build_grace: timedelta = timedelta(hours=3)
+    """How long past `max_wait` we wait for a build that has begun, or for Google to answer at all."""
+    deletion: timedelta = timedelta(minutes=5)
+    """How long a delete gets before it is sent again."""
+    stuck_deletion: timedelta = timedelta(minutes=15)
+    repair: timedelta = timedelta(minutes=30)
+    """How long Google gets to bring back hardware that it has ended."""
+    healthy_life: timedelta = timedelta(minutes=10)
+    """Hardware that is taken back sooner than this speaks against its zone."""
+    capacity_memory: timedelta = timedelta(minutes=5)
+    """How long a zone's last answer says anything about its next."""
+
+    @classmethod
+    def of(cls, poll: timedelta, call_timeout: timedelta) -> Self:
+        return cls(
+            tick=min(poll / 2, timedelta(seconds=0.5)),
+            poll=poll,
+            quick_poll=poll / 4,
+            rest_poll=5 * poll,
+            report_poll=15 * poll,
+            first_retry=poll,
+            longest_retry=150 * poll,
+            longest_zone_retry=15 * poll,
+            wakeup_retry=5 * poll,
+            downtime=max(5 * poll, timedelta(seconds=2)),
+            call_timeout=call_timeout,
+            lease=2 * call_timeout,
+            landing_window=10 * call_timeout,
+        )

@@ -1,0 +1,143 @@
+"""What needs a person. Alarms follow from the tables at any moment, and each is announced once."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+import structlog
+from sqlalchemy import Connection, bindparam, func, select
+
+from orchestrator.context import Context
+from orchestrator.db import paging
+from orchestrator.db.database import insert_if_new
+from orchestrator.db.installation import restored_at
+from orchestrator.db.tables.cleanup import alarms, swept_zones
+from orchestrator.db.tables.core import attempts, tpus
+from orchestrator.db.tables.installation import Part
+from orchestrator.ops import liveness
+from orchestrator.settings import Settings
+from orchestrator.tpus import outbox
+from tpuyard.models.cleanup import Alarm
+from tpuyard.models.fields import format_duration
+from tpuyard.models.queries import PageQuery
+from tpuyard.models.tpus import Page
+
+MOST_STUCK = 100  # with more than these, the oldest speak for the rest
+PROJECT_FORGOTTEN_AFTER = timedelta(days=7)
+
+_STUCK = (
+    select(*attempts.c["id", "tpu_id", "name", "zone", "removing_since", "last_answer"], tpus.c.owner)
+    .join(tpus)
+    .where(attempts.c.removing_since <= bindparam("before"), ~tpus.c.held)
+    .order_by(attempts.c.removing_since, attempts.c.id)
+    .limit(MOST_STUCK)
+)
+_SWEEPS = select(
+    swept_zones.c.project, func.max(swept_zones.c.swept_at), func.min(swept_zones.c.error)
+).group_by(swept_zones.c.project)
+_ANNOUNCED = select(alarms.c.id)
+
+log = structlog.get_logger()
+
+
+def current(connection: Connection, now: datetime, settings: Settings) -> list[Alarm]:
+    beats = liveness.of_parts(connection)
+    # What has never happened is overdue from when the service was first there to do it.
+    started = min((beat.since for beat in beats.values()), default=now)
+    return [
+        *_restored(connection),
+        *_stopped_tick(beats[Part.TICK].at if Part.TICK in beats else started, now, settings),
+        *_stopped_web(beats[Part.WEB].at if Part.WEB in beats else started, now, settings),
+        *_stopped_sweeps(connection, started, now, settings),
+        *_stuck_deletions(connection, now, settings),
+    ]
+
+
+def listed(connection: Connection, wanted: PageQuery, now: datetime, settings: Settings) -> Page[Alarm]:
+    later = [alarm for alarm in current(connection, now, settings) if alarm.id > (wanted.cursor or "")]
+    return paging.page(sorted(later, key=lambda alarm: alarm.id), wanted, lambda alarm: alarm.id)
+
+
+def announce(context: Context) -> None:
+    """Logs and records each alarm as it comes and goes. The web process runs this too, for a dead tick."""
+    with context.database.read() as connection:
+        now, settings = context.clock(), context.settings
+        # Just after an outage, everything is overdue and about to catch up.
+        beats = liveness.of_parts(connection).values()
+        if not any(
+            now - beat.at <= settings.timings.downtime and now - beat.since >= settings.timings.lease
+            for beat in beats
+        ):
+            return
+        if {alarm.id for alarm in current(connection, now, settings)} == set(connection.scalars(_ANNOUNCED)):
+            return
+    with context.transaction() as tx:
+        standing = current(tx.connection, tx.now, settings)
+        raised = [
+            alarm
+            for alarm in standing
+            if insert_if_new(tx.connection, alarms, {"id": alarm.id, "message": alarm.message})
+        ]
+        for alarm in raised:
+            outbox.announce(tx, f"alarm.{alarm.kind}", alarm.message)
+        over = alarms.delete().where(alarms.c.id.not_in([alarm.id for alarm in standing]))
+        for message in tx.connection.scalars(over.returning(alarms.c.message)).all():
+            outbox.announce(tx, "alarm.cleared", f"No longer so: {message}")
+    for alarm in raised:
+        log.error("alarm", kind=alarm.kind, message=alarm.message, tpu_id=alarm.tpu_id)
+
+
+def _restored(connection: Connection) -> Iterator[Alarm]:
+    if since := restored_at(connection):
+        message = "The database was restored. Its TPUs do not expire until an admin runs `tpuyard resume`."
+        yield Alarm(id="restored", kind="restored", message=message, since=since)
+
+
+def _stopped_tick(last: datetime, now: datetime, settings: Settings) -> Iterator[Alarm]:
+    if now - last > 3 * settings.timings.downtime:
+        message = (
+            f"No tick has run for {format_duration(now - last)}, so nothing expires or is retried. "
+            "Check the scheduler, the broker and the workers."
+        )
+        yield Alarm(id="tick", kind="tick_stopped", message=message, since=last)
+
+
+def _stopped_web(last: datetime, now: datetime, settings: Settings) -> Iterator[Alarm]:
+    if now - last > 3 * settings.timings.downtime:
+        message = (
+            f"The web part has not answered for {format_duration(now - last)}. Nobody can extend a TPU, "
+            "so none expires until it is back."
+        )
+        yield Alarm(id="web", kind="web_stopped", message=message, since=last)
+
+
+def _stopped_sweeps(
+    connection: Connection, started: datetime, now: datetime, settings: Settings
+) -> Iterator[Alarm]:
+    """Most projects have zones that they may not read, so it is an alarm only when no zone can be."""
+    sweeps = {project: (last, error) for project, last, error in connection.execute(_SWEEPS)}
+    for project, (last, error) in ({settings.project: (None, None)} | sweeps).items():
+        # A mistyped or deleted project must not ring for ever.
+        watched = project == settings.project or (last and now - last < PROJECT_FORGOTTEN_AFTER)
+        since = last or started
+        if watched and now - since > 3 * max(settings.sweep_interval, settings.poll_interval):
+            hint = f"Last answer: {error}" if error else "Check the workers, and run `tpuyard doctor`."
+            message = (
+                f"No zone of {project} has been swept for {format_duration(now - since)}, "
+                f"so leaks go unseen. {hint}"
+            )
+            yield Alarm(id=f"sweep/{project}", kind="sweep_stopped", message=message, since=since)
+
+
+def _stuck_deletions(connection: Connection, now: datetime, settings: Settings) -> Iterator[Alarm]:
+    for stuck in connection.execute(_STUCK, {"before": now - settings.timings.stuck_deletion}):
+        message = (
+            f"Deleting {stuck.owner}'s {stuck.name} in {stuck.zone} has taken "
+            f"{format_duration(now - stuck.removing_since)}, and it may still be billing."
+        )
+        yield Alarm(
+            id=f"deletion/{stuck.id}",
+            kind="deletion_stuck",
+            message=f"{message} Last answer: {stuck.last_answer}" if stuck.last_answer else message,
+            since=stuck.removing_since,
+            tpu_id=stuck.tpu_id,
+        )

@@ -1,0 +1,55 @@
+"""Forgetting what is older than the retention. Attempts, keys and the sums of spend stay for good."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Table, exists, select
+
+from orchestrator.context import Context
+from orchestrator.db.installation import restored_at
+from orchestrator.db.tables.core import attempts, callbacks, events, tpus
+from orchestrator.db.tables.hooks import deliveries
+from orchestrator.db.tables.people import claims
+from orchestrator.model.ids import id_floor
+
+BATCH = 200
+
+_STILL_OPEN = exists().where(attempts.c.tpu_id == tpus.c.id, attempts.c.closed_at.is_(None))
+_UNDELIVERED = exists().where(callbacks.c.tpu_id == tpus.c.id, callbacks.c.due_at.is_not(None))
+# They count for nothing, and would slow down every count of an offer's chips.
+_DROP_ENDED_CLAIMS = claims.delete().where(
+    select(tpus.c.ended_at).where(tpus.c.id == claims.c.tpu_id).scalar_subquery().is_not(None)
+)
+
+# What is old in each table. A TPU takes its jobs, operations, labels, events and callbacks with it.
+OLD: dict[Table, Callable[[datetime], ColumnElement[bool]]] = {
+    tpus: lambda cutoff: (tpus.c.ended_at < cutoff) & ~_STILL_OPEN & ~_UNDELIVERED,
+    events: lambda cutoff: events.c.tpu_id.is_(None) & (events.c.at < cutoff),
+    deliveries: lambda cutoff: deliveries.c.id < id_floor("dlv", cutoff),
+}
+
+
+def prune(context: Context) -> None:
+    cutoff = context.clock() - context.settings.retention
+    for table, is_old in OLD.items():
+        while _prune_batch(context, table, is_old(cutoff)):
+            pass
+    with context.database.write() as connection:
+        if not restored_at(connection):
+            connection.execute(_DROP_ENDED_CLAIMS)
+
+
+def _prune_batch(context: Context, table: Table, old: ColumnElement[bool]) -> bool:
+    """Whether there may be more."""
+    with context.database.read() as connection:
+        ids = connection.scalars(select(table.c.id).where(old).limit(BATCH)).all()
+    if not ids:
+        return False
+    with context.database.write() as connection:
+        if restored_at(connection):
+            return False
+        # Judged again under their locks: the sweep may just have reopened an attempt.
+        locked = connection.scalars(
+            select(table.c.id).where(table.c.id.in_(ids)).with_for_update(skip_locked=True)
+        )
+        return connection.execute(table.delete().where(table.c.id.in_(locked.all()), old)).rowcount == BATCH

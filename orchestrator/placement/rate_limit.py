@@ -1,0 +1,69 @@
+"""One rate of create calls per project, over all workers. It slows down when Google says so."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import bindparam, func, select
+
+from orchestrator.db.database import insert_if_new
+from orchestrator.db.tables.core import attempts
+from orchestrator.db.tables.placement import RateLimitRecord, rate_limits
+from orchestrator.db.transaction import Transaction
+from orchestrator.model.failure import Cause
+from orchestrator.model.ids import id_floor
+from orchestrator.settings import Settings
+
+MINUTE = timedelta(minutes=1)
+RECOVERY = 5 * MINUTE  # a slowed rate doubles in this time
+
+_LOCK = select(rate_limits).where(rate_limits.c.project == bindparam("project")).with_for_update()
+
+
+def lock(tx: Transaction, project: str) -> RateLimitRecord:
+    """The project's rate limit. Its lock also guards the project's capacity memory."""
+    while not (found := tx.changes.load(RateLimitRecord, _LOCK, {"project": project})):
+        full = RateLimitRecord(project=project, tokens=tx.settings.creates_per_minute, counted_at=tx.now)
+        insert_if_new(tx.connection, rate_limits, vars(full))
+    return found[0]
+
+
+def per_minute(limit: RateLimitRecord, now: datetime, settings: Settings) -> float:
+    if not (limit.slowed_at and limit.slowed_to):
+        return settings.creates_per_minute
+    recovered: float = limit.slowed_to * 2 ** min((now - limit.slowed_at) / RECOVERY, 40)
+    return min(settings.creates_per_minute, recovered)
+
+
+def tokens(limit: RateLimitRecord, now: datetime, settings: Settings) -> float:
+    """How many creates may go now: at most a minute's worth."""
+    rate = per_minute(limit, now, settings)
+    return min(rate, limit.tokens + rate * ((now - limit.counted_at) / MINUTE))
+
+
+def next_token_at(limit: RateLimitRecord, now: datetime, settings: Settings) -> datetime:
+    return now + MINUTE * max(0, 1 - tokens(limit, now, settings)) / per_minute(limit, now, settings)
+
+
+def spend(limit: RateLimitRecord, now: datetime, settings: Settings) -> None:
+    limit.tokens, limit.counted_at = tokens(limit, now, settings) - 1, now
+
+
+def slow_down(tx: Transaction, limit: RateLimitRecord) -> None:
+    """Pauses, and then goes a little slower than what Google took in the last minute."""
+    now, settings = tx.now, tx.settings
+    if limit.slowed_at and now < limit.slowed_at + _pause(limit.slowdowns, settings):
+        return  # a call that was already on its way when we paused
+    taken = tx.connection.scalar(
+        select(func.count()).where(
+            attempts.c.id >= id_floor("att", now - MINUTE),
+            attempts.c.project == limit.project,
+            attempts.c.outcome.is_distinct_from(Cause.RATE_LIMIT),
+            attempts.c.unanswered_creates == 0,
+        )
+    )
+    limit.slowdowns = limit.slowdowns + 1 if limit.slowed_at and now - limit.slowed_at < MINUTE else 0
+    limit.slowed_to, limit.slowed_at = max(0.9 * (taken or 0), MINUTE / (2 * settings.poll_interval)), now
+    limit.tokens, limit.counted_at = 1, now + _pause(limit.slowdowns, settings)
+
+
+def _pause(slowdowns: int, settings: Settings) -> timedelta:
+    return settings.poll_interval * (1 << min(slowdowns, 3))

@@ -1,0 +1,1 @@
+"""The tasks that call Google, to make it agree with the database."""

@@ -1,0 +1,149 @@
+"""One transaction for a batch of TPUs: store what has come in, decide, and store the next calls' intents."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import structlog
+
+from orchestrator.context import Context
+from orchestrator.lifecycle.create import Create
+from orchestrator.lifecycle.decide import Decision, decide
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.lifecycle.wants import Call, Place, Want, Wants
+from orchestrator.model.candidate import Candidate
+from orchestrator.model.failure import Failure
+from orchestrator.placement.placer import Placer
+from orchestrator.reconcile.leases import Lease
+from orchestrator.tpus.adopted import learn_type
+from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
+
+Update = Callable[[Snapshot], Wants]
+"""Something that was learned without the TPU's lease, such as from a list of its zone."""
+
+log = structlog.get_logger()
+
+
+class Route(NamedTuple):
+    """Calls that share a limit on how many are under way. Creates have their own, to hold up no delete."""
+
+    api: str
+    project: str
+    zone: str
+    creates: bool
+
+    @classmethod
+    def to(cls, candidate: Candidate, creates: bool) -> "Route":
+        return cls(candidate.api, candidate.project, candidate.zone, creates)
+
+
+class Intent(NamedTuple):
+    """A call that the database knows of, and that may now be made."""
+
+    call: Call[Any]
+    lease: Lease
+    route: Route
+
+
+class Answer(NamedTuple):
+    intent: Intent
+    outcome: Any
+    """What the call returned, or a `Failure`."""
+
+
+@dataclass
+class Inputs:
+    """What has come in for one TPU. It is empty for a mere wake-up."""
+
+    answers: list[Answer] = field(default_factory=list)
+    updates: dict[Hashable, Update] = field(default_factory=dict)
+
+
+@dataclass
+class Step:
+    room: Callable[[Route], int]
+    """How many more calls this worker can make there."""
+    is_open: bool = True
+    """False while the worker stops."""
+    intents: list[Intent] = field(default_factory=list)
+    turned_away: dict[str, Route] = field(default_factory=dict)
+    """The TPUs whose call found no room, by id."""
+
+    def run(self, context: Context, batch: dict[str, Inputs]) -> None:
+        with unit_of_work(context) as tx:
+            placer = Placer(tx, batch)
+            # In this order, placement serves the oldest first and takes the projects' locks without deadlock.
+            for snapshot in sorted(
+                tx.lock_all(list(batch)), key=lambda each: (each.tpu.project, each.tpu.id)
+            ):
+                self._advance(tx, placer, snapshot, batch[snapshot.tpu.id])
+            placer.save()
+
+    def _advance(self, tx: UnitOfWork, placer: Placer, snapshot: Snapshot, inputs: Inputs) -> None:
+        tpu = snapshot.tpu
+        # An answer goes last: if it is a get, it must be the very last thing that the rules have seen.
+        wants = [want for update in inputs.updates.values() for want in update(snapshot)]
+        wants += [want for answer in inputs.answers for want in store_answer(snapshot, answer)]
+        if snapshot.call_under_way and not inputs.updates:
+            return  # that call's worker reads the TPU again afterwards, and misses nothing
+        learn_type(tx, snapshot)
+        decision = decide(snapshot, wants)
+        for report in decision.reports:
+            placer.learn(snapshot, report)
+        if not snapshot.call_under_way:
+            call = self._choose(placer, snapshot, decision, keeps_turn=bool(inputs.answers) and self.is_open)
+            tpu.lease_until, tpu.due_at = None, decision.look_again_at
+            if call:
+                self.intents.append(Intent(call, Lease(snapshot), _route_of(call)))
+                call.attempt.revision += 1
+                call.intend(snapshot)
+            elif tpu.id in self.turned_away:  # should this process die before there is room
+                latest = snapshot.now + (snapshot.timings.lease if self.is_open else snapshot.timings.tick)
+                tpu.due_at = min(tpu.due_at or latest, latest)
+        tx.apply(snapshot, decision.records)
+
+    def _choose(
+        self, placer: Placer, snapshot: Snapshot, decision: Decision, keeps_turn: bool
+    ) -> Call[Any] | None:
+        """The most pressing call for which there is room."""
+
+        def has_room(route: Route) -> bool:
+            # A TPU whose call has just ended goes on, or what that call confirmed would go stale.
+            if (keeps_turn and not route.creates) or self.room(route) > sum(
+                each.route == route for each in self.intents
+            ):
+                self.turned_away.pop(snapshot.tpu.id, None)
+                return True
+            self.turned_away.setdefault(snapshot.tpu.id, route)
+            return False
+
+        for wanted in decision.calls:
+            if isinstance(wanted, Place):
+                placed = placer.place(
+                    snapshot, wanted.candidates, lambda each: has_room(Route.to(each, True))
+                )
+                decision.add(snapshot, [want for want in placed if not isinstance(want, Call)])
+                return next((want for want in placed if isinstance(want, Call)), None)
+            if has_room(_route_of(wanted)):
+                return wanted
+        return None
+
+
+def store_answer(snapshot: Snapshot, answer: Answer) -> list[Want]:
+    call, lease, _ = answer.intent
+    if not lease.is_held(snapshot):
+        log.warning("call.answer_dropped", tpu_id=lease.tpu_id, call=type(call).__name__)
+        return []
+    snapshot.tpu.lease_until = None
+    attempt = next((attempt for attempt in snapshot.attempts if attempt.id == call.attempt.id), None)
+    if not attempt:  # the TPU was released meanwhile
+        return []
+    call.attempt = attempt
+    attempt.revision += 1
+    if isinstance(answer.outcome, Failure):
+        return list(call.failed(snapshot, answer.outcome))
+    return list(call.answered(snapshot, answer.outcome))
+
+
+def _route_of(call: Call[Any]) -> Route:
+    return Route.to(call.attempt.candidate, creates=isinstance(call, Create))

@@ -1,0 +1,33 @@
+"""Work that recurs on its own schedule. The tick starts each, and it is harmless to run twice."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import NamedTuple
+
+from orchestrator.billing import ledger
+from orchestrator.context import Context
+from orchestrator.db.tables.installation import periodic_tasks
+from orchestrator.ops import alarms, retention
+from orchestrator.settings import Settings
+from orchestrator.strays import sweep
+
+
+class PeriodicTask(NamedTuple):
+    run: Callable[[Context], None]
+    every: Callable[[Settings], timedelta]
+
+
+PERIODIC_TASKS: dict[str, PeriodicTask] = {
+    "sweep": PeriodicTask(sweep.sweep, lambda settings: settings.sweep_interval),
+    "alarms": PeriodicTask(alarms.announce, lambda settings: 30 * settings.poll_interval),
+    "roll_up": PeriodicTask(ledger.roll_up, lambda settings: settings.timings.longest_retry),
+    "prune": PeriodicTask(retention.prune, lambda settings: min(settings.retention / 10, timedelta(hours=1))),
+}
+
+
+def run_periodic(context: Context, name: str) -> None:
+    task, began = PERIODIC_TASKS[name], context.clock()
+    task.run(context)
+    done = {"due_at": began + task.every(context.settings), "finished_at": context.clock()}
+    with context.database.write() as connection:
+        connection.execute(periodic_tasks.update().filter_by(id=name), done)

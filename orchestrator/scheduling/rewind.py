@@ -1,0 +1,45 @@
+"""After the clock has stepped back, stored times lie in the future, and work would wait for them.
+
+Our own timers and notes are pulled back to the present. That can only make work start early, or a grace
+period start again. Times that users were promised, such as an expiry, stay as they read on the clock.
+"""
+
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, Table, true
+
+from orchestrator.db.tables.cleanup import swept_zones
+from orchestrator.db.tables.core import attempts, callbacks, jobs, operations, tpus
+from orchestrator.db.tables.installation import liveness, periodic_tasks
+from orchestrator.db.tables.marks import marks
+from orchestrator.db.tables.placement import capacity, rate_limits, zones
+from orchestrator.settings import Settings
+
+_TIMES: list[tuple[Table, ColumnElement[bool], str]] = [
+    (tpus, tpus.c.due_at.is_not(None), "due_at"),
+    (tpus, tpus.c.ended_at.is_(None), "retry_at next_try_at heartbeat_at outage_since"),
+    (
+        attempts,
+        attempts.c.closed_at.is_(None),
+        "created_at expected_at watch_from probe_until admitted_at down_since removing_since read_at "
+        "create_sent_at delete_sent_at retry_at billed_since",
+    ),
+    (jobs, jobs.c.ended_at.is_(None), "retry_at"),
+    (operations, true(), "due_at"),
+    (callbacks, true(), "send_at due_at"),
+    (zones, true(), "due_at rest_due_at"),
+    (swept_zones, true(), "due_at swept_at"),
+    (capacity, true(), "asked_at seen_at retry_at"),
+    (rate_limits, true(), "counted_at slowed_at"),
+    (marks, true(), "due_at"),
+    (periodic_tasks, true(), "due_at"),
+    (liveness, true(), "at since down_from"),
+]
+
+
+def rewind(connection: Connection, now: datetime, settings: Settings) -> None:
+    lease_end = now + settings.timings.lease
+    connection.execute(tpus.update().where(tpus.c.lease_until > lease_end).values(lease_until=lease_end))
+    for table, still_open, names in _TIMES:
+        for name in names.split():
+            connection.execute(table.update().where(still_open, table.c[name] > now).values({name: now}))

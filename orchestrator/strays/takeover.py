@@ -1,0 +1,60 @@
+"""A TPU for a resource that exists already, with a request that says what the resource is."""
+
+import re
+from typing import Any
+
+from pydantic import ValidationError
+
+from orchestrator.backends.kinds import KINDS
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.limits import coverage
+from orchestrator.model.errors import Conflict, validated
+from orchestrator.model.resource import Found
+from orchestrator.placement.candidates import expand
+from orchestrator.tpus.adopted import UNKNOWN_TYPE
+from orchestrator.tpus.submit import store_tpu
+from orchestrator.tpus.unit_of_work import UnitOfWork
+from tpuyard.models.request import TpuRequest
+
+
+def new_tpu(tx: UnitOfWork, found: Found, details: dict[str, Any], owner: str, ttl: str) -> Snapshot:
+    address, resource = found
+    name = re.sub("^(?![a-z])", "tpu-", re.sub("[^a-z0-9-]", "-", address.name.lower()))[:40]
+    basics = {
+        "name": name,
+        "accelerator_type": UNKNOWN_TYPE,
+        "zones": [address.zone],
+        "ttl": ttl,
+        "project": address.project,
+        "queued": KINDS[address.kind].queued,
+        "provisioning_model": resource.provisioning_model,
+    }
+    more = {"accelerator_type": resource.accelerator_type, "slices": len(address.node_names)} | details
+    request = validated(TpuRequest, _with_what_fits(basics, more))
+    offers, tpu_id = coverage.everything(tx.connection), tx.new_id("tpu")
+    candidates = expand(request, offers)
+    try:
+        snapshot = store_tpu(tx, tpu_id, owner, request, candidates)
+    except Conflict:
+        request.name = f"{name[:31]}-{tpu_id[-8:]}"
+        snapshot = store_tpu(tx, tpu_id, owner, request, candidates)
+    coverage.claim(tx, snapshot.tpu, offers)
+    tx.enqueue(snapshot)
+    return snapshot
+
+
+def _with_what_fits(fields: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    """Google allows more than a request does, such as labels in other scripts, and our own."""
+
+    def fits(field: str, value: object) -> bool:
+        try:
+            return bool(TpuRequest.model_validate(fields | {field: value}))
+        except ValidationError:
+            return False
+
+    for field, value in more.items():
+        if isinstance(value, dict):
+            value = {key: entry for key, entry in value.items() if fits(field, {key: entry})}
+        if fits(field, value):
+            fields = fields | {field: value}
+    return fields

@@ -1,0 +1,1 @@
+"""The use cases: asking for a TPU, changing it and reading it."""

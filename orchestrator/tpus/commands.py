@@ -1,0 +1,174 @@
+"""What users can do to a TPU that exists. Each holds the TPU's lock, so it never races a worker."""
+
+from datetime import timedelta
+from typing import Any
+
+from orchestrator.backends import kinds
+from orchestrator.backends.hosts.metadata import check_metadata
+from orchestrator.db.database import insert_if_new
+from orchestrator.db.references import tpu_id
+from orchestrator.db.tables.marks import marks
+from orchestrator.db.tables.records import AttemptRecord, JobRecord
+from orchestrator.lifecycle import actions, ending, updates
+from orchestrator.lifecycle.ending import Reason
+from orchestrator.lifecycle.expiry import warning_lead
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.limits import admission
+from orchestrator.model.actor import Actor
+from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound, validated
+from orchestrator.model.resource import Condition
+from orchestrator.model.wakeups import Queue, Wakeup
+from orchestrator.tpus import idempotency, present, queries
+from orchestrator.tpus.unit_of_work import UnitOfWork
+from tpuyard.models.fields import LONGEST, parse_duration
+from tpuyard.models.request import TpuChange
+from tpuyard.models.tpus import Accepted, JobState, StoredRequest, Tpu
+
+MAX_OPEN_JOBS = 20
+UNMARKED = "A restore of an earlier backup would not know that it was released."
+
+
+def delete(tx: UnitOfWork, actor: Actor, ref: str, reason: Reason = Reason.REQUESTED) -> Accepted:
+    snapshot = _lock(tx, actor, ref)
+    tx.apply(snapshot, ending.end(snapshot, reason, f"Deleted by {actor}.", actor))
+    snapshot.tpu.held = False
+    if not snapshot.tpu.ended_at:
+        tx.enqueue(snapshot)
+    tpu, job = _saved(tx, snapshot, actor), queries.job_of(tx.connection, snapshot.tpu.id, newest=True)
+    assert job, "every TPU has a job"
+    return Accepted(tpu=tpu, job=job)
+
+
+def extend(tx: UnitOfWork, actor: Actor, ref: str, by: str, key: str | None = None) -> Tpu:
+    snapshot = _lock(tx, actor, ref)
+    tpu = snapshot.tpu
+    if key is not None and idempotency.used_before(tx, actor, key, {"extend": tpu.id, "by": by}, tpu.id):
+        return _saved(tx, snapshot, actor)
+    _require_living(snapshot)
+    if tpu.ttl_seconds is None:
+        raise Conflict(f"{tpu.name} never expires, so there is nothing to extend.")
+    # An expiry that passed during our downtime must not eat the extension.
+    expires_at = tpu.expires_at and max(tpu.expires_at, snapshot.now) + parse_duration(by)
+    lifetime = (
+        expires_at - tpu.ready_at
+        if expires_at and tpu.ready_at
+        else timedelta(seconds=tpu.ttl_seconds) + parse_duration(by)
+    )
+    if lifetime > LONGEST:
+        raise Invalid({"by": "would make the TPU live for more than ten years"})
+    admission.admit_extension(tx, actor, tpu, lifetime)
+    tpu.ttl_seconds, tpu.expires_at = lifetime.total_seconds(), expires_at
+    if expires_at and expires_at - warning_lead(tpu) > snapshot.now:
+        tpu.warned = False
+    tx.record(snapshot, "tpu.extended", f"Extended by {by}.", actor)
+    tx.enqueue(snapshot)
+    return _saved(tx, snapshot, actor)
+
+
+def heartbeat(tx: UnitOfWork, actor: Actor, ref: str) -> Tpu:
+    snapshot = _lock_living(tx, actor, ref)
+    if (
+        snapshot.tpu.heartbeat_at
+    ):  # the clock starts at ready, and an earlier heartbeat must not start it sooner
+        snapshot.tpu.heartbeat_at = snapshot.now
+    return _saved(tx, snapshot, actor)
+
+
+def act(
+    tx: UnitOfWork, actor: Actor, ref: str, action: str, arguments: dict[str, Any] | None = None
+) -> Accepted:
+    """Queues any of `actions.ACTIONS` but update."""
+    snapshot = _lock_living(tx, actor, ref)
+    if not snapshot.live or not snapshot.live.seen:
+        raise Conflict(f"{snapshot.tpu.name} is {snapshot.tpu.state}. Wait until it is ready.")
+    if obstacle := kinds.obstacle(action, snapshot.live.kind, snapshot.live.seen):
+        raise Conflict(obstacle)
+    if (
+        snapshot.live.seen.condition == Condition.STOPPED
+        and not snapshot.open_jobs
+        and not actions.ACTIONS[action].goal
+    ):
+        raise Conflict(f"{snapshot.tpu.name} is stopped. Start it first.")
+    job = _enqueue_job(tx, snapshot, action, arguments or {})
+    tx.record(snapshot, "job.requested", f"Asked to {action.replace('-', ' ')}.", actor)
+    return Accepted(tpu=_saved(tx, snapshot, actor), job=present.job(job))
+
+
+def change(tx: UnitOfWork, actor: Actor, ref: str, fields: TpuChange) -> Accepted:
+    snapshot = _lock_living(tx, actor, ref)
+    values = fields.model_dump(exclude_none=True)
+    if not values:
+        raise Invalid({"body": f"give at least one of {', '.join(TpuChange.model_fields)}"})
+    at_google = [name for name in values if name != "protected"]
+    kind = kinds.kind_for(snapshot.tpu.candidates[0], snapshot.tpu.request)
+    if at_google and (obstacle := kinds.obstacle("update", kind)):
+        raise Conflict(obstacle)
+    request = validated(StoredRequest, snapshot.tpu.request.model_dump() | values)
+    if "metadata" in values:
+        check_metadata(request)
+    admission.admit_change(tx, actor, snapshot.tpu.request, request)
+    before = {name: getattr(snapshot.tpu.request, name) for name in at_google}
+    job = _enqueue_job(tx, snapshot, "update", {"fields": at_google, "before": before})
+    tx.apply(snapshot, updates.set_request(snapshot, request))
+    if not at_google:
+        snapshot.finish_job(job, JobState.SUCCEEDED)
+    tx.record(snapshot, "tpu.changed", f"Changed {', '.join(values)}.", actor)
+    return Accepted(tpu=_saved(tx, snapshot, actor), job=present.job(job))
+
+
+def release(tx: UnitOfWork, actor: Actor, ref: str) -> Tpu:
+    actor.require_admin()
+    snapshot = _lock(tx, actor, ref)
+    if snapshot.open_attempts or not snapshot.tpu.ended_at:
+        for attempt in snapshot.open_attempts:
+            _ask_for_mark(tx, snapshot, attempt)
+            tx.wake(Wakeup("sweep_zone", Queue.WATCH, (attempt.address.parent,)))
+        tx.apply(snapshot, ending.release(snapshot, actor))
+    return _saved(tx, snapshot, actor)
+
+
+def _ask_for_mark(tx: UnitOfWork, snapshot: Snapshot, attempt: AttemptRecord) -> None:
+    """Has `reconcile.marks` label the attempt's nodes as released."""
+    if obstacle := kinds.obstacle("update", attempt.kind):
+        tx.record(snapshot, "attempt.not_marked", f"{attempt.name} cannot be labelled. {obstacle} {UNMARKED}")
+        return
+    born_at = attempt.seen.created_at if attempt.seen else None
+    row = {"id": attempt.id, "due_at": tx.now + tx.settings.timings.wakeup_retry, "born_at": born_at}
+    insert_if_new(tx.connection, marks, row)
+    tx.wake(Wakeup("mark_released", Queue.WATCH, (attempt.id,)))
+
+
+def _lock(tx: UnitOfWork, actor: Actor, ref: str) -> Snapshot:
+    snapshot = tx.lock(tpu_id(tx.connection, ref))
+    if not snapshot:
+        raise NotFound(f"There is no TPU {ref}.")
+    if not actor.may_change(snapshot.tpu.owner):
+        raise Forbidden(
+            f"{snapshot.tpu.name} belongs to {snapshot.tpu.owner}. Only its owner or an admin may change it."
+        )
+    return snapshot
+
+
+def _lock_living(tx: UnitOfWork, actor: Actor, ref: str) -> Snapshot:
+    snapshot = _lock(tx, actor, ref)
+    _require_living(snapshot)
+    return snapshot
+
+
+def _require_living(snapshot: Snapshot) -> None:
+    if snapshot.tpu.ending:
+        raise Conflict(f"{snapshot.tpu.name} is {snapshot.tpu.state}. {snapshot.tpu.message}")
+
+
+def _enqueue_job(tx: UnitOfWork, snapshot: Snapshot, kind: str, arguments: dict[str, Any]) -> JobRecord:
+    if len(snapshot.open_jobs) >= MAX_OPEN_JOBS:
+        raise Conflict(f"{snapshot.tpu.name} already has {MAX_OPEN_JOBS} jobs waiting.")
+    job = snapshot.add_job(kind)
+    job.arguments = arguments
+    tx.enqueue(snapshot)
+    return job
+
+
+def _saved(tx: UnitOfWork, snapshot: Snapshot, actor: Actor) -> Tpu:
+    tx.flush()
+    return present.tpu(snapshot.tpu, snapshot.open_attempts, snapshot.now, actor)

@@ -1,0 +1,99 @@
+"""From records to replies. This is the only place that hides secrets."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from orchestrator.db.tables.records import AttemptRecord, JobRecord, OperationRecord, Phase, TpuRecord
+from orchestrator.lifecycle import meter
+from orchestrator.model.actor import Actor
+from orchestrator.model.reports import NAMESPACE
+from tpuyard.models.tpus import Attempt, GuestAttribute, HostResult, Job, Operation, StoredRequest, Tpu
+
+HIDDEN = "(hidden)"
+
+
+def tpu(
+    record: TpuRecord, open_attempts: Sequence[AttemptRecord], now: datetime, viewer: Actor | None
+) -> Tpu:
+    trusted = viewer is not None and viewer.may_see_secrets(record.owner)
+    shown = [attempt for attempt in open_attempts if attempt.phase == Phase.LIVE] or open_attempts
+    return Tpu(
+        id=record.id,
+        name=record.name,
+        owner=record.owner,
+        state=record.state,
+        reason=record.reason,
+        message=record.message,
+        request=record.request if trusted else _without_secrets(record.request),
+        zone=record.zone,
+        nodes=[node for attempt in shown if attempt.seen for node in attempt.seen.nodes],
+        created_at=record.created_at,
+        ready_at=record.ready_at,
+        expires_at=record.expires_at,
+        ended_at=record.ended_at,
+        next_try_at=record.next_try_at and max(record.next_try_at, now),
+        results=[
+            HostResult(
+                node=node,
+                worker=worker,
+                exit_status=host.exit_status,
+                output=host.output if trusted else None,
+            )
+            for node, report in record.reports.items()
+            for worker, host in sorted(report.hosts.items())
+            if host.exit_status is not None
+        ],
+        estimated_cost=meter.total(
+            [record.cost, *(meter.running(attempt, now) for attempt in open_attempts)]
+        ),
+        estimated_hourly_cost=meter.total(map(meter.hourly, open_attempts)),
+    )
+
+
+def attempt(record: AttemptRecord, now: datetime) -> Attempt:
+    return Attempt(
+        id=record.id,
+        name=record.name,
+        zone=record.zone,
+        phase=record.phase,
+        outcome=record.outcome,
+        message=record.message or record.last_answer,
+        created_at=record.created_at,
+        ready_at=record.ready_at,
+        closed_at=record.closed_at,
+        estimated_cost=meter.total([record.cost, meter.running(record, now)]),
+    )
+
+
+def job(record: JobRecord, operations: Sequence[OperationRecord] = ()) -> Job:
+    return Job(
+        id=record.id,
+        tpu_id=record.tpu_id,
+        kind=record.kind,
+        state=record.state,
+        tries=record.tries,
+        error=record.error,
+        operations=[
+            Operation(
+                name=op.name, verb=op.verb, done=op.done, error=op.failure.message if op.failure else None
+            )
+            for op in operations
+        ],
+        created_at=record.created_at,
+        ended_at=record.ended_at,
+    )
+
+
+def without_output(attribute: GuestAttribute) -> GuestAttribute:
+    is_output = (attribute.namespace, attribute.key) == (NAMESPACE, "output")
+    return attribute.model_copy(update={"value": HIDDEN}) if is_output else attribute
+
+
+def _without_secrets(request: StoredRequest) -> StoredRequest:
+    hidden = {
+        "metadata": dict.fromkeys(request.metadata, HIDDEN),
+        "startup_script": request.startup_script and HIDDEN,
+        "command": request.command and HIDDEN,
+        "callback_url": None,
+    }
+    return request.model_copy(update=hidden)

@@ -1,0 +1,109 @@
+"""A transaction that locks TPUs, and saves what has happened to them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+
+import structlog
+from sqlalchemy import Connection
+
+from orchestrator.context import Context
+from orchestrator.db.database import insert_if_new
+from orchestrator.db.tables.columns import Record
+from orchestrator.db.tables.core import tpus
+from orchestrator.db.tables.records import ChargeRecord, EventRecord, TpuRecord
+from orchestrator.db.transaction import Transaction, committing
+from orchestrator.lifecycle import attention, status
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.lifecycle.wants import Event, Wants
+from orchestrator.model.wakeups import ENGINE_TASKS, Queue, Wakeup
+from orchestrator.tpus import outbox, snapshots
+from orchestrator.tpus.indexes import Indexes
+from tpuyard.models.tpus import JobState
+
+log = structlog.get_logger()
+
+
+class UnitOfWork(Transaction):
+    def __init__(self, context: Context, connection: Connection) -> None:
+        super().__init__(connection, context.clock(), context.settings, context.random)
+        self.context = context
+        self._snapshots: dict[str, Snapshot] = {}
+        self._indexes = Indexes()
+        self._unsaved: list[tuple[Snapshot, Event | ChargeRecord]] = []
+        self._enqueued: dict[str, TpuRecord] = {}
+
+    def lock(self, tpu_id: str) -> Snapshot | None:
+        return next(iter(self.lock_all([tpu_id])), None)
+
+    def lock_all(self, tpu_ids: Sequence[str]) -> list[Snapshot]:
+        """Those that exist. Nobody else can change them before this transaction ends."""
+        if unread := [tpu_id for tpu_id in tpu_ids if tpu_id not in self._snapshots]:
+            found = snapshots.load(self, unread, self.context.installation.id)
+            self._snapshots |= found
+            self._indexes.remember(snapshot.tpu for snapshot in found.values())
+        return [self._snapshots[tpu_id] for tpu_id in dict.fromkeys(tpu_ids) if tpu_id in self._snapshots]
+
+    def add(self, tpu: TpuRecord) -> Snapshot | None:
+        """Stores a new TPU. None if one of that name has not ended."""
+        snapshot = Snapshot(tpu, self.now, self.settings.timings, self.random, self.context.installation.id)
+        tpu.due_at = self.now + self.settings.timings.poll
+        _derive_fields(snapshot)
+        if not insert_if_new(self.connection, tpus, vars(tpu)):
+            return None
+        self.changes.remember([tpu])
+        self._snapshots[tpu.id] = snapshot
+        return snapshot
+
+    def record(self, snapshot: Snapshot, type: str, message: str, actor: object = "tpuyard") -> None:
+        """Adds a line to the TPU's timeline."""
+        self._unsaved.append((snapshot, Event(type, message, actor)))
+
+    def apply(self, snapshot: Snapshot, wants: Wants) -> None:
+        """Keeps the events and charges that a function of `lifecycle` has returned."""
+        self._unsaved += [(snapshot, want) for want in wants if isinstance(want, Event | ChargeRecord)]
+
+    def enqueue(self, snapshot: Snapshot) -> None:
+        """Has a worker take the TPU's next step after the commit. The tick repeats a lost message."""
+        snapshot.tpu.due_at = self.now + self.settings.timings.poll
+        self._enqueued[snapshot.tpu.id] = snapshot.tpu
+
+    def wake(self, wakeup: Wakeup) -> None:
+        self.after_commit.append(partial(self.context.wake, wakeup))
+
+    def flush(self) -> None:
+        super().flush()
+        records: list[Record] = []
+        for snapshot in self._snapshots.values():
+            _derive_fields(snapshot)
+            records += [snapshot.tpu, *snapshot.attempts, *snapshot.jobs, *snapshot.operations.values()]
+        for snapshot, unsaved in self._unsaved:
+            records += self._rows_of(snapshot, unsaved) if isinstance(unsaved, Event) else [unsaved]
+        self.changes.save(records)
+        self._indexes.save(self.connection, [snapshot.tpu for snapshot in self._snapshots.values()])
+
+        ids: dict[Queue, list[str]] = defaultdict(list)
+        for tpu in self._enqueued.values():
+            ids[tpu.queue].append(tpu.id)
+        for queue in ids:
+            self.wake(Wakeup(ENGINE_TASKS[queue], queue, tuple(ids[queue])))
+        self._unsaved, self._enqueued = [], {}
+
+    def _rows_of(self, snapshot: Snapshot, event: Event) -> list[Record]:
+        tpu_id, actor = snapshot.tpu.id, str(event.actor)
+        row = EventRecord(tpu_id=tpu_id, at=self.now, type=event.type, actor=actor, message=event.message)
+        job = next(({"job_id": job.id} for job in snapshot.jobs if job.state != JobState.CANCELLED), {})
+        self.after_commit.append(
+            partial(log.info, event.type, tpu_id=tpu_id, **job, actor=actor, message=event.message)
+        )
+        return [row, *outbox.for_tpu(self, snapshot, row)]
+
+
+def unit_of_work(context: Context) -> AbstractContextManager[UnitOfWork]:
+    return committing(context.database, partial(UnitOfWork, context))
+
+
+def _derive_fields(snapshot: Snapshot) -> None:
+    attention.update(snapshot)
+    status.describe(snapshot)
