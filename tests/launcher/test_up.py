@@ -11,11 +11,11 @@ from contextlib import closing
 import httpx
 import psutil
 import pytest
-from orchestrator.slots import PER_PLACE
 
 from emulator.cloud import Cloud
 from emulator.server import serve
 from emulator.world import World
+from orchestrator.reconcile.engine import CALLS_PER_ROUTE
 from tests.support.processes import QUICK_WORLD, REQUEST, Up, run, wait_for
 
 MIB = 2**20
@@ -82,7 +82,7 @@ def test_a_zone_that_hangs_with_a_hundred_requests_holds_up_no_other(up):
     up.api.delete("/tpus/elsewhere")
     up.api.until("deleted", "elsewhere")
     # The first calls still hang, so it was no time-out that made room for all this.
-    assert up.cloud.calls()["CreateNode"] - before == PER_PLACE + 1
+    assert up.cloud.calls()["CreateNode"] - before == CALLS_PER_ROUTE + 1
     for tpu in waiting:
         up.api.post(f"/tpus/{tpu['id']}/release")
 

@@ -6,7 +6,7 @@ from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.settings import Settings
 from tests.support.servers import Redis
 from workers.broker import Sender, backlog, create_celery
-from workers.scheduler import create_scheduler
+from workers.scheduler import Scheduler
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def redis():
 
 def beat_for(duration, settings):
     app = create_celery(settings)
-    beat = create_scheduler(app, settings)
+    beat = Scheduler(app, settings)
     for _ in range(duration // settings.timings.tick):
         beat.tick()
     return app

@@ -5,7 +5,8 @@ from sqlalchemy.exc import InternalError, OperationalError
 from structlog.testing import capture_logs
 
 from orchestrator.reconcile import observe
-from workers.worker import _run
+from workers.broker import create_celery
+from workers.worker import Worker
 
 
 @pytest.mark.parametrize(
@@ -19,11 +20,12 @@ from workers.worker import _run
     ],
 )
 def test_an_outage_is_one_warning_and_only_a_bug_is_a_failure(lab, error, event):
-    def task(context):
+    def task():
         raise error
 
+    worker = Worker(create_celery(lab.settings), lab.context)
     with capture_logs() as logs:
-        _run("task", task, lab.context, ())
+        worker._run("task", task)
     assert [line["event"] for line in logs] == [event]
 
 
@@ -32,6 +34,6 @@ def test_an_outage_is_not_blamed_on_a_zones_tpus(lab, monkeypatch):
         raise OperationalError("SELECT 1", {}, Exception("refused"))
 
     lab.ask()
-    monkeypatch.setattr(observe, "transaction", away)
+    monkeypatch.setattr(observe, "unit_of_work", away)
     with pytest.raises(OperationalError):
         lab.until("ready")
