@@ -15,7 +15,7 @@ class RequestFields(ChangeFields, total=False):
     zones: list[str]
     ttl: str
     runtime_version: str | None
-    provisioning_model: Literal["on_demand", "spot", "preemptible", "reserved"]
+    provisioning_model: Literal["on_demand", "spot", "preemptible", "reserved", "flex_start"]
     reservation: str | None
     slices: int
     queued: bool

@@ -137,7 +137,7 @@ LabelValue = Annotated[str, matching(r"[a-z0-9_-]{0,63}", "a label value is up t
 Labels = Annotated[dict[LabelKey, LabelValue], Field(max_length=60)]
 
 Underscored = BeforeValidator(lambda value: str(tidy(value)).replace("-", "_"))
-_Model = Literal["on_demand", "spot", "preemptible", "reserved"]
+_Model = Literal["on_demand", "spot", "preemptible", "reserved", "flex_start"]
 ProvisioningModel = Annotated[_Model, Underscored]
 PROVISIONING_MODELS = get_args(_Model)
 

@@ -1,10 +1,12 @@
 """What a user asks for."""
 
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, HttpUrl, ValidationInfo, field_validator
 
 from tpuyard.models.fields import (
+    NEVER,
     AcceleratorType,
     Delay,
     Duration,
@@ -17,9 +19,12 @@ from tpuyard.models.fields import (
     Tidy,
     Zone,
     matching,
+    parse_duration,
 )
 
 STARTUP_SCRIPT_KEY = "startup-script"
+FLEX_START = "flex_start"
+LONGEST_FLEX_START = timedelta(days=7)
 
 
 def _unix_lines(text: str) -> str:
@@ -121,6 +126,14 @@ class TpuRequest(Input):
     def _each_once(cls, zones: list[str]) -> list[str]:
         return list(dict.fromkeys(zones))
 
+    @field_validator("provisioning_model")
+    @classmethod
+    def _within_flex_start(cls, model: str, info: ValidationInfo) -> str:
+        ttl = info.data.get("ttl")
+        if model == FLEX_START and ttl and (ttl == NEVER or parse_duration(ttl) > LONGEST_FLEX_START):
+            raise ValueError("flex_start needs a ttl of at most 7d")
+        return model
+
     @field_validator("reservation")
     @classmethod
     def _only_when_reserved(cls, name: str | None, info: ValidationInfo) -> str | None:
@@ -131,8 +144,9 @@ class TpuRequest(Input):
     @field_validator("queued")
     @classmethod
     def _implied(cls, queued: bool, info: ValidationInfo) -> bool:
-        # Only a queued resource can hold several slices or name a reservation.
-        return queued or info.data.get("slices", 1) > 1 or bool(info.data.get("reservation"))
+        # Only a queued resource can hold several slices, name a reservation or ask for flex-start.
+        flex_start = info.data.get("provisioning_model") == FLEX_START
+        return queued or flex_start or info.data.get("slices", 1) > 1 or bool(info.data.get("reservation"))
 
     @field_validator("metadata")
     @classmethod

@@ -106,6 +106,8 @@ class Tpu(Reply):
     ready_at: datetime | None
     """When we first saw it ready."""
     expires_at: datetime | None
+    ends_by: datetime | None = None
+    """When Google would end it without us, or null if nothing would."""
     ended_at: datetime | None
     next_try_at: datetime | None
     results: list[HostResult]
