@@ -25,6 +25,9 @@ class RequestFields(ChangeFields, total=False):
     heartbeat_timeout: str | None
     idle_timeout: str | None
     command: str | None
+    env: dict[str, str]
+    secrets: list[str]
+    retries: int
     keep_on_failure: str
     callback_url: str | None
     project: str | None

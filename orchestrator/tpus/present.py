@@ -94,6 +94,7 @@ def _without_secrets(request: StoredRequest) -> StoredRequest:
         "metadata": dict.fromkeys(request.metadata, HIDDEN),
         "startup_script": request.startup_script and HIDDEN,
         "command": request.command and HIDDEN,
+        "env": dict.fromkeys(request.env, HIDDEN),
         "callback_url": None,
     }
     return request.model_copy(update=hidden)

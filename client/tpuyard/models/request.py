@@ -54,6 +54,32 @@ Tag = Annotated[
 ]
 Tags = Annotated[list[Tag], Field(max_length=64)]
 
+OUR_VARIABLES = ("TPUYARD_RUN", "TPUYARD_TRY", "TPUYARD_INDEX", "TPUYARD_RANK", "TPUYARD_HOSTS")
+
+
+def _not_ours(name: str) -> str:
+    if name in OUR_VARIABLES:
+        raise ValueError(f"tpuyard sets {name} itself")
+    return name
+
+
+Variable = Annotated[
+    str,
+    matching(r"[A-Za-z_][A-Za-z0-9_]{0,127}", "use up to 128 letters, digits and _, not from a digit"),
+    AfterValidator(_not_ours),
+]
+
+
+def _small(env: dict[str, str]) -> dict[str, str]:
+    if sum(len(name) + len(value.encode()) for name, value in env.items()) > 64 * 1024:
+        raise ValueError("must be at most 64 KiB in all")
+    return env
+
+
+Env = Annotated[dict[Variable, str], Field(max_length=200), AfterValidator(_small)]
+SecretNames = Annotated[list[Variable], Field(max_length=50)]
+Retries = Annotated[int, Field(ge=0, le=100)]
+
 
 class TpuRequest(Input):
     """A request for a TPU."""
@@ -91,6 +117,12 @@ class TpuRequest(Input):
     """Cleanup rules skip it."""
     command: Script | None = None
     """Run on every host. The TPU is deleted when it has succeeded on all."""
+    env: Env = {}
+    """Environment variables for the command."""
+    secrets: SecretNames = []
+    """The names of the owner's secrets that the command gets as environment variables."""
+    retries: Retries = 0
+    """How many more times the command is started if it fails."""
     keep_on_failure: Delay = "15m"
     """How long the TPU stays after its command failed."""
     callback_url: Url | None = None
@@ -133,6 +165,13 @@ class TpuRequest(Input):
         if model == FLEX_START and ttl and (ttl == NEVER or parse_duration(ttl) > LONGEST_FLEX_START):
             raise ValueError("flex_start needs a ttl of at most 7d")
         return model
+
+    @field_validator("secrets", "retries")
+    @classmethod
+    def _only_with_a_command(cls, value: object, info: ValidationInfo) -> object:
+        if value and not info.data.get("command", True):
+            raise ValueError("needs a command")
+        return value
 
     @field_validator("reservation")
     @classmethod
