@@ -50,6 +50,8 @@ def observe(snapshot: Snapshot, attempt: AttemptRecord, observation: Observation
     if attempt.phase == Phase.LIVE or (ours and attempt.phase == Phase.WANTED):
         forget_failures(attempt)
         end_outage(snapshot)
+    elif attempt.phase == Phase.WANTED and (attempt.operation_id or attempt.seen):
+        end_outage(snapshot)  # its create got through, so only reads can have been failing
     attempt.missing = not ours
     attempt.digest = observation.digest
     attempt.revision += 1

@@ -29,13 +29,17 @@ class Read(Call[Observation]):
         if self.attempt.digest not in (self.digest_before, answer.digest):
             return []  # the zone's observer has seen something else meanwhile, so the rules must ask again
         wants = attempts.observe(snapshot, self.attempt, answer)
-        self.attempt.read_at, self.attempt.retry_at = self.began_at, None
+        self.attempt.read_at, self.attempt.retry_at = self._began(snapshot), None
         snapshot.just_read = self.attempt.id
         return wants
 
     def failed(self, snapshot: Snapshot, failure: Failure) -> Wants:
-        self.attempt.read_at = self.began_at
+        self.attempt.read_at = self._began(snapshot)
         return attempts.back_off(snapshot, self.attempt, failure)
+
+    def _began(self, snapshot: Snapshot) -> datetime | None:
+        """None if the clock has stepped back since, or the read would pass for a later one."""
+        return self.began_at if self.began_at <= snapshot.now else None
 
 
 class LastRead(Read):

@@ -1,6 +1,7 @@
 """A lease is one worker's right to call Google for one TPU. An answer that outlasts it is dropped."""
 
 from datetime import datetime
+from time import monotonic
 
 from sqlalchemy import bindparam
 
@@ -24,20 +25,24 @@ class Lease:
         self.tpu_id, self.fence = tpu.id, tpu.fence
         self.until: datetime = snapshot.now + snapshot.timings.lease
         tpu.lease_until = tpu.due_at = self.until
+        # By a monotonic clock too, or a step back of the other would revive a lease that has ended.
+        self._ends = monotonic() + snapshot.timings.lease.total_seconds()
 
     def is_held(self, snapshot: Snapshot) -> bool:
-        return snapshot.tpu.fence == self.fence and snapshot.call_under_way
+        return snapshot.tpu.fence == self.fence and snapshot.call_under_way and monotonic() < self._ends
 
     def renew(self, context: Context) -> None:
         """Extends a lease that might end during the next call. One that has ended stays ended."""
         timings = context.settings.timings
-        if self.until - context.clock() > 1.5 * timings.call_timeout:
+        left = min((self.until - context.clock()).total_seconds(), self._ends - monotonic())
+        if left > 1.5 * timings.call_timeout.total_seconds():
             return
         with context.database.write() as connection:
-            now = context.clock()
+            now, instant = context.clock(), monotonic()
             until = now + timings.lease
             mine = {"tpu_id": self.tpu_id, "mine": self.fence, "now": now}
-            renewed = connection.execute(_RENEW, mine | {"lease_until": until, "due_at": until}).rowcount
+            values = mine | {"lease_until": until, "due_at": until}
+            renewed = instant < self._ends and connection.execute(_RENEW, values).rowcount
         if not renewed:
             raise CloudError(LAPSED)
-        self.until = until
+        self.until, self._ends = until, instant + timings.lease.total_seconds()

@@ -29,11 +29,7 @@ def remove(tx: UnitOfWork, found: list[Found], listed_at: datetime) -> list[Foun
     others = []
     for each, unlocked in makers:
         attempt = unlocked and _maker(tx, each)  # again, under the TPU's lock
-        if (
-            attempt
-            and attempt.closed_at
-            and (attempt.closed_at >= listed_at or attempt.uid == (each.resource.uid or ""))
-        ):
+        if attempt and (_closed_since(tx, attempt, listed_at) or attempt.uid == (each.resource.uid or "")):
             continue  # we have removed it, and the list is behind
         # Once an attempt has had a resource, anybody may have copied its name and labels.
         if attempt and attempt.unanswered_creates and not attempt.uid:
@@ -41,6 +37,11 @@ def remove(tx: UnitOfWork, found: list[Found], listed_at: datetime) -> list[Foun
         elif attempt or not unlocked:
             others.append(each)
     return others
+
+
+def _closed_since(tx: UnitOfWork, attempt: AttemptRecord, moment: datetime) -> bool:
+    """One that seems to close well in the future closed before the clock stepped back."""
+    return bool(attempt.closed_at and moment <= attempt.closed_at <= tx.now + tx.settings.timings.lease)
 
 
 def _maker(tx: UnitOfWork, found: Found) -> AttemptRecord | None:

@@ -16,6 +16,7 @@ class Task(greenlet):
         super().__init__(run)
         self.label, self.process = label, process
         self.gets = {}  # its last of each name
+        self.failed_reads = []
 
 
 class Loop:

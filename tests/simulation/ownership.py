@@ -82,7 +82,10 @@ class Ownership:
         """A stranger with an attempt's name and labels passes for ours only where nobody could tell."""
         creates, life.maker = self.creates[attempt_id], attempt_id
         in_time = life.born - creates.last_birth <= self.window + self.lease + self.simulation.slack
-        if creates.unaccounted > 0 and (not creates.seen or in_time):
+        attempt = self.attempts[attempt_id]
+        # Only v1 does not show that a node belongs to a queued resource.
+        same_kind = life.name == names_of(attempt)[0] or attempt["kind"] == "v1_node"
+        if same_kind and creates.unaccounted > 0 and (not creates.seen or in_time):
             life.owner, life.doubtful, creates.last_birth = attempt_id, True, life.born
 
     # Rows

@@ -1,5 +1,7 @@
 """Whether the reason for which a TPU ends, or gives up its hardware, is true."""
 
+from itertools import product
+
 from emulator.catalogue import ACCELERATORS
 from tests.simulation.faults import SMALL_QUOTA
 from tests.simulation.truth import region_of, zone_of
@@ -51,7 +53,9 @@ class Reasons:
             case "never_ready":
                 return self.now >= story.asked_at + max_wait + 3 * HOUR
             case "unauthenticated" | "google_unavailable":
-                met = cases & (CREDENTIALS if reason == "unauthenticated" else AWAY)
+                # Those who wait in line for a zone make no call of their own.
+                calls = product(request["zones"], CREDENTIALS if reason == "unauthenticated" else AWAY)
+                met = any(self.simulation.wire.met_at[call] > story.asked_at for call in calls)
                 return met and self.now >= story.asked_at + max_wait + 3 * HOUR
             case "rejected":
                 return bool(cases & IN_PROJECT) or all(map(self._ruled_out, request["zones"]))

@@ -139,7 +139,7 @@ class Simulation(Lab):
     def play(self):
         """Raises `Failed`, with the seed and the trace, if a promise breaks."""
         try:
-            with watching_logs():
+            with watching_logs(), patch("orchestrator.reconcile.leases.monotonic", self.clock.timestamp):
                 self._play()
         except Broken as broken:
             raise Failed(self._report(broken, broken.about)) from None

@@ -221,3 +221,57 @@ def test_a_worker_that_starts_before_the_first_tick_does_not_count_downtime_agai
     lab.run_task("advance", lab.tpu().id)
     lab.cloud.restock()
     lab.until("ready")
+
+
+def test_the_node_of_a_strangers_queued_resource_is_not_our_plain_node(lab):
+    lab.ask()
+    lab.work()
+    (node,) = lab.cloud.nodes()
+    lab.cloud.delete(node.name, at_once=True)
+    spec = {"parent": parent_in(ZONE), "node_id": node.id, "node": node_spec(labels=node.labels)}
+    client_on(InProcessChannel(lab.cloud)).create_queued_resource(
+        parent=parent_in(ZONE), queued_resource_id=node.id, queued_resource={"tpu": {"node_spec": [spec]}}
+    )
+    lab.run("2m")
+    lab.delete()
+    lab.until("deleted")
+    assert [each.state for each in lab.cloud.nodes()] == ["READY"]
+
+
+def test_a_read_that_finds_nothing_also_shows_that_google_is_back(lab, monkeypatch):
+    monkeypatch.setattr("orchestrator.reconcile.observe._observe", lambda *_: None)
+    lab.cloud.inject("fail", "GetNode")
+    lab.ask(max_wait="30s")
+    lab.work()
+    lab.cloud.delete(lab.hardware()[0], at_once=True)
+    lab.run("2m")
+    assert lab.tpu().state == "failed"
+    assert lab.cloud.calls()["GetNode"] < 10
+
+
+def test_a_lease_that_has_ended_stays_ended_when_the_clock_steps_back(lab, monkeypatch):
+    (node,) = lab.ready().nodes
+    monkeypatch.setattr("orchestrator.reconcile.leases.monotonic", lab.clock.timestamp)
+
+    def a_long_stall():
+        lab.cloud.delete(node.name, at_once=True)
+        stranger = client_on(InProcessChannel(lab.cloud))
+        stranger.create_node(parent=parent_in(ZONE), node_id=lab.attempts()[0].name, node=node_spec())
+        wait(lab, 200)
+        lab.context.clock = lambda: lab.clock() - timedelta(seconds=180)
+
+    after_next(monkeypatch, TpuApi, "get", a_long_stall)
+    lab.delete()
+    lab.until("deleted")
+    assert lab.hardware() == [node.name]
+
+
+def test_a_create_that_lands_after_the_clock_has_stepped_back_is_swept(lab):
+    lab.cloud.inject("land_late", "CreateNode", seconds=400)
+    lab.ask()
+    lab.work()
+    lab.delete()
+    lab.until("deleted")
+    lab.context.clock = lambda: lab.clock() - timedelta(hours=1)
+    lab.run_until(lab.hardware)
+    lab.run_until(lambda: not lab.hardware(), within="15m")

@@ -21,7 +21,9 @@ class Story:
     warning_answered: bool = False
     hosts_said: set[str] = field(default_factory=set)
     jobs: list[str] = field(default_factory=list)
-    errors: set[tuple[str, str]] = field(default_factory=set)  # the zone and the case of each that it met
+    errors: set[tuple[str, str]] = field(
+        default_factory=set
+    )  # the zone and the case of each that its creates met
 
 
 @dataclass(eq=False)

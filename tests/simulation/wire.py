@@ -43,6 +43,7 @@ class Wire:
         self.simulation, self.ownership, self.faults = simulation, simulation.ownership, simulation.faults
         self.read_at = defaultdict(float)  # by zone
         self.operations_failed_at = defaultdict(float)  # to be listed, by zone
+        self.met_at = defaultdict(float)  # the last time, by zone and case of error
         self._targets, self._starters = {}, {}  # of operations: a resource's name, and an attempt's id
 
     def call(self, path, payload, timeout, send):
@@ -53,6 +54,8 @@ class Wire:
             Call(simulation, getcurrent().process, method, simulation.now),
         )
         intended_at = simulation.acting_on
+        for earlier in getcurrent().failed_reads:  # a step that goes on after one cannot have stored it yet
+            earlier.ended = call.ended
         simulation.boundary(f"before {method}")
         if not method.startswith("List"):
             simulation.count(name)
@@ -85,7 +88,8 @@ class Wire:
         return reply
 
     def _hand_back(self, call):
-        call.ended = self.simulation.now
+        for each in (call, *getcurrent().failed_reads):
+            each.ended = self.simulation.now
         self.simulation.boundary(f"after {call.method}")
         self.simulation.acting_on = call.ended
 
@@ -109,6 +113,8 @@ class Wire:
     def _failed(self, call, name, endpoint, error, case):
         method, ownership = call.method, self.ownership
         maker = ownership.maker_of.get(target := self._targets.get(name, name))
+        case = case or _case_of(error)
+        self.met_at[zone_of(name), case] = self.simulation.now
         if method == "ListOperations":
             self.operations_failed_at[zone_of(name)] = self.simulation.now
         if method.startswith("Create") and maker and error.code in REFUSALS:
@@ -119,9 +125,11 @@ class Wire:
         elif error.code != "ALREADY_EXISTS":  # which tells a repeat that the first has landed
             if endpoint.service_version == "v2alpha1" and not endpoint.rpc.operation and error.code in BARRED:
                 return  # v2 is asked in its place
-            if maker:
+            if maker and method.startswith("Create"):
                 story = self.simulation.truth.stories[ownership.attempts[maker]["tpu_id"]]
-                story.errors.add((zone_of(name), case or _case_of(error)))
+                story.errors.add((zone_of(name), case))
+            if method in ("GetNode", "GetQueuedResource"):
+                getcurrent().failed_reads.append(call)
             self._owe(call, self._caller(target), error.message)
 
     def _caller(self, name):
