@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, or_, select
 
@@ -11,7 +12,6 @@ from orchestrator.context import Context
 from orchestrator.db import paging
 from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables import people
-from orchestrator.db.tables.columns import AnyRow
 from orchestrator.db.tables.people import tokens
 from orchestrator.db.transaction import Transaction
 from orchestrator.model.actor import Actor
@@ -32,8 +32,15 @@ _WORKING = (
 )
 
 
+class WorkingToken(NamedTuple):
+    id: str
+    expires_at: datetime | None
+    user: str
+    role: Role
+
+
 def generate() -> str:
-    """The prefix lets secret scanners recognise it."""
+    """A new token. Its prefix lets secret scanners recognise it."""
     return f"tpy_{secrets.token_urlsafe(32)}"
 
 
@@ -42,8 +49,10 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
 
 
-def working(connection: Connection, token: str, now: datetime) -> AnyRow | None:
-    return connection.execute(_WORKING, {"digest": digest(token), "now": now}).first()
+def working(connection: Connection, token: str, now: datetime) -> WorkingToken | None:
+    """The stored token, unless it is unknown, revoked or expired."""
+    row = connection.execute(_WORKING, {"digest": digest(token), "now": now}).first()
+    return WorkingToken(*row) if row else None
 
 
 def authenticate(connection: Connection, token: str, now: datetime) -> Actor | None:
@@ -52,7 +61,7 @@ def authenticate(connection: Connection, token: str, now: datetime) -> Actor | N
 
 
 def issue(tx: Transaction, actor: Actor, fields: NewToken) -> IssuedToken:
-    """It expires no later than the token of its maker."""
+    """Makes a token, which expires no later than the token of its maker."""
     user = fields.user or actor.name
     if user != actor.name and not actor.is_admin:
         raise Forbidden("Only an admin may make a token for another user.")

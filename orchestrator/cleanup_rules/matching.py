@@ -4,10 +4,10 @@ from datetime import datetime
 
 from sqlalchemy import Connection, exists, select
 
-from orchestrator.backends import kinds
 from orchestrator.db.paging import Query
 from orchestrator.db.tables.core import jobs, tpus
 from orchestrator.db.tables.records import AttemptRecord, TpuRecord
+from orchestrator.lifecycle import actions
 from orchestrator.tpus.queries import with_labels
 from tpuyard.models.cleanup import Match
 from tpuyard.models.fields import parse_duration
@@ -30,7 +30,7 @@ def candidates(connection: Connection, match: Match, at: datetime) -> Query:
 
 
 def concerns(action: str, match: Match, tpu: TpuRecord) -> bool:
-    """Whether a candidate is still the rule's business, as it is now."""
+    """Whether the rule still applies to a TPU that it matched."""
     at_rest = tpu.state == State.STOPPED or (tpu.state, tpu.reason) == (State.CHANGING, "stop")
     if tpu.ending or tpu.held or (action == "stop" and at_rest):
         return False
@@ -38,9 +38,9 @@ def concerns(action: str, match: Match, tpu: TpuRecord) -> bool:
 
 
 def obstacle(action: str, tpu: TpuRecord, live: AttemptRecord | None) -> str | None:
-    """Why the rule has to skip the TPU with this hardware."""
+    """Why the rule has to skip the TPU. None if it can act."""
     if tpu.request.protected:
         return "It is protected."
     if action == "delete":
         return None
-    return kinds.obstacle(action, live.kind, live.seen) if live else "It has no hardware to stop yet."
+    return actions.obstacle(action, tpu, live) if live else "It has no hardware to stop yet."

@@ -5,13 +5,13 @@ from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, select
+from sqlmodel import Session
 
 from orchestrator.accounts import audit
 from orchestrator.cleanup_rules import matching, schedule
 from orchestrator.db import paging
 from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables.cleanup import RuleRow, rules
-from orchestrator.db.tables.columns import AnyRow
 from orchestrator.db.tables.records import Phase
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, Invalid, NotFound
@@ -35,7 +35,7 @@ def create(tx: UnitOfWork, actor: Actor, rule: NewCleanupRule) -> CleanupRule:
 
 
 def change(tx: UnitOfWork, actor: Actor, name: str, fields: CleanupRuleChange) -> CleanupRule:
-    """A run of the old rule that is under way ends here."""
+    """Changes the given fields, and calls off a run of the rule that is under way."""
     actor.require_admin()
     row = lock(tx, name)
     if not _settings(fields):
@@ -64,16 +64,18 @@ def lock(tx: UnitOfWork, name: str) -> RuleRow:
 
 
 def get(connection: Connection, name: str) -> CleanupRule:
-    if row := connection.execute(select(rules).filter_by(id=_key(name))).first():
-        return _present(row)
+    with Session(connection) as session:
+        if row := session.get(RuleRow, _key(name)):
+            return _present(row)
     raise _no_such_rule(name)
 
 
 def listed(connection: Connection, wanted: PageQuery) -> Page[CleanupRule]:
     """In order of name."""
-    query = select(rules).where(rules.c.id > (wanted.cursor or "")).order_by(rules.c.id)
-    rows = connection.execute(query.limit(wanted.limit + 1))
-    return paging.page([_present(row) for row in rows], wanted, lambda rule: rule.name)
+    query = select(RuleRow).where(rules.c.id > (wanted.cursor or "")).order_by(rules.c.id)
+    with Session(connection) as session:
+        found = [_present(row) for row in session.scalars(query.limit(wanted.limit + 1))]
+    return paging.page(found, wanted, lambda rule: rule.name)
 
 
 def preview(
@@ -127,7 +129,7 @@ def _summary(row: RuleRow) -> str:
     )
 
 
-def _present(row: RuleRow | AnyRow) -> CleanupRule:
+def _present(row: RuleRow) -> CleanupRule:
     later = islice(schedule.times_after(row.cron, row.timezone, row.next_run_at), NEXT_RUNS_SHOWN - 1)
     return CleanupRule(
         name=row.id,

@@ -11,12 +11,11 @@ from orchestrator.model.errors import Invalid
 from orchestrator.tpus.submit import complete
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.hooks import NewHook, Sender
-from tpuyard.models.request import TpuRequest
+from tpuyard.models.request import MAP_FIELDS, TpuRequest
 
 Problems = Iterator[tuple[str, str]]
 
 _SETTABLE = TpuRequest.model_fields.keys() - {"name"}
-_MAPS = ("labels", "metadata")
 
 
 def check(tx: UnitOfWork, hook: NewHook) -> None:
@@ -60,7 +59,7 @@ def _expressions(hook: NewHook) -> Problems:
 def _fields(hook: NewHook) -> Problems:
     for path in hook.fields:
         name, dot, entry = path.partition(".")
-        if name not in _SETTABLE or (dot and not (entry and name in _MAPS)):
+        if name not in _SETTABLE or (dot and not (entry and name in MAP_FIELDS)):
             yield f"fields.{path}", "is not a request field that a payload can set"
         elif dot and name in hook.fields:
             yield f"fields.{path}", f"cannot be given together with fields.{name}"

@@ -1,4 +1,4 @@
-"""From a payload to a run's key and its request."""
+"""From a payload to a pipeline run's key and its request."""
 
 import base64
 import hashlib
@@ -19,7 +19,9 @@ MAX_KEY_PART = 1000
 
 
 @dataclass(frozen=True)
-class Run:
+class PipelineRun:
+    """One run of the sender's pipeline or workflow, as a payload names it."""
+
     hook: str
     parts: tuple[str, ...]
     named_by: str | list[str]
@@ -42,12 +44,12 @@ class Run:
         return f"{readable[:27].rstrip('-')}-{self.digest[:12]}"
 
 
-def run_of(hook: HookRecord, key: str | list[str], payload: Payload) -> Run:
+def run_of(hook: HookRecord, key: str | list[str], payload: Payload) -> PipelineRun:
     parts = tuple(_key_part(expression, payload) for expression in ([key] if isinstance(key, str) else key))
-    return Run(hook.name, parts, key, _attempt(hook, payload))
+    return PipelineRun(hook.name, parts, key, _attempt(hook, payload))
 
 
-def earlier_runs_of(hook: HookRecord, payload: Payload) -> list[Run]:
+def earlier_runs_of(hook: HookRecord, payload: Payload) -> list[PipelineRun]:
     """The payload's run under each of the hook's earlier keys that fits it."""
     found = []
     for key in hook.earlier_keys:
@@ -56,7 +58,7 @@ def earlier_runs_of(hook: HookRecord, payload: Payload) -> list[Run]:
     return found
 
 
-def request_of(hook: HookRecord, run: Run, payload: Payload) -> dict[str, Any]:
+def request_of(hook: HookRecord, run: PipelineRun, payload: Payload) -> dict[str, Any]:
     request: dict[str, Any] = hook.template | {"name": run.tpu_name}
     for path, expression in hook.fields.items():
         if (value := _value(path, expression, payload)) is not None:

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from orchestrator.context import Context
 from orchestrator.db.tables.hooks import HookRecord
-from orchestrator.hooks import deliveries, keys, runs, saved
+from orchestrator.hooks import deliveries, keys, pipelines, saved
 from orchestrator.hooks.expressions import holds
-from orchestrator.hooks.mapping import Run, earlier_runs_of, run_of
+from orchestrator.hooks.mapping import PipelineRun, earlier_runs_of, run_of
 from orchestrator.hooks.message import Message, Payload, printable
 from orchestrator.hooks.senders import SENDERS
 from orchestrator.hooks.verifiers import Unverified
@@ -17,7 +17,7 @@ from tpuyard.models.hooks import HookAnswer, Outcome, Trial
 
 
 class Rejected(Invalid):
-    """The answer to a sender that hears errors."""
+    """A refusal with an error status, for a sender that does not answer errors with endless retries."""
 
     def __init__(self, refusal: Refusal, answer: HookAnswer) -> None:
         super().__init__(refusal.errors if isinstance(refusal, Invalid) else {"request": str(refusal)})
@@ -60,12 +60,12 @@ def try_out(context: Context, name: str, trial: Trial) -> HookAnswer:
 
 
 class _Delivery:
-    """It is read when it is made, so that no large body is parsed inside a transaction."""
+    """One delivery. It is parsed on construction, so that no large body is parsed inside a transaction."""
 
     def __init__(self, hook: HookRecord, message: Message) -> None:
         self.hook, self.payload = hook, Payload(None, message.headers)
-        self.run: Run | None = None
-        self.earlier: list[Run] = []
+        self.run: PipelineRun | None = None
+        self.earlier: list[PipelineRun] = []
         self.refusal: Refusal | None = None
         try:
             self.payload = SENDERS[hook.sender].read(message)
@@ -81,7 +81,9 @@ class _Delivery:
         try:
             if run := keys.run_meant(tx.connection, self.run, self.earlier):
                 self.refusal = None  # the payload may lack the hook's key, and have the run's
-                return self._end(tx, run) if self.ends_run else runs.start(tx, self.hook, run, self.payload)
+                return (
+                    self._end(tx, run) if self.ends_run else pipelines.start(tx, self.hook, run, self.payload)
+                )
         except Refusal as refusal:
             self.refusal = refusal
         if self.refusal:
@@ -89,8 +91,8 @@ class _Delivery:
             return HookAnswer(outcome=Outcome.REJECTED, reason=printable(str(self.refusal)), key=key)
         return HookAnswer(outcome=Outcome.IGNORED, reason=self.why_ignored)
 
-    def _end(self, tx: UnitOfWork, run: Run) -> HookAnswer:
-        answer = runs.finish(tx, self.hook, run)
+    def _end(self, tx: UnitOfWork, run: PipelineRun) -> HookAnswer:
+        answer = pipelines.finish(tx, self.hook, run)
         if self.run and self.run is not run and answer.outcome == Outcome.TORN_DOWN:
             keys.note_end(tx.connection, self.run, answer.tpu.id if answer.tpu else None)
         return answer

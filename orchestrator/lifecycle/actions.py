@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from orchestrator.backends import kinds
 from orchestrator.backends.protocol import Backend
-from orchestrator.db.tables.records import AttemptRecord, JobRecord, OperationRecord, Phase
+from orchestrator.db.tables.records import AttemptRecord, JobRecord, OperationRecord, Phase, TpuRecord
 from orchestrator.lifecycle import attempts, updates
 from orchestrator.lifecycle.reads import ReadOperation, track
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Call, Confirm, Event, LookAgain, Want, Wants
 from orchestrator.model.failure import FORGOTTEN, PASSING, Failure
 from orchestrator.model.resource import Condition, Edit, OperationStatus
-from tpuyard.models.tpus import JobState
+from tpuyard.models.tpus import JobState, State
 
 MAX_FAILURES = 8
 
@@ -32,6 +33,29 @@ ACTIONS = {
     "perform-maintenance": Action(),
     "simulate-maintenance": Action(),
 }
+
+
+def obstacle(action: str, tpu: TpuRecord, live: AttemptRecord | None) -> str | None:
+    """Why the TPU, with that hardware, cannot take the action now. None if it can."""
+    if tpu.ending:
+        return f"{tpu.name} is {tpu.state}. {tpu.message}"
+    if not live or not live.seen:
+        return f"{tpu.name} is {tpu.state}. Wait until it is ready."
+    if reason := kinds.obstacle(action, live.kind, live.seen):
+        return reason
+    if tpu.state == State.STOPPED and not ACTIONS[action].goal:
+        return f"{tpu.name} is stopped. Start it first."
+    return None
+
+
+def possible(tpu: TpuRecord, live: AttemptRecord | None) -> list[str]:
+    """The actions that the TPU can take now, and that would change something. An update is an edit."""
+    if not live or not live.seen:
+        return []
+    left_out = {"update", "stop" if tpu.state == State.STOPPED else "start"}
+    if not any(node.upcoming_maintenance for node in live.seen.nodes):
+        left_out.add("perform-maintenance")
+    return [action for action in ACTIONS if action not in left_out and not obstacle(action, tpu, live)]
 
 
 @dataclass
@@ -72,6 +96,7 @@ class Act(Call[OperationStatus]):
 
 
 def act(snapshot: Snapshot) -> Wants:
+    """Takes the next step of the oldest open action."""
     job = next((job for job in snapshot.jobs if job.kind in ACTIONS and not job.ended_at), None)
     if not job or snapshot.call_under_way:  # a call on its way must not be taken for an unanswered one
         return

@@ -13,11 +13,10 @@ from orchestrator.db.transaction import Transaction
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Invalid, validated
 from tpuyard.models.people import Defaults
-from tpuyard.models.request import TpuRequest
+from tpuyard.models.request import MAP_FIELDS, TpuRequest
 
 _ROW = select(defaults)
 SAFEGUARDS = {"max_chips", "max_ttl", "service_account", "internal_ips"}
-_MERGED_BY_KEY = ("labels", "metadata")
 # Defaults and templates are judged as part of a whole request.
 STAND_INS = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
 
@@ -28,7 +27,7 @@ def get(connection: Connection) -> Defaults:
 
 
 def replace(tx: Transaction, actor: Actor, fields: Defaults) -> Defaults:
-    """What is not given goes, except for the safeguards."""
+    """Sets what is given and removes the rest, except for the safeguards."""
     return change(tx, actor, fields, keeping=SAFEGUARDS)
 
 
@@ -61,12 +60,12 @@ def note_offer_removed(connection: Connection) -> None:
 
 
 def fill(connection: Connection, fields: dict[str, Any]) -> dict[str, Any]:
-    """A request's own fields win, even null."""
+    """Adds the defaults to a request. Its own fields win, even null."""
     usual = get(connection).request
     if "provisioning_model" in fields and str(fields["provisioning_model"]).strip().lower() != "reserved":
         usual.pop("reservation", None)
     filled = usual | fields
-    for name in _MERGED_BY_KEY:
+    for name in MAP_FIELDS:
         if name in usual and isinstance(fields.get(name), dict):
             filled[name] = usual[name] | fields[name]
     return filled

@@ -1,4 +1,4 @@
-"""Going on after a restore: look at Google, say what would follow, and then let the held TPUs go."""
+"""Going on after a restore: look at Google, say what would follow, and then let the held TPUs continue."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ def look_at_google(context: Context) -> Look:
         for snapshot in _held(UnitOfWork(context, connection)):
             for zone in snapshot.tpu.request.zones:
                 here.setdefault((snapshot.tpu.project, zone), []).extend(
-                    a for a in snapshot.open_attempts if a.zone == zone
+                    each for each in snapshot.open_attempts if each.zone == zone
                 )
     look = Look()
     for (project, zone), open_attempts in sorted(here.items()):
@@ -152,12 +152,12 @@ def _made_later(connection: Connection, look: Look) -> dict[str, list[Found]]:
     ids = {found.resource.labels[ATTEMPT_LABEL] for found in look.labelled}
     known = set(connection.scalars(select(attempts.c.id).where(attempts.c.id.in_(ids))))
     places = {(address.project, address.zone) for address, _ in look.labelled}
-    claims = {place: ownership.open_claims(connection, *place) for place in places}
+    holders = {place: ownership.name_holders(connection, *place) for place in places}
     later = defaultdict(list)
     # Oldest first, since any other with the same attempt's label is somebody's copy.
     for found in sorted(look.labelled, key=lambda found: found.resource.created_at):
         address, attempt_id = found.address, found.resource.labels[ATTEMPT_LABEL]
-        if attempt_id not in known and ownership.key(address) not in claims[address.project, address.zone]:
+        if attempt_id not in known and ownership.key(address) not in holders[address.project, address.zone]:
             later[address.name.rpartition("-")[0]].append(found)
         known.add(attempt_id)
     return later

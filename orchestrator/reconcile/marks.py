@@ -1,4 +1,4 @@
-"""A release leaves a label on the resource's nodes, since a backup from before it knows nothing of it.
+"""Labels the nodes of a released TPU, so that restoring an older backup does not take them back.
 
 The label holds the id of the released attempt. Ids sort by age, so it does not count against an attempt
 that adopted the resource later.
@@ -9,12 +9,12 @@ from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import select
+from sqlmodel import Session
 
 from orchestrator.context import Context
 from orchestrator.db.changes import fetch
-from orchestrator.db.tables.columns import AnyRow
 from orchestrator.db.tables.core import attempts
-from orchestrator.db.tables.marks import marks
+from orchestrator.db.tables.marks import MarkRow, marks
 from orchestrator.db.tables.records import AttemptRecord
 from orchestrator.model.clock import backoff
 from orchestrator.model.failure import FORGOTTEN, CloudError
@@ -42,8 +42,8 @@ def mark_released(context: Context, attempt_id: str) -> None:
 
 
 def _mark(context: Context, attempt_id: str) -> None:
-    with context.database.read() as connection:
-        mark = connection.execute(select(marks).filter_by(id=attempt_id)).first()
+    with context.database.read() as connection, Session(connection) as session:
+        mark = session.get(MarkRow, attempt_id)
         if not mark:
             return
         (attempt,) = fetch(connection, AttemptRecord, select(attempts).filter_by(id=attempt_id))
@@ -60,8 +60,8 @@ def _mark(context: Context, attempt_id: str) -> None:
             connection.execute(marks.delete().filter_by(id=attempt_id))
 
 
-def _step(context: Context, mark: AnyRow, attempt: AttemptRecord) -> Next | None:
-    """None once nothing is left to mark."""
+def _step(context: Context, mark: MarkRow, attempt: AttemptRecord) -> Next | None:
+    """Labels the next node, or follows the update that is under way. None once nothing is left to label."""
     settings = context.settings
     if mark.operation:
         progress = context.backends[attempt.api].operation(mark.operation)
@@ -85,7 +85,7 @@ def _step(context: Context, mark: AnyRow, attempt: AttemptRecord) -> Next | None
         if label < attempt.id
     ]
     for node, uid, condition in unmarked:
-        if condition.is_steady:  # Google updates no other
+        if condition.is_steady:  # Google updates only a ready or stopped node
             edit = Edit(before={}, after={"labels": {RELEASED_LABEL: attempt.id}})
             progress = context.backends[attempt.api].update(attempt.address, last_part(node.name), uid, edit)
             return Next(settings.poll_interval, progress.name)
@@ -95,13 +95,13 @@ def _step(context: Context, mark: AnyRow, attempt: AttemptRecord) -> Next | None
     return Next(settings.timings.report_poll)  # it is queued, or being built or repaired
 
 
-def _is_the_same(mark: AnyRow, attempt: AttemptRecord, resource: Resource) -> bool:
+def _is_the_same(mark: MarkRow, attempt: AttemptRecord, resource: Resource) -> bool:
     if mark.born_at and resource.uid:  # a node may get its id only once it is built
-        return resource.uid == attempt.uid or bool(resource.created_at == mark.born_at)
+        return resource.uid == attempt.uid or resource.created_at == mark.born_at
     return resource.labels.get(ATTEMPT_LABEL) == attempt.id
 
 
-def _failed(context: Context, mark: AnyRow, attempt: AttemptRecord, error: str) -> None:
+def _failed(context: Context, mark: MarkRow, attempt: AttemptRecord, error: str) -> None:
     settings, failures = context.settings, mark.failures + 1
     with unit_of_work(context) as tx:
         snapshot = tx.lock(attempt.tpu_id) if attempt.tpu_id else None
@@ -111,9 +111,9 @@ def _failed(context: Context, mark: AnyRow, attempt: AttemptRecord, error: str) 
             )
             values = {"due_at": due_at, "operation": None, "failures": failures, "error": error}
             tx.connection.execute(marks.update().filter_by(id=mark.id), values)
-            news = error != mark.error and f"Could not yet label {attempt.name} as released: {error}"
+            message = error != mark.error and f"Could not yet label {attempt.name} as released: {error}"
         else:
             tx.connection.execute(marks.delete().filter_by(id=mark.id))
-            news = f"Gave up labelling {attempt.name} as released: {error} {UNMARKED}"
-        if snapshot and news:
-            tx.record(snapshot, "attempt.not_marked", news)
+            message = f"Gave up labelling {attempt.name} as released: {error} {UNMARKED}"
+        if snapshot and message:
+            tx.record(snapshot, "attempt.not_marked", message)

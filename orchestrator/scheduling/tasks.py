@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from orchestrator.callbacks.send import retry_callbacks, send_callbacks
-from orchestrator.cleanup_rules.runs import run_rule
+from orchestrator.cleanup_rules.execution import run_rule
 from orchestrator.reconcile.engine import Engine
 from orchestrator.reconcile.marks import mark_released
 from orchestrator.reconcile.observe import observe

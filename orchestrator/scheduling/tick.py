@@ -5,8 +5,9 @@ a slow one is not sent at every tick.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import datetime
+from typing import Generic, NamedTuple, TypeVar
 
 import structlog
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, exists, select
@@ -14,7 +15,6 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, exists, sele
 from orchestrator.context import Context
 from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables.cleanup import rules, swept_zones
-from orchestrator.db.tables.columns import AnyRow
 from orchestrator.db.tables.core import attempts, callbacks, operations, tpus
 from orchestrator.db.tables.installation import Part, periodic_tasks
 from orchestrator.db.tables.marks import marks
@@ -31,12 +31,32 @@ MOST_PER_TICK = 500
 log = structlog.get_logger()
 
 
-class Due:
-    """The due rows of a table that has an `id` and a `due_at`."""
+class DueRow(NamedTuple):
+    id: str
 
-    def __init__(self, table: Table, *conditions: ColumnElement[bool], also: Sequence[str] = ()) -> None:
+
+class DueOperation(NamedTuple):
+    id: str
+    api: str
+    name: str
+
+
+class DueCallback(NamedTuple):
+    id: str
+    receiver: str
+    tries: int
+
+
+Row = TypeVar("Row", DueRow, DueOperation, DueCallback)
+
+
+class Due(Generic[Row]):
+    """The due rows of a table that has an `id` and a `due_at`. `shape` names the columns to read."""
+
+    def __init__(self, table: Table, shape: type[Row], *conditions: ColumnElement[bool]) -> None:
+        self._shape: type[Row] = shape
         self._find = (
-            select(*table.c[("id", *also)])
+            select(*table.c[shape._fields])
             .where(table.c.due_at <= bindparam("now"), *conditions)
             .order_by(table.c.due_at, table.c.id)
             .limit(bindparam("most"))
@@ -44,19 +64,20 @@ class Due:
         )
         self._put_off = table.update().where(table.c.id.in_(bindparam("ids")))
 
-    def claim(self, connection: Connection, now: datetime, until: datetime, most: int) -> Sequence[AnyRow]:
-        rows = connection.execute(self._find, {"now": now, "most": most}).all()
+    def claim(self, connection: Connection, now: datetime, until: datetime, most: int) -> list[Row]:
+        """Takes the rows that are due now, and puts each off `until` then."""
+        rows = [self._shape(*row) for row in connection.execute(self._find, {"now": now, "most": most})]
         if rows:
             connection.execute(self._put_off, {"ids": [row.id for row in rows], "due_at": until})
         return rows
 
 
-_TPUS = {queue: Due(tpus, tpus.c.queue == queue) for queue in (Queue.URGENT, Queue.CREATES)}
-_OPERATIONS = Due(operations, also=["api", "name"])
-_CALLBACKS = Due(callbacks, also=["receiver", "tries"])
-_RULES = Due(rules)
-_SWEPT_ZONES = Due(swept_zones)
-_MARKS = Due(marks)
+_TPUS = {queue: Due(tpus, DueRow, tpus.c.queue == queue) for queue in (Queue.URGENT, Queue.CREATES)}
+_OPERATIONS = Due(operations, DueOperation)
+_CALLBACKS = Due(callbacks, DueCallback)
+_RULES = Due(rules, DueRow)
+_SWEPT_ZONES = Due(swept_zones, DueRow)
+_MARKS = Due(marks, DueRow)
 _PERIODIC = select(periodic_tasks)
 
 _KEY = ("api", "project", "zone")
@@ -76,7 +97,7 @@ _PUT_ZONE_OFF = zones.update().where(*(zones.c[name] == bindparam(f"_{name}") fo
 
 
 def tick(context: Context, backlog: Mapping[Queue, int]) -> None:
-    """`backlog` is how many messages wait in each queue."""
+    """Sends a wake-up for all that is due. `backlog` is how many messages wait in each queue."""
     with context.database.write() as connection:
         now = context.clock()
         last_tick = liveness.beat(connection, Part.TICK, now, context.settings)

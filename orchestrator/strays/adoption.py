@@ -1,4 +1,4 @@
-"""The only ways in which a stray is ever touched. Each is an admin's wish, and starts with a fresh read."""
+"""Adopting a stray, or removing a dead one. Only an admin does either, and each starts with a fresh read."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -94,9 +94,9 @@ def _take_over(
 ) -> Snapshot:
     address, resource = found
     sweep.lock_zone(tx, sweep.add_zone(tx.connection, address.project, address.zone))
-    claims = ownership.open_claims(tx.connection, address.project, address.zone)
-    if claim := claims.get(ownership.key(address)):
-        raise Conflict(f"The name {address.name} already belongs to TPU {claim.tpu_id}.")
+    holders = ownership.name_holders(tx.connection, address.project, address.zone)
+    if holder := holders.get(ownership.key(address)):
+        raise Conflict(f"The name {address.name} already belongs to TPU {holder.tpu_id}.")
     tx.connection.execute(cleanup.strays.delete().filter_by(name=kinds.path(address)))
     # If we made it once, its old labels must never make the sweep delete it.
     maker = attempts.update().filter_by(id=resource.labels.get(ATTEMPT_LABEL, ""), phase=Phase.CLOSED)

@@ -1,9 +1,10 @@
 """Telling what an open attempt accounts for from everything else in a zone. A name is no proof."""
 
+from typing import NamedTuple
+
 from sqlalchemy import Connection, bindparam, select
 
 from orchestrator.backends import kinds
-from orchestrator.db.tables.columns import AnyRow
 from orchestrator.db.tables.core import attempts
 from orchestrator.db.tables.records import AttemptRecord
 from orchestrator.lifecycle import ownership
@@ -11,39 +12,50 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.model.resource import Address, Found
 from orchestrator.tpus.unit_of_work import UnitOfWork
 
-Claims = dict[tuple[str, str], AnyRow]
 
-_OPEN = select(*attempts.c["tpu_id", "kind", "name", "uid"]).where(
+class Holder(NamedTuple):
+    """The open attempt that holds a name in a zone."""
+
+    tpu_id: str
+    kind: str
+    name: str
+    uid: str | None
+
+
+Holders = dict[tuple[str, str], Holder]
+
+_OPEN = select(*attempts.c[Holder._fields]).where(
     attempts.c.project == bindparam("project"),
     attempts.c.zone == bindparam("zone"),
     attempts.c.closed_at.is_(None),
 )
 
 
-def key(named: Address | AttemptRecord | AnyRow) -> tuple[str, str]:
+def key(named: Address | AttemptRecord | Holder) -> tuple[str, str]:
     """What no two resources of one zone can share."""
     return kinds.KINDS[named.kind].collection, named.name
 
 
-def open_claims(connection: Connection, project: str, zone: str) -> Claims:
-    return {key(claim): claim for claim in connection.execute(_OPEN, {"project": project, "zone": zone})}
+def name_holders(connection: Connection, project: str, zone: str) -> Holders:
+    holders = (Holder(*row) for row in connection.execute(_OPEN, {"project": project, "zone": zone}))
+    return {key(holder): holder for holder in holders}
 
 
-def unproven(found: list[Found], claims: Claims) -> list[Found]:
+def unproven(found: list[Found], holders: Holders) -> list[Found]:
     """Leaves out what a stored uid proves to be ours, which is nearly all of it and takes no lock."""
-    uids = {name: claim.uid for name, claim in claims.items() if claim.uid}
+    uids = {name: holder.uid for name, holder in holders.items() if holder.uid}
     return [each for each in found if uids.get(key(each.address), "") != each.resource.uid]
 
 
-def unowned(tx: UnitOfWork, found: list[Found], claims: Claims) -> list[Found]:
+def unowned(tx: UnitOfWork, found: list[Found], holders: Holders) -> list[Found]:
     """Leaves out what the lifecycle would take for ours."""
-    found = unproven(found, claims)
-    claimants = [claims[name].tpu_id for each in found if (name := key(each.address)) in claims]
-    snapshots = {snapshot.tpu.id: snapshot for snapshot in tx.lock_all(claimants)}
+    found = unproven(found, holders)
+    tpu_ids = [holders[name].tpu_id for each in found if (name := key(each.address)) in holders]
+    snapshots = {snapshot.tpu.id: snapshot for snapshot in tx.lock_all(tpu_ids)}
 
     def is_owned(each: Found) -> bool:
-        claim = claims.get(key(each.address))
-        snapshot = snapshots.get(claim.tpu_id) if claim else None
+        holder = holders.get(key(each.address))
+        snapshot = snapshots.get(holder.tpu_id) if holder else None
         return snapshot is not None and any(_owns(snapshot, attempt, each) for attempt in snapshot.attempts)
 
     return [each for each in found if not is_owned(each)]
@@ -52,8 +64,7 @@ def unowned(tx: UnitOfWork, found: list[Found], claims: Claims) -> list[Found]:
 def _owns(snapshot: Snapshot, attempt: AttemptRecord, found: Found) -> bool:
     if key(attempt) != key(found.address):
         return False
-    if (
-        attempt.kind != found.address.kind and attempt.seen
-    ):  # the list shows it as another kind, with another uid
+    # The list may show it as another kind, with another uid.
+    if attempt.kind != found.address.kind and attempt.seen:
         return attempt.seen.created_at == found.resource.created_at
     return ownership.is_ours(snapshot, attempt, found.resource)

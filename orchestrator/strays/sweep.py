@@ -11,7 +11,6 @@ from orchestrator.context import Context
 from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables import cleanup, placement
 from orchestrator.db.tables.cleanup import swept_zones
-from orchestrator.db.tables.columns import AnyRow
 from orchestrator.db.tables.core import attempts
 from orchestrator.db.tables.installation import periodic_tasks
 from orchestrator.db.tables.people import offers
@@ -50,7 +49,7 @@ def projects(connection: Connection, default: str) -> set[str]:
 
 
 def sweep(context: Context) -> None:
-    """This periodic task only looks for new zones. The tick starts the sweep of each that is known."""
+    """Looks for new zones, and sends the digest. The tick starts the sweep of each that is known."""
     with context.database.read() as connection:
         ours = projects(connection, context.settings.project)
     for project in sorted(ours):
@@ -65,7 +64,7 @@ def sweep_now(tx: UnitOfWork, actor: Actor) -> None:
 
 
 def find_zones(context: Context, project: str) -> None:
-    """The sweep reads the zones that Google lists or, while we lack that list, those that we have used."""
+    """Updates the zones to sweep: those that Google lists or, without that list, those that we have used."""
     with context.database.read() as connection:
         rows = connection.execute(select(*swept_zones.c["zone", "listed"]).filter_by(project=project)).all()
         used = set(connection.scalars(select(placement.zones.c.zone).filter_by(project=project)))
@@ -104,8 +103,11 @@ def add_zone(connection: Connection, project: str, zone: str) -> str:
     return row["id"]
 
 
-def lock_zone(tx: UnitOfWork, zone_id: str) -> AnyRow:
-    return tx.connection.execute(select(swept_zones).filter_by(id=zone_id).with_for_update()).one()
+def lock_zone(tx: UnitOfWork, zone_id: str) -> datetime | None:
+    """Locks the zone, and with it its strays. Returns when it was last swept."""
+    query = select(swept_zones.c.swept_at).filter_by(id=zone_id).with_for_update()
+    swept_at: datetime | None = tx.connection.execute(query).scalar_one()
+    return swept_at
 
 
 def sweep_zone(context: Context, zone_id: str) -> None:
@@ -118,7 +120,7 @@ def _sweep_zone(context: Context, zone_id: str) -> None:
         zone = connection.execute(_ZONE, {"id": zone_id}).first()
         if not zone:  # a release can come before the project's zones have been found
             return
-        claims = ownership.open_claims(connection, zone.project, zone.zone)
+        holders = ownership.name_holders(connection, zone.project, zone.zone)
     try:
         found = context.backends[TPU_API].list_zone(zone.project, zone.zone)
     except CloudError as error:  # it proves nothing, so the zone's strays stay
@@ -130,17 +132,17 @@ def _sweep_zone(context: Context, zone_id: str) -> None:
     shown_alive = began - (zone.project_swept_at or LONG_AGO) < context.settings.sweep_interval / 2
     if found or zone.has_strays or zone.error or not shown_alive:
         # What was ours as the list began may have been deleted since, and is no stray.
-        _store(context, zone.project, zone.zone, ownership.unproven(found, claims), began)
+        _store(context, zone.project, zone.zone, ownership.unproven(found, holders), began)
 
 
 def _store(context: Context, project: str, zone: str, found: list[Found], began: datetime) -> None:
     with unit_of_work(context) as tx:
         zone_id = add_zone(tx.connection, project, zone)  # Google may have dropped it from its list
-        if (lock_zone(tx, zone_id).swept_at or LONG_AGO) > began:
+        if (lock_zone(tx, zone_id) or LONG_AGO) > began:
             return
         # And what was asked for or adopted during the list is ours too.
-        claims = ownership.open_claims(tx.connection, project, zone)
-        left = late.remove(tx, ownership.unowned(tx, found, claims), began)
+        holders = ownership.name_holders(tx.connection, project, zone)
+        left = late.remove(tx, ownership.unowned(tx, found, holders), began)
         inventory.replace(tx, zone_id, left, began)
         tx.connection.execute(swept_zones.update().filter_by(id=zone_id), {"swept_at": began, "error": None})
 

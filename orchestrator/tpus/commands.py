@@ -16,7 +16,6 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.limits import admission
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound, validated
-from orchestrator.model.resource import Condition
 from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.tpus import idempotency, present, queries
 from orchestrator.tpus.unit_of_work import UnitOfWork
@@ -67,9 +66,8 @@ def extend(tx: UnitOfWork, actor: Actor, ref: str, by: str, key: str | None = No
 
 def heartbeat(tx: UnitOfWork, actor: Actor, ref: str) -> Tpu:
     snapshot = _lock_living(tx, actor, ref)
-    if (
-        snapshot.tpu.heartbeat_at
-    ):  # the clock starts at ready, and an earlier heartbeat must not start it sooner
+    # The timeout starts when the TPU is ready, and an earlier heartbeat must not start it sooner.
+    if snapshot.tpu.heartbeat_at:
         snapshot.tpu.heartbeat_at = snapshot.now
     return _saved(tx, snapshot, actor)
 
@@ -78,17 +76,9 @@ def act(
     tx: UnitOfWork, actor: Actor, ref: str, action: str, arguments: dict[str, Any] | None = None
 ) -> Accepted:
     """Queues any of `actions.ACTIONS` but update."""
-    snapshot = _lock_living(tx, actor, ref)
-    if not snapshot.live or not snapshot.live.seen:
-        raise Conflict(f"{snapshot.tpu.name} is {snapshot.tpu.state}. Wait until it is ready.")
-    if obstacle := kinds.obstacle(action, snapshot.live.kind, snapshot.live.seen):
+    snapshot = _lock(tx, actor, ref)
+    if obstacle := actions.obstacle(action, snapshot.tpu, snapshot.live):
         raise Conflict(obstacle)
-    if (
-        snapshot.live.seen.condition == Condition.STOPPED
-        and not snapshot.open_jobs
-        and not actions.ACTIONS[action].goal
-    ):
-        raise Conflict(f"{snapshot.tpu.name} is stopped. Start it first.")
     job = _enqueue_job(tx, snapshot, action, arguments or {})
     tx.record(snapshot, "job.requested", f"Asked to {action.replace('-', ' ')}.", actor)
     return Accepted(tpu=_saved(tx, snapshot, actor), job=present.job(job))

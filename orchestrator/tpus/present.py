@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from orchestrator.db.tables.records import AttemptRecord, JobRecord, OperationRecord, Phase, TpuRecord
-from orchestrator.lifecycle import meter
+from orchestrator.lifecycle import actions, meter
 from orchestrator.model.actor import Actor
 from orchestrator.model.reports import NAMESPACE
+from tpuyard.models.request import SECRET_FIELDS
 from tpuyard.models.tpus import Attempt, GuestAttribute, HostResult, Job, Operation, StoredRequest, Tpu
 
 HIDDEN = "(hidden)"
@@ -16,7 +17,8 @@ def tpu(
     record: TpuRecord, open_attempts: Sequence[AttemptRecord], now: datetime, viewer: Actor | None
 ) -> Tpu:
     trusted = viewer is not None and viewer.may_see_secrets(record.owner)
-    shown = [attempt for attempt in open_attempts if attempt.phase == Phase.LIVE] or open_attempts
+    live = next((attempt for attempt in open_attempts if attempt.phase == Phase.LIVE), None)
+    shown = [live] if live else open_attempts
     return Tpu(
         id=record.id,
         name=record.name,
@@ -25,6 +27,7 @@ def tpu(
         reason=record.reason,
         message=record.message,
         request=record.request if trusted else _without_secrets(record.request),
+        actions=actions.possible(record, live),
         zone=record.zone,
         nodes=[node for attempt in shown if attempt.seen for node in attempt.seen.nodes],
         created_at=record.created_at,
@@ -90,11 +93,8 @@ def without_output(attribute: GuestAttribute) -> GuestAttribute:
 
 
 def _without_secrets(request: StoredRequest) -> StoredRequest:
-    hidden = {
-        "metadata": dict.fromkeys(request.metadata, HIDDEN),
-        "startup_script": request.startup_script and HIDDEN,
-        "command": request.command and HIDDEN,
-        "env": dict.fromkeys(request.env, HIDDEN),
-        "callback_url": None,
-    }
-    return request.model_copy(update=hidden)
+    hidden: dict[str, object] = {}
+    for name in SECRET_FIELDS:
+        if value := getattr(request, name):
+            hidden[name] = dict.fromkeys(value, HIDDEN) if isinstance(value, dict) else HIDDEN
+    return request.model_copy(update=hidden | {"callback_url": None})  # clients accept only a URL there

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 from orchestrator.accounts.users import add_if_new
-from orchestrator.cleanup_rules import rules, runs
+from orchestrator.cleanup_rules import execution, rules
 from orchestrator.hooks import saved
 from orchestrator.hooks.message import Message
 from orchestrator.hooks.receive import receive
@@ -79,7 +79,7 @@ class Admins:
             self.users.acknowledged(run, answer.tpu)
 
     def _run_rule(self, context):
-        runs.run_now(context, ADMIN, "tidy")
+        execution.run_now(context, ADMIN, "tidy")
         self.simulation.done["rule"] += 1
 
     def _adopt(self, context):

@@ -2,7 +2,7 @@
 
 from flask import Blueprint
 
-from orchestrator.cleanup_rules import rules, runs
+from orchestrator.cleanup_rules import execution, rules
 from tpuyard.models.cleanup import CleanupPreview, CleanupRule, CleanupRuleChange, CleanupRun, NewCleanupRule
 from tpuyard.models.people import Role
 from tpuyard.models.queries import PageQuery
@@ -82,4 +82,4 @@ def preview_unsaved_rule(body: NewCleanupRule, query: PageQuery) -> CleanupPrevi
 @endpoint()
 def run_rule(name: str) -> CleanupRun:
     """Run a rule now"""
-    return runs.run_now(current_context(), actor(), name)
+    return execution.run_now(current_context(), actor(), name)

@@ -16,7 +16,7 @@ from orchestrator.tpus.submit import submit
 from tpuyard.models.capacity import CapacityQuery
 from tpuyard.models.fields import googles_type, parse_duration
 from tpuyard.models.people import Me, Role
-from tpuyard.models.request import TpuRequest
+from tpuyard.models.request import LIST_FIELDS, MAP_FIELDS, SCRIPT_FIELDS, SECRET_FIELDS, TpuRequest
 from tpuyard.models.tpus import Tpu
 from web.access import allow
 from web.context import actor, current_context, now, reading
@@ -27,16 +27,13 @@ from web.pages.quote import quote
 
 USUAL_TTL = "4h"
 SHAPES = {
-    "zones": WORDS,
-    "tags": WORDS,
+    **dict.fromkeys(LIST_FIELDS, WORDS),
+    **dict.fromkeys(MAP_FIELDS, PAIRS),
+    **dict.fromkeys(SCRIPT_FIELDS, SCRIPT),
     "labels": LABELS,
-    "metadata": PAIRS,
     "node": DOCUMENT,
-    "command": SCRIPT,
-    "startup_script": SCRIPT,
 }
 BUILT_IN = {name: field.default for name, field in TpuRequest.model_fields.items() if not field.is_required()}
-SECRET_FIELDS = ("metadata", "startup_script", "command", "callback_url")
 
 blueprint = Blueprint("ask", __name__)
 
@@ -46,13 +43,13 @@ blueprint = Blueprint("ask", __name__)
 def new() -> ResponseReturnValue:
     with reading() as connection:
         limits = admission.me(connection, actor(), current_context().settings)
-        lab_defaults = defaults.get(connection).request
+        own_defaults = defaults.get(connection).request
         again = request.args.get("again")
         earlier = queries.tpu(connection, actor(), again, now()) if again else None
-    usual = BUILT_IN | lab_defaults
+    usual = BUILT_IN | own_defaults
     form = Form(SHAPES, _first_values(usual, limits, earlier))
     # A default that was cleared from the form is not wanted.
-    cleared = {name: BUILT_IN[name] for name in lab_defaults if name in BUILT_IN}
+    cleared = {name: BUILT_IN[name] for name in own_defaults if name in BUILT_IN}
     previewing = any(button in request.form for button in ("preview", "pick", "prefer"))
     if form.sent and not previewing:
         with form.keeping_refusals(unique="name"):
@@ -62,12 +59,12 @@ def new() -> ResponseReturnValue:
 
     choices = _choices(form)
     with reading() as connection:
-        context = _zones(form, connection, choices, previewing)
+        shown = _zones(form, connection, choices, previewing)
         try:
             whole = validated(TpuRequest, defaults.fill(connection, form.fields(cleared)))
-            context["quote"] = quote(whole, choices.prices(whole.accelerator_type, whole.zones), usual)
+            shown["quote"] = quote(whole, choices.prices(whole.accelerator_type, whole.zones), usual)
         except Invalid as lack:
-            context["lacking"] = lack.errors
+            shown["lacking"] = lack.errors
     return form.render(
         "ask.html",
         choices=choices,
@@ -75,7 +72,7 @@ def new() -> ResponseReturnValue:
         usual=dict(form.shown(usual)),
         runtime=hardware.default_runtime(googles_type(form["accelerator_type"])),
         withheld=earlier and _withheld(earlier),
-        **context,
+        **shown,
     )
 
 

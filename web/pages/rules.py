@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.cleanup_rules import rules, runs
+from orchestrator.cleanup_rules import execution, rules
 from orchestrator.model.errors import Invalid, validated
 from tpuyard.models.cleanup import CleanupPreview, CleanupRule, CleanupRuleChange, NewCleanupRule
 from tpuyard.models.people import Role
@@ -65,7 +65,7 @@ def run(name: str) -> ResponseReturnValue:
     return confirm(
         Question("Run", rule.name, consequence),
         url_for(".index"),
-        lambda _: runs.run_now(current_context(), actor(), name),
+        lambda _: execution.run_now(current_context(), actor(), name),
         f"Ran {rule.name}.",
     )
 

@@ -5,14 +5,13 @@ import shlex
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.backends import kinds
-from orchestrator.db.tables.records import AttemptRecord, Phase
 from orchestrator.model.errors import NotFound, validated
 from orchestrator.tpus import commands, queries
+from tpuyard.gcloud_ssh import ssh_command
 from tpuyard.models.people import Role
 from tpuyard.models.queries import EventQuery, JobQuery, PageQuery
 from tpuyard.models.request import Extension, Reimage, TpuChange
-from tpuyard.models.tpus import State, Tpu
+from tpuyard.models.tpus import Tpu
 from web.access import allow
 from web.context import actor, now, reading
 from web.pages.forms import LABELS, PAIRS, WORDS, Filters, Form, idempotency_key
@@ -37,7 +36,6 @@ def show(ref: str) -> ResponseReturnValue:
     with reading() as connection:
         tpu = queries.tpu(connection, actor(), ref, now())
         attempts = queries.attempts(connection, tpu.id, PageQuery(limit=50), now())
-        live = [each for each in queries.open_attempts(connection, [tpu.id]) if each.phase == Phase.LIVE]
         return render_template(
             "tpu.html",
             tpu=tpu,
@@ -45,8 +43,7 @@ def show(ref: str) -> ResponseReturnValue:
             axis=attempts.items and time_axis(attempts.items, now()),
             events=queries.latest_events(connection, tpu.id, Filters().query(EventQuery, limit=20)),
             jobs=queries.jobs(connection, JobQuery(tpu=tpu.id, limit=20)),
-            actions=_possible_actions(tpu, live[0]) if live else [],
-            ssh=live and _ssh(live[0]),
+            ssh=tpu.nodes and shlex.join(ssh_command(tpu)),
         )
 
 
@@ -132,20 +129,3 @@ def _find(ref: str) -> Tpu:
 
 def _page_of(tpu: Tpu) -> str:
     return url_for(".show", ref=tpu.id)
-
-
-def _possible_actions(tpu: Tpu, live: AttemptRecord) -> list[str]:
-    if tpu.state == State.STOPPED:
-        return ["start"]
-    planned = any(node.upcoming_maintenance for node in tpu.nodes)
-    pointless = {"start"} if planned else {"start", "perform-maintenance"}
-    return [
-        name
-        for name in CONSEQUENCES
-        if name not in pointless and not kinds.obstacle(name, live.kind, live.seen)
-    ]
-
-
-def _ssh(live: AttemptRecord) -> str:
-    place = f"--zone={live.zone}", f"--project={live.project}"
-    return shlex.join(["gcloud", "compute", "tpus", "tpu-vm", "ssh", live.node_names[0], *place])

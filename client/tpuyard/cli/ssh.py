@@ -10,6 +10,7 @@ from tpuyard.cli import output
 from tpuyard.cli.batch import status
 from tpuyard.cli.common import connect, given, name_argument
 from tpuyard.errors import YardError
+from tpuyard.gcloud_ssh import ssh_command
 
 
 class KeepsTail(click.Command):
@@ -30,25 +31,15 @@ class KeepsTail(click.Command):
 @click.option("--dry-run", is_flag=True, help="Only print the gcloud command.")
 def ssh(name: str, flags: tuple[str, ...], node: int, dry_run: bool, **passed: str | None) -> None:
     """Log in to a TPU through gcloud. NAME may be USER@NAME."""
-    user, at, name = name.rpartition("@")
+    user, _, name = name.rpartition("@")
     with output.progress() as show:
         tpu = connect().wait_until_ready(name, on_progress=lambda tpu: show(status(tpu)))
     if tpu.request.tensorflow_version:
         raise YardError(f"{tpu.name} is a TPU Node, which has no hosts to log in to.")
     if node >= len(tpu.nodes):
         raise YardError(f"{tpu.name} has no node {node}. Its last is {len(tpu.nodes) - 1}.")
-    # Google may put the project's number in this name, and gcloud takes only its id.
-    *_, zone, _, cloud_name = tpu.nodes[node].name.split("/")
-    tunnel = "--tunnel-through-iap" in flags  # only gcloud's alpha track has this flag
-    if tpu.request.internal_ips and not tunnel and "--internal-ip" not in flags:
-        flags += ("--internal-ip",)
-    command = [
-        *("gcloud", *(["alpha"] if tunnel else []), "compute", "tpus", "tpu-vm", "ssh"),
-        *(user + at + cloud_name, f"--zone={zone}", f"--project={tpu.request.project}"),
-        *(f"--{flag}={value}" for flag, value in given(passed).items()),
-        *flags,
-        *click.get_current_context().meta["tail"],
-    ]
+    flags = (*(f"--{flag}={value}" for flag, value in given(passed).items()), *flags)
+    command = [*ssh_command(tpu, node, user, flags), *click.get_current_context().meta["tail"]]
     if dry_run:
         output.say(command, shlex.join(command))
     elif gcloud := shutil.which("gcloud"):

@@ -1,7 +1,7 @@
 """What a user asks for."""
 
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import AfterValidator, Field, HttpUrl, ValidationInfo, field_validator
 
@@ -204,6 +204,15 @@ class TpuRequest(Input):
             raise ValueError(f"a v1 TPU Node cannot have {', '.join(lacking)}")
         return version
 
+
+SECRET_FIELDS = ("metadata", "startup_script", "command", "env", "callback_url")
+"""Those that only the owner and admins may see."""
+
+_TYPES = {name: field.annotation for name, field in TpuRequest.model_fields.items()}
+LIST_FIELDS = [name for name, type in _TYPES.items() if get_origin(type) is list]
+MAP_FIELDS = [name for name, type in _TYPES.items() if get_origin(type) is dict and Any not in get_args(type)]
+"""Those that map keys to text. Defaults and hooks can set single keys of these."""
+SCRIPT_FIELDS = [name for name, type in _TYPES.items() if Script in get_args(type)]
 
 _NOT_IN_V1 = (
     "runtime_version",

@@ -100,6 +100,8 @@ class Tpu(Reply):
     message: str
     """What it is waiting for, or how it ended, with Google's words."""
     request: StoredRequest
+    actions: list[str] = []
+    """What it can be asked to do now, such as `stop` or `reset`."""
     zone: str | None
     nodes: list[Node]
     created_at: datetime

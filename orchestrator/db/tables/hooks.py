@@ -1,4 +1,4 @@
-"""Hooks, the runs that they have heard of, and what became of each delivery."""
+"""Hooks, the pipeline runs that they have heard of, and what became of each delivery."""
 
 from datetime import datetime
 from typing import Any
@@ -35,10 +35,8 @@ class HookRow(HookRecord, table=True):
     __tablename__ = "hooks"
 
 
-class RunRow(SQLModel, table=True):
-    """Never removed, not even with its hook or its TPU, so that no replay gets a second TPU."""
-
-    __tablename__ = "hook_runs"
+class PipelineRunRecord(Record):
+    """A run of a sender's pipeline. It outlives its hook and its TPU, so that no replay gets a second TPU."""
 
     hook: str = Field(primary_key=True)
     digest: str = Field(primary_key=True)
@@ -46,6 +44,10 @@ class RunRow(SQLModel, table=True):
     over: bool
     key: str | list[str] | None = column(Json(str | list[str]), default=None)  # the hook's, at the start
     attempt: int | None = Field(default=None, sa_type=BigInteger)  # the latest that was heard of
+
+
+class PipelineRunRow(PipelineRunRecord, table=True):
+    __tablename__ = "hook_runs"
 
 
 class MemberRow(SQLModel, table=True):
@@ -74,6 +76,6 @@ class DeliveryRow(SQLModel, table=True):
 
 
 hooks = table_of(HookRow)
-runs = table_of(RunRow)
+hook_runs = table_of(PipelineRunRow)
 members = table_of(MemberRow)
 deliveries = table_of(DeliveryRow)

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from orchestrator.hooks.mapping import Run
+from orchestrator.hooks.mapping import PipelineRun
 from tests.support.hooks import GOOGLE, TEMPLATE, Hooked, proof
 from tpuyard.models.fields import Name
 
@@ -83,7 +83,9 @@ def test_keys_that_look_alike_get_valid_names_of_their_own():
         ["\0"],
     ]
     names = [
-        Run(hook, tuple(key), "run", None).tpu_name for key in keys for hook in ("h", "h" * 40, "h" * 39)
+        PipelineRun(hook, tuple(key), "run", None).tpu_name
+        for key in keys
+        for hook in ("h", "h" * 40, "h" * 39)
     ]
     assert len(set(names)) == len(names)
     assert TypeAdapter(list[Name]).validate_python(names) == names

@@ -95,3 +95,8 @@ def test_a_double_click_extends_once_and_a_fresh_page_again(lab, admin):
             send(page, action="extend", status=303)
 
     assert (lab.tpu().expires_at - before).total_seconds() == (1 + 1 + 2 + 2) * 3600
+
+
+def test_the_gcloud_command_reaches_hosts_that_have_no_external_address(lab, admin):
+    lab.ready(internal_ips=True)
+    assert "--project=demo --internal-ip" in text(admin.get("/tpus/bert"))

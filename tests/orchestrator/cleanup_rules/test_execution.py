@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select
 
-from orchestrator.cleanup_rules import rules, runs
+from orchestrator.cleanup_rules import execution, rules
 from orchestrator.db.tables.core import events
 from orchestrator.db.tables.installation import installation
 from orchestrator.model.errors import Conflict
@@ -50,7 +50,7 @@ def test_a_rule_fires_once_however_many_workers_run_it(lab):
     lab.ready(labels=DEV)
     lab.clock.now = lab.read(rules.get, "nightly").next_run_at
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: runs.run_rule(lab.context, "nightly"), range(8)))
+        list(pool.map(lambda _: execution.run_rule(lab.context, "nightly"), range(8)))
     lab.until("stopped")
     lab.do(commands.act, "bert", "start")
     lab.run("5m")
@@ -105,10 +105,10 @@ def test_changing_a_rule_calls_off_its_late_run(lab):
 def test_a_crash_between_batches_forgets_no_tpu(lab, monkeypatch):
     add_rule(lab, cron="0 22 * * *")
     ids = [lab.ask(name=f"t{n}", labels=DEV).id for n in range(7)]
-    monkeypatch.setattr(runs, "BATCH", 2)
+    monkeypatch.setattr(execution, "BATCH", 2)
     with monkeypatch.context() as dying, pytest.raises(ZeroDivisionError):
-        dying.setattr(lab.context, "wake", lambda wakeup: wakeup.args == (ids[2],) and 1 / 0)
-        runs.run_now(lab.context, ADMIN, "nightly")
+        dying.setattr(lab.context, "wake", lambda wakeup: ids[2] in wakeup.args and 1 / 0)
+        execution.run_now(lab.context, ADMIN, "nightly")
     assert [lab.tpu(id).state for id in ids].count("deleting") == 4
 
     lab.run("2m")
@@ -123,7 +123,7 @@ def test_stop_skips_what_cannot_be_stopped_and_says_so_once(lab):
     lab.ready(name="queued", queued=True, labels=DEV)
     lab.ask(name="waiting", labels=DEV)
 
-    first, second = (runs.run_now(lab.context, ADMIN, "nightly") for _ in range(2))
+    first, second = (execution.run_now(lab.context, ADMIN, "nightly") for _ in range(2))
     assert (first.touched, first.skipped, second.touched) == (1, 3, 0)
     assert [each.name for each in first.first_skipped] == ["pod", "queued", "waiting"]
     (said,) = lab.events("pod", "cleanup_rule.skipped")
@@ -138,7 +138,7 @@ def test_rules_rest_after_a_restore(lab):
         connection.execute(installation.update().values(restored_at=lab.clock.now - timedelta(hours=1)))
     lab.run("10m")
     with pytest.raises(Conflict, match="resume"):
-        runs.run_now(lab.context, ADMIN, "nightly")
+        execution.run_now(lab.context, ADMIN, "nightly")
     assert lab.tpu().state == "ready"
 
 
@@ -146,7 +146,7 @@ def test_a_stop_that_waits_behind_another_job_is_not_asked_for_again(lab):
     add_rule(lab, action="stop")
     lab.ready(labels=DEV)
     lab.do(commands.act, "bert", "simulate-maintenance")
-    assert [runs.run_now(lab.context, ADMIN, "nightly").touched for _ in range(2)] == [1, 0]
+    assert [execution.run_now(lab.context, ADMIN, "nightly").touched for _ in range(2)] == [1, 0]
     assert [job.kind for job in lab.jobs()] == ["provision", "simulate-maintenance", "stop"]
 
 
@@ -156,7 +156,7 @@ def test_a_protected_match_counts_as_skipped(lab, action):
     lab.ready(labels=DEV, protected=True)
     lab.ready(name="unrelated", protected=True)
 
-    run = runs.run_now(lab.context, ADMIN, "nightly")
+    run = execution.run_now(lab.context, ADMIN, "nightly")
 
     assert (run.touched, run.skipped, run.first_skipped[0].reason) == (0, 1, "It is protected.")
     lab.run("1m")
@@ -182,6 +182,6 @@ def test_a_stop_that_fails_after_the_next_run_began_is_counted_there(lab):
     add_rule(lab, cron="0 22 * * *", action="stop")
     lab.ready(labels=DEV)
     lab.cloud.inject("fail", "StopNode", code="PERMISSION_DENIED")
-    assert [runs.run_now(lab.context, ADMIN, "nightly").stopping for _ in range(2)] == [1, 1]
+    assert [execution.run_now(lab.context, ADMIN, "nightly").stopping for _ in range(2)] == [1, 1]
     lab.run("2m")
     assert (last_run(lab).touched, last_run(lab).stopping, last_run(lab).failed) == (0, 0, 1)

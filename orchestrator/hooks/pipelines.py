@@ -1,4 +1,7 @@
-"""One TPU per attempt of a run, whatever the order and number of deliveries. The run's row is the lock."""
+"""Starts and ends the TPU of a pipeline run.
+
+Each attempt of a run gets one TPU, whatever the order and number of deliveries. The run's row is the lock.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -6,10 +9,10 @@ from typing import Any
 from sqlalchemy import bindparam, select
 
 from orchestrator.accounts.users import actor_named
+from orchestrator.db.changes import fetch
 from orchestrator.db.database import insert_if_new
-from orchestrator.db.tables.columns import AnyRow
-from orchestrator.db.tables.hooks import HookRecord, runs
-from orchestrator.hooks.mapping import Run, request_of
+from orchestrator.db.tables.hooks import HookRecord, PipelineRunRecord, hook_runs
+from orchestrator.hooks.mapping import PipelineRun, request_of
 from orchestrator.hooks.message import Payload
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Forbidden
@@ -19,12 +22,12 @@ from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.hooks import HookAnswer, Outcome
 from tpuyard.models.people import Role
 
-_THIS_RUN = (runs.c.hook == bindparam("of"), runs.c.digest == bindparam("named"))
-_LOCK = select(runs).where(*_THIS_RUN).with_for_update()
-_UPDATE = runs.update().where(*_THIS_RUN)
+_THIS_RUN = (hook_runs.c.hook == bindparam("of"), hook_runs.c.digest == bindparam("named"))
+_LOCK = select(hook_runs).where(*_THIS_RUN).with_for_update()
+_UPDATE = hook_runs.update().where(*_THIS_RUN)
 
 
-def start(tx: UnitOfWork, hook: HookRecord, run: Run, payload: Payload) -> HookAnswer:
+def start(tx: UnitOfWork, hook: HookRecord, run: PipelineRun, payload: Payload) -> HookAnswer:
     known = _lock(tx, run)
     newer = _before(known.attempt, run.attempt)
     retry = known.over and newer
@@ -44,7 +47,7 @@ def start(tx: UnitOfWork, hook: HookRecord, run: Run, payload: Payload) -> HookA
     return _answer(tx, run, Outcome.PROVISIONED, "The run has started.", tpu.id)
 
 
-def finish(tx: UnitOfWork, hook: HookRecord, run: Run) -> HookAnswer:
+def finish(tx: UnitOfWork, hook: HookRecord, run: PipelineRun) -> HookAnswer:
     known = _lock(tx, run)
     if _before(run.attempt, known.attempt):
         return _answer(tx, run, Outcome.DUPLICATE, "This is the end of an earlier attempt.", known.tpu_id)
@@ -62,14 +65,14 @@ def _before(attempt: int | None, other: int | None) -> bool:
     return attempt is not None and other is not None and attempt < other
 
 
-def _lock(tx: UnitOfWork, run: Run) -> AnyRow:
+def _lock(tx: UnitOfWork, run: PipelineRun) -> PipelineRunRecord:
     insert_if_new(
-        tx.connection, runs, {"hook": run.hook, "digest": run.digest, "key": run.named_by, "over": False}
+        tx.connection, hook_runs, {"hook": run.hook, "digest": run.digest, "key": run.named_by, "over": False}
     )
-    return tx.connection.execute(_LOCK, {"of": run.hook, "named": run.digest}).one()
+    return fetch(tx.connection, PipelineRunRecord, _LOCK, {"of": run.hook, "named": run.digest})[0]
 
 
-def _update(tx: UnitOfWork, run: Run, **values: Any) -> None:
+def _update(tx: UnitOfWork, run: PipelineRun, **values: Any) -> None:
     tx.connection.execute(_UPDATE, {"of": run.hook, "named": run.digest, **values})
 
 
@@ -80,8 +83,10 @@ def _owner(tx: UnitOfWork, hook: HookRecord) -> Actor:
     return Actor(user.name, user.role, via=f"hook:{hook.name}")
 
 
-def _answer(tx: UnitOfWork, run: Run, outcome: Outcome, reason: str, tpu_id: str | None = None) -> HookAnswer:
-    """Senders keep answers in their logs, so the TPU is shown without its secrets."""
+def _answer(
+    tx: UnitOfWork, run: PipelineRun, outcome: Outcome, reason: str, tpu_id: str | None = None
+) -> HookAnswer:
+    """The reply to the sender. It shows the TPU without its secrets, since senders log replies."""
     snapshot = tx.lock(tpu_id) if tpu_id else None
     tpu = present.tpu(snapshot.tpu, snapshot.open_attempts, tx.now, viewer=None) if snapshot else None
     return HookAnswer(outcome=outcome, reason=reason, key=run.key, tpu=tpu)

@@ -1,7 +1,7 @@
 """Running a rule: once for each due time, a batch of TPUs to a transaction.
 
-On time, the schedule is the announcement. A run that our downtime made late would come at a
-moment that nobody expects, so it warns the owners first.
+A rule that runs on time gives no warning, since everybody can see its schedule. One that our downtime
+made late warns the owners first.
 """
 
 from contextlib import suppress
@@ -36,7 +36,7 @@ def run_rule(context: Context, name: str) -> None:
 
 
 def run_now(context: Context, actor: Actor, name: str) -> CleanupRun:
-    """Should this process die half-way, the tick has a worker finish the run."""
+    """Runs the rule at once. Should this process die half-way, the tick has a worker finish."""
     actor.require_admin()
     with unit_of_work(context) as tx:
         rule = rules.lock(tx, name)
@@ -66,7 +66,7 @@ def _work(context: Context, name: str) -> CleanupRun | None:
 
 
 def _start(rule: RuleRow, due_at: datetime, now: datetime) -> None:
-    """A new run covers whatever an unfinished one had left."""
+    """Begins a run of the rule. It also covers whatever an unfinished one had left."""
     rule.run = CleanupRun(due_at=due_at, starts_at=due_at)
     rule.go_on_at, rule.warning, rule.cursor = due_at, False, ""
     rule.next_run_at = schedule.next_time(rule.cron, rule.timezone, now)
@@ -155,7 +155,7 @@ def _warning(rule: RuleRow, run: CleanupRun, now: datetime) -> str:
 
 
 def _say_once(tx: UnitOfWork, snapshot: Snapshot, message: str, actor: str) -> None:
-    """A rule that runs every minute must not fill the TPU's timeline."""
+    """Records the message unless it is a repeat, so that a frequent rule does not fill the timeline."""
     if not tx.connection.scalar(
         select(events.c.id).filter_by(tpu_id=snapshot.tpu.id, message=message).limit(1)
     ):
