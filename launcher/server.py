@@ -13,6 +13,7 @@ from aiohttp.http import HttpProcessingError
 
 from launcher import wsgi
 from launcher.connections import Connection, Connections
+from launcher.holding import HeldRequests
 from launcher.supervisor import Part
 
 THREADS = 8
@@ -32,6 +33,7 @@ def server_part(app: WSGIApplication, listener: socket.socket, body_limit: int) 
     stopped: Future[None] = Future()
     connections = Connections(_room_for_connections(), MOST_BUFFERED)
     threads = ThreadPoolExecutor(THREADS, "web")
+    held = HeldRequests(threads)
     under_way: set[asyncio.Task[object]] = set()
 
     async def handle(request: web.BaseRequest) -> web.Response:
@@ -43,7 +45,7 @@ def server_part(app: WSGIApplication, listener: socket.socket, body_limit: int) 
         assert task
         under_way.add(task)
         try:
-            return await wsgi.answer(request, app, threads, body_limit)
+            return await wsgi.answer(request, app, threads, held, body_limit)
         finally:
             under_way.remove(task)
 
@@ -64,6 +66,7 @@ def server_part(app: WSGIApplication, listener: socket.socket, body_limit: int) 
         )
         await asyncio.wrap_future(stopped)
         server.close()
+        held.close()
         if under_way:
             await asyncio.wait(under_way, timeout=DRAIN_SECONDS)
         for connection in list(connections.open):

@@ -17,6 +17,8 @@ from aiohttp.http import HttpProcessingError
 from werkzeug.wsgi import ClosingIterator
 
 from launcher.connections import Connection
+from launcher.holding import HeldRequests
+from web.holding import ENVIRON_KEY
 
 # Up to this size a body is read to its end, so that its sender gets to see the app's refusal.
 LARGEST_BODY = 64 * 2**20
@@ -24,7 +26,7 @@ BODY_SECONDS = 120
 
 
 async def answer(
-    request: web.BaseRequest, app: WSGIApplication, threads: Executor, body_limit: int
+    request: web.BaseRequest, app: WSGIApplication, threads: Executor, held: HeldRequests, body_limit: int
 ) -> web.Response:
     """`body_limit` is the size above which the app refuses a body without reading it."""
     if request.transport is None:
@@ -32,9 +34,13 @@ async def answer(
     connection = cast(Connection, request.transport.get_protocol())
     body, size = await _read(request, connection, body_limit)
     with connection.being_served():
-        environ = _environ(request, body, size)
-        reply, reply_size = await asyncio.get_running_loop().run_in_executor(threads, _call, app, environ)
-        connection.count(reply_size)
+        loop, environ = asyncio.get_running_loop(), _environ(request, body, size)
+        reply, reply_size = await loop.run_in_executor(threads, _call, app, environ)
+    # A held request counts as idle, so that many of them cannot keep a newcomer out.
+    if (hold := environ.get(ENVIRON_KEY)) and await held.wait(hold):
+        with connection.being_served():
+            reply, reply_size = await loop.run_in_executor(threads, _call, app, _environ(request, body, size))
+    connection.count(reply_size)
     try:
         await reply.prepare(request)
         await reply.write_eof()
