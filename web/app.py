@@ -19,6 +19,7 @@ from web.api import (
     spend,
     strays,
     tpus,
+    uploads,
 )
 from web.pages import console
 
@@ -30,6 +31,7 @@ BLUEPRINTS = [
     tpus.blueprint,
     actions.blueprint,
     jobs.blueprint,
+    uploads.blueprint,
     hooks.blueprint,
     inbound.blueprint,
     cleanup.blueprint,

@@ -6,10 +6,26 @@ from orchestrator.db.tables import (
     counters,
     hooks,
     installation,
+    logs,
     marks,
     people,
     placement,
+    secrets,
     spend,
+    uploads,
 )
 
-__all__ = ["cleanup", "core", "counters", "hooks", "installation", "marks", "people", "placement", "spend"]
+__all__ = [
+    "cleanup",
+    "core",
+    "counters",
+    "hooks",
+    "installation",
+    "logs",
+    "marks",
+    "people",
+    "placement",
+    "secrets",
+    "spend",
+    "uploads",
+]
