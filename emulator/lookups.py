@@ -34,7 +34,7 @@ def list_locations(state: State, call: Call) -> Message:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class CatalogueList:
     """One list of the catalogue."""
 
     kind: str
@@ -89,11 +89,13 @@ def _fill_version(message: Message, id: str) -> None:
     message.version = id
 
 
-ACCELERATORS = Shelf(
+ACCELERATORS = CatalogueList(
     "AcceleratorType", "acceleratorTypes", list(catalogue.ACCELERATORS), _fill_accelerator, supply.is_offered
 )
-RUNTIMES = Shelf("RuntimeVersion", "runtimeVersions", catalogue.RUNTIME_VERSIONS, _fill_version)
-TENSORFLOWS = Shelf("TensorFlowVersion", "tensorflowVersions", catalogue.TENSORFLOW_VERSIONS, _fill_version)
+RUNTIMES = CatalogueList("RuntimeVersion", "runtimeVersions", catalogue.RUNTIME_VERSIONS, _fill_version)
+TENSORFLOWS = CatalogueList(
+    "TensorFlowVersion", "tensorflowVersions", catalogue.TENSORFLOW_VERSIONS, _fill_version
+)
 
 
 def list_reservations(state: State, call: Call) -> Message:

@@ -59,11 +59,11 @@ def _fail(state: State, queued: Queued, error: ApiError | None) -> None:
     queued.error = error
     queued.timers.clear()
     enter(state, queued, "FAILED")
-    state.capacity_changed = True  # Those behind it in the line may fit.
+    state.capacity_changed = True  # Those behind it in the queue may fit.
 
 
 def admit(state: State) -> None:
-    """Give free capacity to those who wait. Each line is served strictly in order."""
+    """Give free capacity to those who wait. Each queue is served strictly in order."""
     state.capacity_changed = False
     for place, line in list(state.waiting.items()):
         while line:

@@ -52,7 +52,7 @@ class Connection(asyncio.Protocol):
 
     @contextmanager
     def being_served(self) -> Iterator[None]:
-        """Meanwhile it is the client that waits, so it is not dropped."""
+        """Keeps the connection from being dropped while its client waits for our answer."""
         self._all.awaited.pop(self, None)
         try:
             yield

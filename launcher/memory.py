@@ -8,7 +8,7 @@ M_ARENA_MAX = -8  # see mallopt(3)
 
 
 def share_one_heap() -> None:
-    """glibc would give threads heaps of their own, and each would stay as large as a zone's list.
+    """Makes all threads use one heap. With one each, every heap would stay as large as a zone's list.
 
     Call it before gRPC starts its threads: a heap that exists is used from then on.
     """

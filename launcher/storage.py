@@ -14,7 +14,7 @@ from orchestrator.settings import Settings
 
 
 def exists(settings: Settings) -> bool:
-    """Opening a SQLite file that is not there would make it."""
+    """Whether there is a database. It does not open one, since that would make a missing SQLite file."""
     address = make_url(settings.database)
     return address.get_backend_name() != "sqlite" or Path(address.database or "").exists()
 

@@ -30,7 +30,7 @@ class Part(NamedTuple):
 
 @contextmanager
 def starting() -> Iterator[None]:
-    """Until `supervise` takes over, a signal ends the process at once: no work is under way yet.
+    """Makes a signal end the process at once, until `supervise` takes over: no work is under way yet.
 
     The defaults would not do. A container's first process ignores SIGTERM, and an import can swallow the
     KeyboardInterrupt of a Ctrl-C.

@@ -52,7 +52,7 @@ def _keep_from_caches(response: Response) -> Response:
 
 @blueprint.after_request
 def _consent(response: Response) -> Response:
-    """Some CloudEvents senders deliver nothing until OPTIONS has given them leave."""
+    """Some CloudEvents senders deliver nothing until OPTIONS has allowed it."""
     if request.method == "OPTIONS":
         response.headers.update({"WebHook-Allowed-Origin": "*", "WebHook-Allowed-Rate": "*"})
     return response

@@ -1,4 +1,4 @@
-"""The queue inside `tpuyard up`: Kombu's memory transport, woken by each message where that one polls."""
+"""The queue inside `tpuyard up`: Kombu's memory transport, changed to wake at each message, not to poll."""
 
 import threading
 from queue import Empty
@@ -6,27 +6,27 @@ from typing import Any
 
 from kombu.transport import memory
 
-PATIENCE_SECONDS = 0.2  # how long a worker can take to notice that it should stop
+LONGEST_WAIT_SECONDS = 0.2  # how long a worker can take to notice that it should stop
 
-_news = threading.Event()
+_changed = threading.Event()
 
 
 class Channel(memory.Channel):
     def _put(self, queue: str, message: Any, **options: Any) -> None:
         super()._put(queue, message, **options)
-        _news.set()
+        _changed.set()
 
     def basic_ack(self, delivery_tag: str, multiple: bool = False) -> None:
         super().basic_ack(delivery_tag, multiple)
-        _news.set()  # the worker has room for another
+        _changed.set()  # the worker has room for another
 
 
 class Transport(memory.Transport):
     Channel = Channel
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:  # type: ignore[override]
-        _news.clear()
+        _changed.clear()
         try:
             self.cycle.get(self._deliver)  # type: ignore[union-attr]
         except Empty:
-            _news.wait(PATIENCE_SECONDS)
+            _changed.wait(LONGEST_WAIT_SECONDS)

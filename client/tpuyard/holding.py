@@ -35,7 +35,7 @@ def hold(yard: Service, request: dict[str, Any], keep: Callable[[], bool] = lamb
     tpu: Tpu | None = None
     may_exist = True
 
-    def let_go(_: object, error: BaseException | None, __: object) -> None:
+    def delete_at_exit(_: object, error: BaseException | None, __: object) -> None:
         left.set()
         if not may_exist or keep():
             return
@@ -55,7 +55,7 @@ def hold(yard: Service, request: dict[str, Any], keep: Callable[[], bool] = lamb
             log.error(message)  # raising would hide the block's own error
 
     with _exit_on_sigterm(), ExitStack() as way_out:
-        way_out.push(let_go)
+        way_out.push(delete_at_exit)
         try:
             tpu = yard.submit(request, key).tpu
         except (Refused, Unreachable) as error:
@@ -63,11 +63,11 @@ def hold(yard: Service, request: dict[str, Any], keep: Callable[[], bool] = lamb
             raise
         if timeout := tpu.request.heartbeat_timeout:
             pause = min(parse_duration(timeout).total_seconds() / 5, SLOWEST_HEARTBEAT)
-            threading.Thread(target=_beat, args=(yard, tpu, pause, left), daemon=True).start()
+            threading.Thread(target=_send_heartbeats, args=(yard, tpu, pause, left), daemon=True).start()
         yield tpu
 
 
-def _beat(yard: Service, tpu: Tpu, pause: float, left: threading.Event) -> None:
+def _send_heartbeats(yard: Service, tpu: Tpu, pause: float, left: threading.Event) -> None:
     while not left.wait(pause):
         try:
             yard.heartbeat(tpu)

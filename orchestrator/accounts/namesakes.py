@@ -17,8 +17,8 @@ _NAMING_A_USER = (hooks.c.user, tpus.c.owner, charges.c.owner, spend_days.c.owne
 
 def set_aside(connection: Connection, name: str) -> str:
     """Moves all that is filed under the name to one that no user can have, which it returns."""
-    candidates = (f"{name[:230]}:removed-{number}" for number in count(1))
-    former = next(each for each in candidates if insert_if_new(connection, removed_users, {"name": each}))
+    names = (f"{name[:230]}:removed-{number}" for number in count(1))
+    former = next(each for each in names if insert_if_new(connection, removed_users, {"name": each}))
     for column in _NAMING_A_USER:
         connection.execute(column.table.update().where(column == name).values({column: former}))
     for rule in connection.execute(select(rules.c.id, rules.c.match)).all():

@@ -46,7 +46,7 @@ def add_if_new(tx: Transaction, actor: Actor, fields: NewUser) -> bool:
         raise Invalid({"name": f"must be printable, have no colon, and not be {SERVICE.name}"})
     added = insert_if_new(tx.connection, users, fields.model_dump() | {"created_at": tx.now})
     if added:
-        message = f"Added {fields.name}: {_spelled(fields, {'role'})}."
+        message = f"Added {fields.name}: {_in_words(fields, {'role'})}."
         if _was_removed(tx, fields.name):
             former = namesakes.set_aside(tx.connection, fields.name)
             message += f" What the removed user of that name left is now under {former}."
@@ -75,12 +75,12 @@ def change(tx: Transaction, actor: Actor, name: str, fields: UserChange) -> User
     if values.get("role", Role.ADMIN) != Role.ADMIN:
         _keep_an_admin(tx, name)
     tx.connection.execute(users.update().filter_by(name=name).values(values))
-    audit.record(tx, "user.changed", f"Changed {name}: {_spelled(fields, set())}.", actor)
+    audit.record(tx, "user.changed", f"Changed {name}: {_in_words(fields, set())}.", actor)
     return get(tx.connection, name)
 
 
 def remove(tx: Transaction, actor: Actor, name: str) -> None:
-    """Their tokens and sessions go with them. Their TPUs stay, and still expire."""
+    """Removes a user, with their tokens and sessions. Their TPUs stay, and still expire."""
     actor.require_admin()
     name = get(tx.connection, name).name
     _keep_an_admin(tx, name)
@@ -101,6 +101,6 @@ def _keep_an_admin(tx: Transaction, leaving: str) -> None:
         raise Conflict(f"{leaving} is the last admin. Make another user an admin first.")
 
 
-def _spelled(fields: UserChange, always: set[str]) -> str:
+def _in_words(fields: UserChange, always: set[str]) -> str:
     values = fields.model_dump(include=(fields.model_fields_set | always) - {"name"})
     return ", ".join(f"{name} {'unset' if value is None else value}" for name, value in values.items())

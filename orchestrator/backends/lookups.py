@@ -1,4 +1,4 @@
-"""Questions to Google that somebody is waiting on.
+"""Cached reads from Google that a web request is waiting on.
 
 Each runs on a thread of its own, once however many ask. When Google turns slow only a few callers go on
 waiting, so the web server keeps threads for the rest.

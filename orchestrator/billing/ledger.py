@@ -77,7 +77,7 @@ def date_of(day: int) -> date:
 
 
 def roll_up(context: Context) -> None:
-    """A charge is deleted in the transaction that adds it in, so it counts exactly once."""
+    """Adds charges to the sums by day. Each is deleted in the same transaction, so it counts once."""
     with context.database.read() as connection:
         more = bool(connection.scalar(_ANY))
     while more:

@@ -8,7 +8,7 @@ _NAT64 = IPv6Network("64:ff9b::/96")
 
 
 def objection(address: str, scheme: str, allowed: Sequence[IPv4Network | IPv6Network]) -> str | None:
-    """Why we must not connect to this address. It does not quote it: members read these words."""
+    """Why we must not connect to this address. Members read the reason, so it leaves the address out."""
     ip = _unwrapped(ip_address(address))
     if any(ip in network for network in allowed):
         return None

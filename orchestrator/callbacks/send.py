@@ -21,7 +21,7 @@ from orchestrator.model.clock import backoff
 from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
 
 THREADS_PER_RECEIVER = 2
-PATIENCE = timedelta(days=1)
+GIVE_UP_AFTER = timedelta(days=1)
 LONGEST_WAIT = timedelta(hours=1)
 
 log = structlog.get_logger()
@@ -46,7 +46,7 @@ def _start(context: Context, receiver: str, retries: bool) -> None:
 
 
 def _drain(context: Context, receiver: str, retries: bool) -> None:
-    """Whatever this leaves for want of time, the tick wakes again."""
+    """Sends the receiver's callbacks for a limited time. The tick wakes any that are left."""
     until = context.clock() + context.settings.timings.wakeup_retry
     while context.clock() < until and (callback := _claim(context, receiver, retries)):
         miss = post(callback.url, callback.body, _headers(context, callback), context.settings)
@@ -55,7 +55,7 @@ def _drain(context: Context, receiver: str, retries: bool) -> None:
 
 
 def _claim(context: Context, receiver: str, retries: bool) -> CallbackRecord | None:
-    """The oldest that may go. Should this process die with it, it is sent again a little later."""
+    """Takes the oldest that is due. Should this process die with it, it is sent again a little later."""
     with context.database.write() as connection:
         now = context.clock()
         query = select(callbacks).filter_by(receiver=receiver).where(callbacks.c.send_at <= now)
@@ -86,7 +86,7 @@ def _headers(context: Context, callback: CallbackRecord) -> dict[str, str]:
 def _settle(tx: UnitOfWork, callback: CallbackRecord, miss: Miss | None) -> None:
     if not miss:
         tx.connection.execute(callbacks.delete().filter_by(id=callback.id))
-    elif miss.final or tx.now >= callback.created_at + PATIENCE:
+    elif miss.final or tx.now >= callback.created_at + GIVE_UP_AFTER:
         _give_up(tx, callback, miss)
     else:
         wait = backoff(callback.tries, tx.settings.poll_interval, LONGEST_WAIT, tx.random)

@@ -22,7 +22,7 @@ class Counters:
             self._unsaved[name, " ".join(labels)] += amount
 
     def flush(self, database: Database) -> None:
-        """If the database is away, the counts wait for the next time."""
+        """Adds the counts to the totals. If the database is away, they wait for the next time."""
         with self._lock:
             amounts = sorted(self._unsaved.items())  # in one order, so that two processes cannot deadlock
         if not amounts:

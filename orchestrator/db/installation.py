@@ -55,7 +55,7 @@ def require_current(connection: Connection) -> None:
 
 
 def require_cloud(was_emulated: bool, is_emulated: bool) -> None:
-    """The other cloud would show every TPU as gone, and we would forget the real ones."""
+    """Refuses a switch between the emulator and Google, which would show every TPU as gone."""
     if was_emulated != is_emulated:
         home = "the emulator" if was_emulated else "Google Cloud"
         raise CannotStart(f"This database belongs to {home}: choose another data folder or database.")

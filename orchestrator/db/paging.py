@@ -13,7 +13,7 @@ Query = Select[*tuple[Any, ...]]
 
 
 def newest_first(query: Query, key: Any, wanted: PageQuery | EventQuery) -> Query:
-    """One more row than the page holds, which tells whether there is another page."""
+    """Orders and limits a query. It reads one row more than a page, to tell whether another follows."""
     if wanted.cursor:
         query = query.where(key < wanted.cursor)
     return query.order_by(key.desc()).limit(wanted.limit + 1)

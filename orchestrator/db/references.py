@@ -17,7 +17,7 @@ _LIVE_ID_BY_NAME = _ID_BY_NAME.where(core.tpus.c.ended_at.is_(None))
 
 
 def tpu_id(connection: Connection, ref: str) -> str:
-    """`ref` is an id, or a name, which stands for its newest TPU."""
+    """The id for `ref`, which is an id or a name. A name stands for its newest TPU."""
     ref = ref.strip().lower()
     if re.fullmatch("tpu_[0-9a-f]+", ref):
         return ref

@@ -38,7 +38,7 @@ def record(tx: UnitOfWork, hook: HookRecord, headers: Mapping[str, str], answer:
 
 
 def record_unverified(context: Context, hook: HookRecord, message: Message, refusal: Unverified) -> None:
-    """Enough to show a wrong secret, but too few for a stranger to fill the database."""
+    """Records a failed proof, up to an hourly limit that keeps a stranger from filling the database."""
     count = select(func.count()).where(
         deliveries.c.id >= id_floor("dlv", context.clock() - timedelta(hours=1))
     )

@@ -37,7 +37,7 @@ def evaluate(expression: str, payload: Payload) -> Any:
 
 
 def holds(expression: str, payload: Payload) -> bool:
-    """By JMESPath's idea of truth. A payload that the expression does not fit is some other event."""
+    """Whether it is true, as JMESPath defines that. It is false for a payload that it does not fit."""
     try:
         value = evaluate(expression, payload)
     except Misfit:

@@ -83,7 +83,7 @@ def rotate(tx: UnitOfWork, actor: Actor, name: str, rotation: Rotation) -> Hook:
 
 
 def remove(tx: UnitOfWork, actor: Actor, name: str) -> None:
-    """Its TPUs, runs and deliveries stay, so a new hook of this name carries on where it left off."""
+    """Removes the hook. Its TPUs, pipeline runs and deliveries stay, for any new hook of this name."""
     actor.require_admin()
     hook = record(tx.connection, name, lock=True)
     tx.connection.execute(hooks.delete().filter_by(name=hook.name))

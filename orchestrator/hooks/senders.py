@@ -21,10 +21,10 @@ class Dialect:
     attempt: str | None = None
     """For a sender whose retries keep their run's key: an expression whose number grows with each retry."""
     hears_errors: bool = False
-    """The others repeat a delivery that got an error for days, or switch the hook off."""
+    """Whether a refusal gets an error status. Most senders would retry for days, or switch the hook off."""
 
     def verify(self, context: Context, hook: HookRecord, message: Message) -> None:
-        """Where a sender has two proofs, both show that it knows the secret, so either will do."""
+        """Checks the proof that the message offers. Of a sender's two proofs, either will do."""
         offered = (verifier for verifier in self.verifiers if message.header(verifier.header))
         next(offered, self.verifiers[0])(context, hook, message)
 

@@ -52,8 +52,8 @@ class BodySignature:
     def __call__(self, context: Context, hook: HookRecord, message: Message) -> None:
         given = _required(message, self.header).removeprefix("sha256=")
         digests = [hmac.digest(secret, message.body, "sha256") for secret in _secrets(context, hook)]
-        spellings = [spell(digest) for digest in digests for spell in (base64.b64encode, _hex)]
-        _compare_header(self.header, given, spellings)
+        encodings = [encode(digest) for digest in digests for encode in (base64.b64encode, _hex)]
+        _compare_header(self.header, given, encodings)
 
 
 @dataclass(frozen=True)

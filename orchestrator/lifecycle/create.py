@@ -1,4 +1,4 @@
-"""The create call."""
+"""The create call: what is stored before it, and what each answer changes."""
 
 import hashlib
 import re
@@ -29,6 +29,7 @@ def search_deadline(tpu: TpuRecord) -> datetime | None:
 
 
 def our_labels(snapshot: Snapshot, attempt_id: str) -> dict[str, str]:
+    """The labels that say which installation, attempt and owner a resource is for."""
     name = snapshot.tpu.owner
     owner = re.sub("[^a-z0-9_-]", "-", name)
     if owner != name or len(owner) > 63:  # first.last and first-last must stay apart
@@ -37,6 +38,7 @@ def our_labels(snapshot: Snapshot, attempt_id: str) -> dict[str, str]:
 
 
 def start_attempt(snapshot: Snapshot, candidate: Candidate) -> tuple["Create", Event]:
+    """Opens an attempt for the candidate. Returns its create call, and the event that tells of it."""
     job = snapshot.job("provision")
     assert job, "a TPU that seeks hardware has a provision job"
     attempt = attempts.add(snapshot, candidate, attempts.new_address(snapshot, candidate), job.id)

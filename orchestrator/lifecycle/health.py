@@ -5,6 +5,7 @@ from orchestrator.lifecycle.wants import Event, Wants
 
 
 def announce(snapshot: Snapshot) -> Wants:
+    """Records an event when trouble begins, changes or ends."""
     attempt = snapshot.live
     if not attempt or not attempt.resource:
         return

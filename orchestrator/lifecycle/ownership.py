@@ -22,6 +22,7 @@ from orchestrator.model.resource import ATTEMPT_LABEL, INSTALLATION_LABEL, Resou
 
 
 def is_ours(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> bool:
+    """Whether the resource under the attempt's name is the attempt's own."""
     labels = resource.labels
     labelled = (
         labels.get(INSTALLATION_LABEL) == snapshot.installation_id and labels.get(ATTEMPT_LABEL) == attempt.id

@@ -10,6 +10,7 @@ from orchestrator.model.resource import Condition, Resource, last_part
 
 
 def notice_loss(snapshot: Snapshot) -> Wants:
+    """Replaces or ends a TPU whose hardware is gone, once a get has confirmed that."""
     attempt = snapshot.live
     if not attempt:
         return

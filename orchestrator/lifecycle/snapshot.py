@@ -24,7 +24,7 @@ class Snapshot:
     attempts: list[AttemptRecord] = field(default_factory=list)
     """Those that were open when it was read, and new ones."""
     jobs: list[JobRecord] = field(default_factory=list)
-    """Likewise."""
+    """The open ones and new ones, as for attempts."""
     operations: dict[str, OperationRecord] = field(default_factory=dict)
     """Those that its attempts and jobs follow, by id."""
 

@@ -48,6 +48,7 @@ class Delete(Call[OperationStatus]):
 
 
 def remove(snapshot: Snapshot) -> Wants:
+    """Deletes the resource of each attempt that was given up, and closes it once nothing is left."""
     for attempt in snapshot.in_phase(Phase.REMOVING):
         create = None if attempt.seen else snapshot.operation(attempt)
         if ownership.made_nothing(attempt):
@@ -83,7 +84,7 @@ def _delete(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> W
 
 
 def _close(snapshot: Snapshot, attempt: AttemptRecord) -> Wants:
-    """A get has just found nothing. That settles it, unless a create can still land."""
+    """Closes an attempt for which a get has just found nothing, unless a create can still land."""
     landed_by = ownership.may_land_until(snapshot, attempt)
     if landed_by and not was_tried_since(attempt, landed_by):
         attempt.retry_at = landed_by  # the zone's observer brings it forward if the create lands

@@ -17,6 +17,7 @@ SENDS_BEFORE_MOVING_ON = 3
 
 
 def resolve(snapshot: Snapshot, attempt: AttemptRecord) -> Wants:
+    """Reads the name of an attempt whose create got no answer. If it is free, repeats or moves on."""
     elsewhere = [each for each in untouched_candidates(snapshot) if each.zone != attempt.zone]
     if elsewhere and attempt.failures > 1 and snapshot.just_read != attempt.id:
         other = elsewhere[attempt.failures % len(elsewhere)]

@@ -43,7 +43,7 @@ def edit_of(snapshot: Snapshot, job: JobRecord, attempt: AttemptRecord) -> Edit:
 
 
 def turn_back(job: JobRecord, failure: str) -> list[Want]:
-    """A slice has refused the change, so the job takes it back from those before it, and then fails."""
+    """Has the job undo a change that one slice refused on the slices before it, and then fail."""
     job.arguments = job.arguments | {"failure": failure, "slices": job.nodes_done}
     job.nodes_done, job.unanswered = 0, False
     return [Event("call.failed", f"The change is being taken back from the slices that have it. {failure}")]

@@ -17,7 +17,7 @@ Answer = TypeVar("Answer")
 
 @dataclass
 class Event:
-    """A line for the TPU's timeline."""
+    """An entry for the TPU's timeline."""
 
     type: str
     message: str

@@ -1,4 +1,4 @@
-"""Ending a TPU on its hosts' word: the command has finished, or nobody is using it."""
+"""Ending a TPU because of what its hosts report: the command has finished, or nobody is using it."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -47,6 +47,7 @@ class ReadReports(Call[list[GuestAttribute]]):
 
 
 def watch(snapshot: Snapshot) -> Wants:
+    """Reads the hosts' reports, and ends a TPU whose command has ended or that is idle."""
     tpu, request = snapshot.tpu, snapshot.tpu.request
     if not (request.command or request.idle_timeout) or not (attempt := snapshot.live):
         return

@@ -7,7 +7,7 @@ from orchestrator.model.clock import LONG_AGO
 
 
 def id_floor(prefix: str, at: datetime) -> str:
-    """Sorts below every id made from that moment on."""
+    """A text that sorts below every id made from that moment on."""
     return f"{prefix}_{(at - LONG_AGO) // timedelta(microseconds=1):014x}"
 
 

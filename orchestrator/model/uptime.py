@@ -1,4 +1,4 @@
-"""How long the service has been there for its users."""
+"""The service's uptime and downtime, which the rules need so as not to hold an outage against a user."""
 
 from datetime import datetime
 from typing import NamedTuple

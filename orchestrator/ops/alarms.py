@@ -21,7 +21,7 @@ from tpuyard.models.fields import format_duration
 from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
 
-MOST_STUCK = 100  # with more than these, the oldest speak for the rest
+MOST_STUCK = 100  # beyond this many, only the oldest get an alarm
 PROJECT_FORGOTTEN_AFTER = timedelta(days=7)
 
 _STUCK = (
@@ -113,10 +113,10 @@ def _stopped_web(last: datetime, now: datetime, settings: Settings) -> Iterator[
 def _stopped_sweeps(
     connection: Connection, started: datetime, now: datetime, settings: Settings
 ) -> Iterator[Alarm]:
-    """Most projects have zones that they may not read, so it is an alarm only when no zone can be."""
+    """An alarm for each project in which no zone could be swept. Most have some zones that they may not."""
     sweeps = {project: (last, error) for project, last, error in connection.execute(_SWEEPS)}
     for project, (last, error) in ({settings.project: (None, None)} | sweeps).items():
-        # A mistyped or deleted project must not ring for ever.
+        # A mistyped or deleted project must not raise an alarm for ever.
         watched = project == settings.project or (last and now - last < PROJECT_FORGOTTEN_AFTER)
         since = last or started
         if watched and now - since > 3 * max(settings.sweep_interval, settings.poll_interval):

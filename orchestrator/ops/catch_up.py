@@ -17,7 +17,7 @@ from orchestrator.reconcile.marks import was_released
 def catch_up(
     snapshot: Snapshot, observations: dict[str, Observation], later: list[Found]
 ) -> tuple[list[Found], list[Want]]:
-    """`later` is what we made after the backup. Returns what the TPU takes of it, and its events."""
+    """Applies the observations. Returns what the TPU takes of `later` (made after the backup), and events."""
     wants: list[Want] = []
     for attempt in snapshot.open_attempts:
         if attempt.id in observations:

@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 
 def close_operations(context: Context, api: str, zone: str, *ids: str) -> None:
-    """Any that is left unread falls due again."""
+    """Reads these operations of one zone in the background. Any that is left unread falls due again."""
     context.background.start(("operations", api, zone), partial(_close, context, api, zone, ids), limit=2)
 
 

@@ -1,4 +1,4 @@
-"""After the clock has stepped back, stored times lie in the future, and work would wait for them.
+"""Corrects stored times after the clock has stepped back, or work would wait for them.
 
 Our own timers and notes are pulled back to the present. That can only make work start early, or a grace
 period start again. Times that users were promised, such as an expiry, stay as they read on the clock.

@@ -80,7 +80,7 @@ def summary(connection: Connection) -> str | None:
 
 
 def digest(context: Context) -> None:
-    """Once a day while there are strays, however many workers try."""
+    """Announces the summary once a day while there are strays, however many workers try."""
     with context.database.read() as connection:
         sent = _DIGEST_SENT.where(periodic_tasks.c.due_at > context.clock())
         message = None if connection.scalar(select(sent)) else summary(connection)

@@ -44,7 +44,7 @@ def new_tpu(tx: UnitOfWork, found: Found, details: dict[str, Any], owner: str, t
 
 
 def _with_what_fits(fields: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
-    """Google allows more than a request does, such as labels in other scripts, and our own."""
+    """Adds those of `more` that a request accepts. Google allows more, such as labels in other scripts."""
 
     def fits(field: str, value: object) -> bool:
         try:

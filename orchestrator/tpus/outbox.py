@@ -1,4 +1,4 @@
-"""Callbacks are stored with the event that causes them, so that none is lost and none comes early."""
+"""Stores callbacks with the event that causes them, so that none is lost or sent before the commit."""
 
 import json
 import re

@@ -19,7 +19,7 @@ from tpuyard.models.queries import EventQuery, JobQuery, PageQuery, TpuQuery
 from tpuyard.models.tpus import Attempt, Event, Job, JobState, Page, Tpu
 
 PAGE_BYTES = 4 * 2**20
-FEW = 2000  # TPUs with a label, which are quicker to look up than to come across
+FEW = 2000  # below this many TPUs with a label, its index is quicker than a scan
 
 _BY_ID = select(core.tpus).where(core.tpus.c.id == bindparam("id"))
 _OPEN_ATTEMPTS = (
@@ -124,7 +124,7 @@ def job(connection: Connection, job_id: str) -> Job:
 
 
 def job_of(connection: Connection, tpu_id: str, newest: bool) -> Job | None:
-    """A teardown is a TPU's last job, even if the clock has stepped back and given it a lower id."""
+    """The TPU's newest or oldest job. A teardown is last, even if a clock step gave it a lower id."""
     id, is_teardown = core.jobs.c.id, core.jobs.c.kind == "teardown"
     order = (is_teardown.desc(), id.desc()) if newest else (is_teardown, id)
     query = select(core.jobs).filter_by(tpu_id=tpu_id).order_by(*order).limit(1)

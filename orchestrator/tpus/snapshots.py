@@ -26,7 +26,7 @@ _LIVENESS = select(liveness)
 
 
 def load(tx: Transaction, tpu_ids: Sequence[str], installation_id: str) -> dict[str, Snapshot]:
-    """Those that exist, by id. It takes the same five queries for any number."""
+    """Locks and reads those that exist, by id. It takes the same five queries for any number."""
     load, ids, uptime = tx.changes.load, {"ids": tpu_ids}, _uptime(tx)
     found = {
         tpu.id: Snapshot(tpu, tx.now, tx.settings.timings, tx.random, installation_id, uptime)

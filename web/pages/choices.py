@@ -31,7 +31,7 @@ class ZoneChoice(NamedTuple):
 
 
 class Choices:
-    """Only suggestions: the form takes any type and zone, so it works when Google does not."""
+    """Types and zones to suggest. The form takes any others too, so it works when Google does not."""
 
     def __init__(self, project: str, provisioning_model: ProvisioningModel) -> None:
         self.project = project
@@ -43,7 +43,7 @@ class Choices:
                 self.offers = coverage.everything(connection)
                 self.is_open = admission.is_open(connection, self.offers)
                 admission.check_project(connection, actor(), project, current_context().settings)
-            # Apart from the service's own lookups, to which a walk over every zone would look like an outage.
+            # It has its own `Lookups`, since the shared one would take so slow a walk for an outage.
             surveys: Lookups = current_app.extensions.setdefault("surveys", Lookups())
             self.listed = surveys.ask(
                 project, partial(_survey, current_context(), project), now(), KEEP, patient=False
@@ -67,7 +67,7 @@ class Choices:
         return {candidate.zone: candidate.price for candidate in expand(request, self.offers)}
 
     def zones(self, connection: Connection, type: str) -> list[ZoneChoice]:
-        """Those that have not just run out come first, and among them the cheapest."""
+        """The zones of a type: first those that have not just run out, and among them the cheapest."""
         wanted = CapacityQuery.model_construct(
             project=self.project, accelerator_type=type, provisioning_model=self.model, limit=500
         )
@@ -77,7 +77,7 @@ class Choices:
             each.zone: each for each in overview(connection, wanted, now(), current_context().settings).items
         }
         found = [ZoneChoice(zone, price, seen.get(zone)) for zone, price in self.prices(type, zones).items()]
-        return sorted(found, key=_promise)
+        return sorted(found, key=_preference)
 
     def _zones_of(self, type: str) -> list[str]:
         zones = self.listed.get(type, [])
@@ -105,7 +105,7 @@ def suggested(zones: list[ZoneChoice]) -> list[str]:
     return [zone.name for zone in alike[:3]]
 
 
-def _promise(zone: ZoneChoice) -> tuple[object, ...]:
+def _preference(zone: ZoneChoice) -> tuple[object, ...]:
     avoided = bool(zone.capacity and zone.capacity.avoided)
     had_capacity = bool(zone.capacity and zone.capacity.status == "available")
     return avoided, zone.price is None, zone.price, not had_capacity, zone.name

@@ -83,7 +83,7 @@ def new_form_id() -> str:
 
 
 def idempotency_key(fields: dict[str, Any]) -> str | None:
-    """A second click repeats the first. The same form with other values is another request."""
+    """A key that makes a double click one request. The same form with other values gets another."""
     form_id = request.form.get("form_id")
     return f"form-{hashlib.sha256(repr((form_id, fields)).encode()).hexdigest()}" if form_id else None
 
@@ -101,7 +101,7 @@ class Form:
         self.refusal: Refusal | None = None
 
     def __getitem__(self, name: str) -> str:
-        """A ticked checkbox follows its hidden `false`, so the last value counts. Lists take them all."""
+        """The field's text: all values for a list, else the last, as a tick follows its hidden `false`."""
         texts = self.typed.getlist(name) or [""]
         return ", ".join(filter(None, texts)) if self.shapes.get(name) is WORDS else str(texts[-1])
 

@@ -24,7 +24,7 @@ class Capacity(Reply):
     """Google's words."""
     seen_at: datetime
     avoided: bool
-    """The zone goes last, because its bad news has not yet faded."""
+    """The zone goes last, because it refused us a short while ago."""
     next_probe_at: datetime | None
     """While it is avoided: when one request may try it again."""
     waiting: int

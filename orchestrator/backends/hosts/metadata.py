@@ -9,7 +9,7 @@ MAX_TOTAL_BYTES = 512 * 1024
 
 
 def check_metadata(request: TpuRequest) -> None:
-    """Judges all that the hosts would get, so the startup script and the command count too."""
+    """Refuses metadata over the limits, counting the startup script and the command."""
     sizes = {key: len(value.encode()) for key, value in (request.metadata | host_metadata(request)).items()}
     for key, size in sizes.items():
         if size > MAX_VALUE_BYTES:

@@ -14,7 +14,7 @@ from orchestrator.model.resource import Address, Observation, last_part
 
 Reply = TypeVar("Reply")
 
-PAGE_SIZE = 1000  # a wish: Google chooses how many it sends
+PAGE_SIZE = 1000  # Google may send fewer
 FEW_SLICES = 8  # up to here the nodes of a queued resource are read one by one
 READS_WITHOUT_ALPHA = 1000  # after v2alpha1 was refused, before it is tried again
 
@@ -53,7 +53,7 @@ class Reader:
         return listing
 
     def calls_to_list(self, project: str, zone: str, with_queued: bool) -> int:
-        """Going by the last time that this process listed the zone."""
+        """How many calls a list takes, going by the last time that this process listed the zone."""
         parent, lists = (
             f"projects/{project}/locations/{zone}",
             ["nodes", "queued_resources"][: 1 + with_queued],

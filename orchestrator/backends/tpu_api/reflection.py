@@ -11,7 +11,7 @@ _SSH_KEYS = ("ssh-keys", "sshKeys")
 
 
 def request_fields(listing: Listing, address: Address) -> dict[str, Any]:
-    """The first node speaks for all, or, while there is none, the queued resource's specification."""
+    """Reads them from the first node or, while there is none, from the queued resource's specification."""
     nodes = listing.nodes_of(address) or [spec.node for spec in listing.queued[address.name].tpu.node_spec]
     node = nodes[0]
     metadata = {key: value for key, value in node.metadata.items() if key not in _SSH_KEYS + MAKER_KEYS}

@@ -1,4 +1,4 @@
-"""Released resources that do not bear their mark yet."""
+"""Released resources that we have yet to label as released."""
 
 from datetime import datetime
 

@@ -20,7 +20,7 @@ from tpuyard.models.tpus import JobState, State, StoredRequest
 
 @dataclass(frozen=True)
 class Setback:
-    """The last time that a candidate let this TPU down."""
+    """A candidate's latest failure for this TPU."""
 
     at: datetime
     message: str
@@ -61,9 +61,7 @@ class TpuRecord(Record):
     last_answer: str | None = None
     outage: Cause | None = column(Choice(Cause), default=None)  # why Google cannot be asked
     outage_since: datetime | None = None
-    setbacks: dict[int, Setback] = column(
-        Json(dict[int, Setback]), default_factory=dict
-    )  # by candidate's rank
+    setbacks: dict[int, Setback] = column(Json(dict[int, Setback]), default_factory=dict)  # by rank
     waits: tuple[Wait, ...] = column(Json(tuple[Wait, ...]), default=())  # the waitlists that it is on
     early_preemptions: int = 0  # in a row
 
