@@ -48,7 +48,7 @@ BLUEPRINTS = [
 def create_app(context: Context) -> Flask:
     app = Flask("web")
     app.config.update(SECRET_KEY=context.installation.signing_key, MAX_CONTENT_LENGTH=MAX_BODY)
-    app.extensions["yard"] = context
+    app.extensions["context"] = context
     app.before_request(_check_address)
     app.before_request(access.guard)
     problems.install(app)

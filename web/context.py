@@ -15,7 +15,7 @@ _FOR_PROGRAMS = ("/api/", "/hooks/", "/metrics", "/healthz", "/readyz", "/openap
 
 
 def current_context() -> Context:
-    found: Context = current_app.extensions["yard"]
+    found: Context = current_app.extensions["context"]
     return found
 
 

@@ -83,7 +83,7 @@ def _step(tx: UnitOfWork, rule: RuleRow) -> None:
         run.starts_at, run.skipped, run.first_skipped = min(tx.now + lead, rule.next_run_at), 0, []
         rule.warning, rule.cursor = True, ""
 
-    query = matching.candidates(tx.connection, rule.match, run.due_at).with_only_columns(tpus.c.id)
+    query = matching.matched_tpus(tx.connection, rule.match, run.due_at).with_only_columns(tpus.c.id)
     ids = tx.connection.scalars(query.where(tpus.c.id > rule.cursor).order_by(tpus.c.id).limit(BATCH)).all()
     for snapshot in tx.lock_all(ids):
         if matching.concerns(rule.action, rule.match, snapshot.tpu):

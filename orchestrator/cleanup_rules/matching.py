@@ -14,7 +14,7 @@ from tpuyard.models.fields import parse_duration
 from tpuyard.models.tpus import State
 
 
-def candidates(connection: Connection, match: Match, at: datetime) -> Query:
+def matched_tpus(connection: Connection, match: Match, at: datetime) -> Query:
     """The TPUs that matched at that time, unless somebody has changed or started them since."""
     touched_since = exists().where(
         jobs.c.tpu_id == tpus.c.id, jobs.c.kind.in_(["update", "start"]), jobs.c.created_at > at

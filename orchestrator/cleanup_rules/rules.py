@@ -89,7 +89,7 @@ def preview(
     schedule.next_time(rule.cron, rule.timezone, now)
     page = queries.tpu_page(
         connection,
-        matching.candidates(connection, rule.match, now),
+        matching.matched_tpus(connection, rule.match, now),
         wanted,
         keep=lambda tpu: matching.concerns(rule.action, rule.match, tpu),
         # Protected TPUs come on top of the limit, or they could hide those that are at risk.

@@ -33,7 +33,7 @@ from tpuyard.models.tpus import JobState, State
 
 
 @dataclass
-class Look:
+class CloudView:
     """What Google has in the zones of the held TPUs."""
 
     observations: dict[str, Observation] = field(default_factory=dict)  # by attempt
@@ -48,7 +48,7 @@ class Preview(NamedTuple):
     """What would be deleted or bought on the word of the backup alone."""
 
 
-def look_at_google(context: Context) -> Look:
+def look_at_google(context: Context) -> CloudView:
     here: dict[tuple[str, str], list[AttemptRecord]] = {}
     with context.database.read() as connection:
         for snapshot in _held(UnitOfWork(context, connection)):
@@ -56,29 +56,29 @@ def look_at_google(context: Context) -> Look:
                 here.setdefault((snapshot.tpu.project, zone), []).extend(
                     each for each in snapshot.open_attempts if each.zone == zone
                 )
-    look = Look()
+    view = CloudView()
     for (project, zone), open_attempts in sorted(here.items()):
         try:
-            _read_zone(context, look, project, zone, open_attempts)
+            _read_zone(context, view, project, zone, open_attempts)
         except CloudError as error:
             if open_attempts:
                 raise CannotStart(
                     f"{zone} of {project} could not be read, so nothing was changed. {error} "
                     "If that zone is lost to you for good, release or delete its TPUs first."
                 ) from None
-            look.unread[project, zone] = str(error)
-    return look
+            view.unread[project, zone] = str(error)
+    return view
 
 
-def preview(context: Context, look: Look) -> Preview:
+def preview(context: Context, view: CloudView) -> Preview:
     """Runs the lifecycle's own rules on snapshots that are never saved."""
     with context.database.read() as connection:
         tx = UnitOfWork(context, connection)
-        held, later, ruled = _held(tx), _made_later(connection, look), _deleting_rules(tx)
+        held, later, ruled = _held(tx), _made_later(connection, view), _deleting_rules(tx)
     shown = Preview([], [])
     for snapshot in held:
         name = f"{snapshot.tpu.name} ({snapshot.tpu.owner})"
-        taken, _ = _unhold(snapshot, look, later)
+        taken, _ = _unhold(snapshot, view, later)
         if snapshot.tpu.state == State.RELEASED:
             shown.found.append(f"{name} was released, and is left alone.")
             continue
@@ -87,7 +87,7 @@ def preview(context: Context, look: Look) -> Preview:
             snapshot.just_read = attempt.id
             decide(snapshot)
         decide(snapshot)
-        shown.risks.extend(f"{name} {risk}" for risk in _risks(snapshot, look, ruled[snapshot.tpu.id]))
+        shown.risks.extend(f"{name} {risk}" for risk in _risks(snapshot, view, ruled[snapshot.tpu.id]))
     shown.found.extend(
         [
             f"{kinds.path(found.address)} was made. It is a stray, with no ttl, until you adopt it."
@@ -98,16 +98,16 @@ def preview(context: Context, look: Look) -> Preview:
     return shown
 
 
-def resume(context: Context, look: Look, actor: object) -> int | None:
+def resume(context: Context, view: CloudView, actor: object) -> int | None:
     """Lets the held TPUs go on, and returns how many. None if nothing was restored."""
     with unit_of_work(context) as tx:
         if not (since := restored_at(tx.connection)):
             return None
         tx.connection.execute(installation.update().values(restored_at=None))
         held = _held(tx)
-        later = _made_later(tx.connection, look)
+        later = _made_later(tx.connection, view)
         for snapshot in held:
-            taken, wants = _unhold(snapshot, look, later)
+            taken, wants = _unhold(snapshot, view, later)
             tx.apply(snapshot, wants)
             for address, _ in taken:
                 zones.watch(tx.connection, kinds.KINDS[address.kind].api, address.project, address.zone)
@@ -130,16 +130,16 @@ def _held(tx: UnitOfWork) -> list[Snapshot]:
 
 
 def _read_zone(
-    context: Context, look: Look, project: str, zone: str, open_attempts: list[AttemptRecord]
+    context: Context, view: CloudView, project: str, zone: str, open_attempts: list[AttemptRecord]
 ) -> None:
     backend = context.backends[TPU_API]
     listed = dict(backend.list_zone(project, zone))
     for attempt in open_attempts:
         resource = listed.get(attempt.address)  # only a get proves an absence
-        look.observations[attempt.id] = (
+        view.observations[attempt.id] = (
             Observation(resource, digest="") if resource else backend.get(attempt.address)
         )
-    look.labelled += [
+    view.labelled += [
         found
         for found in map(Found._make, listed.items())
         if found.resource.labels.get(INSTALLATION_LABEL) == context.installation.id
@@ -147,15 +147,15 @@ def _read_zone(
     ]
 
 
-def _made_later(connection: Connection, look: Look) -> dict[str, list[Found]]:
+def _made_later(connection: Connection, view: CloudView) -> dict[str, list[Found]]:
     """What bears the id of an attempt that the backup lacks, by the name of the TPU that it was made for."""
-    ids = {found.resource.labels[ATTEMPT_LABEL] for found in look.labelled}
+    ids = {found.resource.labels[ATTEMPT_LABEL] for found in view.labelled}
     known = set(connection.scalars(select(attempts.c.id).where(attempts.c.id.in_(ids))))
-    places = {(address.project, address.zone) for address, _ in look.labelled}
+    places = {(address.project, address.zone) for address, _ in view.labelled}
     holders = {place: ownership.name_holders(connection, *place) for place in places}
     later = defaultdict(list)
     # Oldest first, since any other with the same attempt's label is somebody's copy.
-    for found in sorted(look.labelled, key=lambda found: found.resource.created_at):
+    for found in sorted(view.labelled, key=lambda found: found.resource.created_at):
         address, attempt_id = found.address, found.resource.labels[ATTEMPT_LABEL]
         if attempt_id not in known and ownership.key(address) not in holders[address.project, address.zone]:
             later[address.name.rpartition("-")[0]].append(found)
@@ -163,14 +163,16 @@ def _made_later(connection: Connection, look: Look) -> dict[str, list[Found]]:
     return later
 
 
-def _unhold(snapshot: Snapshot, look: Look, later: dict[str, list[Found]]) -> tuple[list[Found], list[Want]]:
+def _unhold(
+    snapshot: Snapshot, view: CloudView, later: dict[str, list[Found]]
+) -> tuple[list[Found], list[Want]]:
     """Returns what the TPU has taken up, which leaves `later`, and its events."""
     # The backup knows of no later extension or heartbeat, so every owner gets a whole warning again.
     snapshot.tpu.held, snapshot.tpu.warned, snapshot.tpu.heartbeat_at = False, False, None
-    candidates = later.get(snapshot.tpu.name, [])
-    taken, wants = catch_up(snapshot, look.observations, candidates)
+    made_for_it = later.get(snapshot.tpu.name, [])
+    taken, wants = catch_up(snapshot, view.observations, made_for_it)
     for found in taken:
-        candidates.remove(found)
+        made_for_it.remove(found)
     return taken, wants
 
 
@@ -178,13 +180,13 @@ def _deleting_rules(tx: UnitOfWork) -> dict[str, list[str]]:
     """For each TPU, the rules that would delete it at their next run."""
     names = defaultdict(list)
     for rule in tx.connection.execute(select(rules).filter_by(action="delete").order_by(rules.c.id)).all():
-        matched = matching.candidates(tx.connection, rule.match, max(rule.next_run_at, tx.now))
+        matched = matching.matched_tpus(tx.connection, rule.match, max(rule.next_run_at, tx.now))
         for tpu_id in tx.connection.scalars(matched.with_only_columns(tpus.c.id)):
             names[tpu_id].append(rule.id)
     return names
 
 
-def _risks(snapshot: Snapshot, look: Look, rule_names: list[str]) -> Iterator[str]:
+def _risks(snapshot: Snapshot, view: CloudView, rule_names: list[str]) -> Iterator[str]:
     tpu = snapshot.tpu
     for attempt in snapshot.in_phase(Phase.REMOVING):
         if (resource := attempt.resource) and resource.condition != Condition.LEAVING:
@@ -201,5 +203,5 @@ def _risks(snapshot: Snapshot, look: Look, rule_names: list[str]) -> Iterator[st
     ):
         yield "asks Google for hardware, though it may have been served or deleted since."
         for zone in tpu.request.zones:
-            if error := look.unread.get((tpu.project, zone)):
+            if error := view.unread.get((tpu.project, zone)):
                 yield f"may have hardware in {zone}, which could not be read. {error}"

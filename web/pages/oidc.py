@@ -23,7 +23,7 @@ log = structlog.get_logger()
 
 
 def install(app: Flask) -> None:
-    settings: Settings = app.extensions["yard"].settings
+    settings: Settings = app.extensions["context"].settings
     if settings.oidc_client_id and settings.oidc_client_secret:
         app.extensions["oidc"] = OAuth(app).register(
             "provider",
