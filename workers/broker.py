@@ -13,9 +13,9 @@ from redis import RedisError
 
 from orchestrator.model.wakeups import ENGINE_TASKS, Queue, Wakeup
 from orchestrator.settings import Settings
+from workers.gathering import gather
 
 BROKER_ERRORS = (KombuError, RedisError)
-GATHER_SECONDS = 0.02  # after a send, so that a burst of requests shares its messages
 
 _REDIS = {
     # With the defaults, a send to a silent Redis blocks for good.
@@ -80,7 +80,7 @@ class Sender:
                     send(self._app, wakeup)
             except Exception as error:  # Redis may be away, full or read-only
                 log.warning("broker.unreachable", error=str(error))
-            time.sleep(GATHER_SECONDS)
+            gather(len(wakeups))
 
 
 def merged(wakeups: list[Wakeup]) -> list[Wakeup]:

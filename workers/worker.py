@@ -17,6 +17,7 @@ from orchestrator.reconcile.engine import Engine
 from orchestrator.scheduling.tasks import Task, tasks_of
 from orchestrator.scheduling.tick import tick
 from workers.broker import BROKER_ERRORS, backlog
+from workers.gathering import gather
 from workers.scheduler import TICK
 from workers.threads import Threads
 
@@ -27,7 +28,7 @@ log = structlog.get_logger()
 
 class Worker:
     def __init__(self, app: Celery, context: Context) -> None:
-        self._context, self._threads, self._engine = context, Threads(), Engine(context)
+        self._context, self._threads, self._engine = context, Threads(), Engine(context, gather)
         context.background = Background(
             lambda work: self._threads.spawn(partial(self._run, "background", work))
         )

@@ -7,7 +7,7 @@ other answer, and a zone that hangs holds only its own calls.
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -27,8 +27,9 @@ log = structlog.get_logger()
 
 
 class Engine:
-    def __init__(self, context: Context) -> None:
-        self.context = context
+    def __init__(self, context: Context, gather: Callable[[int], None] = lambda _: None) -> None:
+        """`gather` is told the size of each batch, and may pause so that the next one fills."""
+        self.context, self._gather = context, gather
         self._lock = threading.Lock()  # guards all of the below
         self._inbox: dict[str, Inputs] = defaultdict(Inputs)
         self._newcomers: dict[str, None] = {}  # those that only want an attempt, which can wait for the inbox
@@ -71,6 +72,8 @@ class Engine:
         try:
             while batch := self._take():
                 self._step(batch)
+                if len(self._inbox) < BATCH and len(self._newcomers) < CALLS_PER_ROUTE:
+                    self._gather(len(batch))
         except BaseException:
             self._running = False
             raise
