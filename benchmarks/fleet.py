@@ -33,9 +33,9 @@ def in_ms(delays):
 
 
 def latency():
-    for label, poll_seconds in (("tpuyard up", None), ("three parts", 2)):
+    for label, workers in (("tpuyard up", 0), ("three parts", 1)):
         with Rig(build_seconds=3600) as rig:
-            Tpuyard(rig, poll_seconds)
+            Tpuyard(rig, workers)
             sent = {}
             for name in names(101):
                 sent[name] = time.time()
@@ -72,7 +72,7 @@ def crowded():
 def deletes():
     """Expiries and hooks that say "finished", while 1,000 other TPUs are asked for and built."""
     with Rig(build_seconds=0) as rig:
-        system = Tpuyard(rig, poll_seconds=0.75)
+        system = Tpuyard(rig, workers=1)
         conditions = {"provision_when": "status == 'started'", "teardown_when": "status == 'finished'"}
         hook = {"name": "runs", "sender": "token", "key": "run", "template": REQUEST, **conditions}
         rig.send([("POST", "/api/v1/hooks", hook | {"secret": TOKEN, "user": "admin"})])
@@ -102,7 +102,7 @@ def deletes():
 def memory(minutes=30):
     """10,000 creates in flight, and then 20 a second deleted and replaced."""
     with Rig(build_seconds=36_000) as rig:
-        Tpuyard(rig, poll_seconds=2)
+        Tpuyard(rig, workers=1)
         fleet = names(10_000)
         rig.ask(fleet)
         wait_for(lambda: rig.inspect("calls").get("CreateNode", 0) >= len(fleet))
@@ -131,7 +131,7 @@ def workers(jobs=2000):
 
         for count in (1, 2) * 3:
             with Rig(build_seconds=0) as rig:
-                system = Tpuyard(rig, 0.75, postgres.url(postgres.create_database()), count)
+                system = Tpuyard(rig, count, postgres.url(postgres.create_database()))
                 began, ours, theirs = time.time(), rig.cpu_seconds(), database_cpu()
                 rig.ask(names(jobs))
                 wait_for(system.is_idle)

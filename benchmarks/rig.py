@@ -39,6 +39,16 @@ def spread(values):
     return median if low == high else f"{median} ({low} to {high})"
 
 
+def print_table(caption, corner, rows):
+    """In Markdown. `rows` holds each row's cells by column, under the row's name."""
+    columns = list(next(iter(rows.values())))
+    print(f"\n{caption}\n")
+    print(f"| {corner} |", " | ".join(columns), "|")
+    print("|---" * (len(columns) + 1) + "|")
+    for name, cells in rows.items():
+        print(f"| {name} |", " | ".join(cells.values()), "|", flush=True)
+
+
 class Rig(AbstractContextManager):
     """An emulator in its own process, and a folder and a port for the system that is measured."""
 
@@ -105,6 +115,10 @@ class Rig(AbstractContextManager):
 
     def inspect(self, name, **arguments):
         return self._controls.get(name, params=arguments).raise_for_status().json()
+
+    def ready_times(self):
+        """When each node became ready, by the name of its job."""
+        return {node["id"].partition("-")[0]: node["ready_at"] for node in self.inspect("nodes")}
 
     def send(self, requests, clients=CLIENTS):
         """Sends (method, path, body) as fast as that many kept-alive connections can."""

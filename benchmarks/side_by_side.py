@@ -5,26 +5,24 @@ python -m benchmarks.side_by_side [--builds 0 20 300] [--runs 3] [--only tpuyard
 
 import argparse
 import time
-from collections import defaultdict
 
-from benchmarks.rig import Rig, percentile, spread, wait_for
+from benchmarks.rig import Rig, percentile, print_table, spread, wait_for
 from benchmarks.systems import CeleryTask, DbosWorkflow, TemporalWorkflow, Tpuyard
 
-# Each with its poll interval in seconds: for instant creates, and for slow ones.
+# How each starts on a rig. The baselines that poll are told how often.
 SYSTEMS = {
-    "tpuyard": (Tpuyard, 0.75, 0.75),
-    "tpuyard up": (Tpuyard, None, None),
-    "Celery, .result()": (CeleryTask, 0, 0),
-    "Celery, polling": (CeleryTask, 0.05, 2),
-    "Temporal": (TemporalWorkflow, 0.05, 2),
-    "DBOS": (DbosWorkflow, 0.05, 2),
+    "tpuyard": lambda rig, _: Tpuyard(rig, workers=1),
+    "tpuyard up": lambda rig, _: Tpuyard(rig),
+    "Celery, .result()": lambda rig, _: CeleryTask(rig, poll_seconds=0),
+    "Celery, polling": CeleryTask,
+    "Temporal": TemporalWorkflow,
+    "DBOS": DbosWorkflow,
 }
 
 
 def measure(name, build_seconds, jobs):
-    start, quick_poll, slow_poll = SYSTEMS[name]
     with Rig(build_seconds=0) as rig:
-        system = start(rig, slow_poll if build_seconds else quick_poll)
+        system = SYSTEMS[name](rig, 2 if build_seconds else 0.05)
         rig.ask(["warm-up"])
         wait_for(lambda: system.count_ready() and system.is_settled(), 60)
         # With one exact time, a poll that divides it would always come just after the node is ready.
@@ -40,7 +38,7 @@ def measure(name, build_seconds, jobs):
         cpu, calls = rig.cpu_seconds() - cpu, sum(rig.inspect("calls").values()) - calls
 
         here = system.ready_times()
-        there = {node["id"].partition("-")[0]: node["ready_at"] for node in rig.inspect("nodes")}
+        there = rig.ready_times()
         del here["warm-up"]
         assert len(there) == jobs + 1 == len(rig.inspect("nodes")), "each job makes exactly one node"
     if not build_seconds:
@@ -53,28 +51,31 @@ def measure(name, build_seconds, jobs):
     }
 
 
-def main():
+def compare(names, build_seconds, jobs, runs):
+    results = {name: [] for name in names}
+    for _ in range(runs):
+        for name in names:  # in turns, so that a slow spell of the machine hits all alike
+            results[name].append(measure(name, build_seconds, jobs))
+    creates = f"creates of {build_seconds:g} s" if build_seconds else "instant creates"
+    print_table(
+        f"{jobs:,} jobs with {creates}. "
+        + (f"The median of {runs} runs, and the range." if runs > 1 else "One run."),
+        "System",
+        {
+            name: {column: spread([run[column] for run in each]) for column in each[0]}
+            for name, each in results.items()
+        },
+    )
+
+
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--builds", type=float, nargs="+", default=[0, 20], help="seconds that a create takes"
     )
     parser.add_argument("--jobs", type=int, default=1000)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, help="by default 3 with instant creates, and else 1")
     parser.add_argument("--only", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     options = parser.parse_args()
-    for build_seconds in options.builds:
-        results = defaultdict(list)
-        for _ in range(options.runs):
-            for name in options.only:  # in turns, so that a slow spell of the machine hits all alike
-                results[name].append(measure(name, build_seconds, options.jobs))
-        columns = list(results[options.only[0]][0])
-        print(f"\n{options.jobs} jobs, creates of {build_seconds:g} s, median (range) of {options.runs}\n")
-        print("| System |", " | ".join(columns), "|")
-        print("|---" * (len(columns) + 1) + "|")
-        for name, runs in results.items():
-            figures = (spread([run[column] for run in runs]) for column in columns)
-            print(f"| {name} |", " | ".join(figures), "|", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    for seconds in options.builds:
+        compare(options.only, seconds, options.jobs, options.runs or (1 if seconds else 3))

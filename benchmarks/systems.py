@@ -11,9 +11,9 @@ from orchestrator.db.tables.core import operations, tpus
 
 
 class Tpuyard:
-    """Web, worker and scheduler on Redis; or, without a poll interval, `tpuyard up` at its defaults."""
+    """`tpuyard up`; or, with workers, its three parts on Redis. All at defaults, but for the create pace."""
 
-    def __init__(self, rig, poll_seconds=None, database_url=None, workers=1):
+    def __init__(self, rig, workers=0, database_url=None):
         database_url = database_url or f"sqlite:///{rig.folder / 'tpuyard.db'}"
         rig.environment |= {
             "TPUYARD_PROJECT": "demo",
@@ -22,8 +22,7 @@ class Tpuyard:
             "TPUYARD_ADMIN_TOKEN": TOKEN,
             "TPUYARD_CREATES_PER_MINUTE": "1000000",
         }
-        if poll_seconds:
-            rig.environment["TPUYARD_POLL_INTERVAL"] = f"{poll_seconds}s"
+        if workers:
             rig.environment["TPUYARD_REDIS_URL"] = rig.start_redis()
             rig.start(TPUYARD, "migrate", measured=False).wait()
             rig.start(TPUYARD, "web", "--port", rig.port)
