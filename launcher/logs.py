@@ -37,13 +37,13 @@ def set_up_logs(level: str = "info") -> None:
         structlog.processors.TimeStamper(stamp, utc=not on_terminal),
         structlog.processors.format_exc_info,  # plain tracebacks: rich ones show variables, secrets too
     ]
-    formatter = structlog.stdlib.ProcessorFormatter(
-        foreign_pre_chain=[*shared, structlog.stdlib.add_logger_name],
-        processor=structlog.dev.ConsoleRenderer(
-            pad_event_to=20, exception_formatter=structlog.dev.plain_traceback
-        )
+    render: Processor = (
+        structlog.dev.ConsoleRenderer(pad_event_to=20, exception_formatter=structlog.dev.plain_traceback)
         if on_terminal
-        else structlog.processors.JSONRenderer(),
+        else structlog.processors.JSONRenderer()
+    )
+    formatter = structlog.stdlib.ProcessorFormatter(
+        render, foreign_pre_chain=[*shared, structlog.stdlib.add_logger_name]
     )
     # Through `logging`, which carries on when the log cannot be written.
     handler = logging.StreamHandler(sys.stderr)
@@ -53,8 +53,9 @@ def set_up_logs(level: str = "info") -> None:
     logging.captureWarnings(True)
     ours = logging.getLogger("tpuyard")
     ours.setLevel(level.upper())
+    ours.handlers, ours.propagate = [logging.StreamHandler(sys.stderr)], False  # its lines come rendered
     structlog.configure(
-        processors=[_WithoutRepeats(), *shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        processors=[_WithoutRepeats(), *shared, render],
         logger_factory=lambda *_: ours,
         wrapper_class=structlog.make_filtering_bound_logger(level),
         cache_logger_on_first_use=True,

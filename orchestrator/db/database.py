@@ -2,14 +2,18 @@
 
 import fcntl
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Insert, Table, create_engine, event, exc, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
+
+from orchestrator.db.group_commit import GroupCommit
+
+T = TypeVar("T")
 
 # The database is away or full, or has ended a transaction that was paused for too long.
 DATABASE_DOWN = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
@@ -26,6 +30,7 @@ class Database:
         address = make_url(url)
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self._turn: AbstractContextManager[None] = nullcontext()
+        self._group = GroupCommit(self.write)
         if self.is_sqlite:
             self.engine = create_engine(address, pool_size=8, max_overflow=-1, **_ENGINE)
             event.listen(self.engine, "connect", _tune_sqlite)
@@ -59,6 +64,13 @@ class Database:
                 # A read that later turns into a write would fail at once if another writer came between.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def write_in_group(self, work: Callable[[Connection], T]) -> T:
+        """Runs the work in a transaction that other threads may share. See `GroupCommit.run`."""
+        if self.is_sqlite:
+            return self._group.run(work)
+        with self.write() as connection:  # PostgreSQL's writers run side by side, and it groups their syncs
+            return work(connection)
 
     @contextmanager
     def migration(self) -> Iterator[Connection]:

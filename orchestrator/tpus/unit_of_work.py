@@ -1,9 +1,10 @@
 """A transaction that locks TPUs, and saves what has happened to them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
+from typing import TypeVar
 
 import structlog
 from sqlalchemy import Connection
@@ -21,6 +22,8 @@ from orchestrator.model.wakeups import ENGINE_TASKS, Queue, Wakeup
 from orchestrator.tpus import outbox, snapshots
 from orchestrator.tpus.indexes import Indexes
 from tpuyard.models.tpus import JobState
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
@@ -102,6 +105,24 @@ class UnitOfWork(Transaction):
 
 def unit_of_work(context: Context) -> AbstractContextManager[UnitOfWork]:
     return committing(context.database, partial(UnitOfWork, context))
+
+
+def commit_in_group(context: Context, work: Callable[[UnitOfWork], T]) -> T:
+    """A unit of work that may share its commit with other threads', which is cheaper in a burst.
+
+    The work may run on one of those threads, and a second time after a rollback.
+    """
+
+    def run(connection: Connection) -> tuple[UnitOfWork, T]:
+        tx = UnitOfWork(context, connection)
+        result = work(tx)
+        tx.flush()
+        return tx, result
+
+    tx, result = context.database.write_in_group(run)
+    for effect in tx.after_commit:
+        effect()
+    return result
 
 
 def _derive_fields(snapshot: Snapshot) -> None:

@@ -4,6 +4,7 @@ from flask import Blueprint, request
 
 from orchestrator.tpus import commands, guest_attributes, queries
 from orchestrator.tpus.submit import submit
+from orchestrator.tpus.unit_of_work import commit_in_group
 from tpuyard.models.people import Role
 from tpuyard.models.queries import EventQuery, PageQuery, TpuQuery
 from tpuyard.models.request import Extension, TpuChange, TpuRequest
@@ -23,9 +24,8 @@ def create_tpu() -> Accepted:
 
     The installation's defaults fill in what is left out, even the required fields.
     """
-    fields = json_object()
-    with writing() as tx:
-        return submit(tx, actor(), fields, request.headers.get("Idempotency-Key"))
+    caller, fields, key = actor(), json_object(), request.headers.get("Idempotency-Key")
+    return commit_in_group(current_context(), lambda tx: submit(tx, caller, fields, key))
 
 
 @blueprint.get("")

@@ -29,7 +29,7 @@ _REQUEST_DEFAULTS = {name: field.default for name, field in StoredRequest.model_
 
 def as_stored(kind: type[Model], values: dict[str, Any]) -> Model:
     """A model with these values for all its fields, unchecked. `model_construct` takes ten times as long."""
-    model = kind.__new__(kind)
+    model = object.__new__(kind)
     model.__setstate__({"__dict__": values, "__pydantic_fields_set__": set(values)})
     return model
 
@@ -46,10 +46,10 @@ class Json(TypeDecorator[Any]):
         self.adapter: TypeAdapter[Any] = TypeAdapter(shape)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else self.adapter.dump_json(value).decode()
+        return None if value is None else self.adapter.serializer.to_json(value).decode()
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else self.adapter.validate_json(value)
+        return None if value is None else self.adapter.validator.validate_json(value)
 
 
 class RequestJson(Json):
