@@ -54,11 +54,12 @@ soak: $(READY)-dev
 chaos: $(READY)-dev
 	$(BIN)/python -m tests.chaos $(ARGS)
 
-# Needs redis-server, PostgreSQL and Temporal's command, and a machine with nothing else to do.
+# Needs redis-server and Temporal's command, and a machine with nothing else to do.
 bench: $(READY)-dev
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
-	$(BIN)/python -m benchmarks.side_by_side
+	set -e; for name in side_by_side alone hanging; do $(BIN)/python -m benchmarks.$$name; done
 
+# Needs PostgreSQL too.
 bench-all: bench
 	set -e; for name in fleet hooks command_line emulator_scale capacity wide; do $(BIN)/python -m benchmarks.$$name; done
 

@@ -78,7 +78,7 @@ def measure(database, live, ended, cases):
     """Each case's timing at each size."""
     results = {case: [] for case in cases}
     with DATABASES[database]() as url, scene_at(url) as scene:
-        if left_out := forgotten(scene.api.app):
+        if left_out := forgotten(scene.api.app, scene.lab.engine):
             sys.exit(f"Neither timed nor excused: {', '.join(left_out)}")
         scene.population.add_ended(ended)
         for size in live:

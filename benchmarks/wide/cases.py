@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from benchmarks.wide import commands, routes
 from benchmarks.wide.tasks import SCHEDULED
-from orchestrator.scheduling.tasks import TASKS
+from orchestrator.scheduling.tasks import tasks_of
 from tests.support.hooks import HOOK, proof, whole
 from tpuyard.cli import main
 from tpuyard.models.hooks import Sender
@@ -101,7 +101,7 @@ CASES = [
 ]
 
 
-def forgotten(app):
+def forgotten(app, engine):
     """The routes, commands and tasks that are neither timed nor excused."""
     router, timed = app.url_map.bind("localhost"), {*routes.EXCUSED, *commands.EXCUSED}
     for case in CASES:
@@ -115,7 +115,7 @@ def forgotten(app):
         for rule in app.url_map.iter_rules()
         for method in rule.methods - {"HEAD", "OPTIONS"}
     }
-    return sorted({*served, *_command_names(main), *TASKS} - timed)
+    return sorted({*served, *_command_names(main), *tasks_of(engine)} - timed)
 
 
 def _command_names(group):

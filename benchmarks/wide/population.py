@@ -104,7 +104,7 @@ class Population:
         google, parent = client_on(InProcessChannel(lab.cloud)), f"projects/demo/locations/{CROWDED_ZONE}"
         for name in ids:
             google.create_node(parent=parent, node_id=name, node=node_spec())
-        listing = lab.context.backends.tpu_api.list_zone("demo", CROWDED_ZONE)
+        listing = lab.context.backends.tpu_api.reader.list_zone("demo", CROWDED_ZONE)
         seen = {ids[each.name]: listing.observation(each) for each in listing.addresses() if each.name in ids}
         rows = [
             {

@@ -11,9 +11,9 @@ from benchmarks.wide.population import OWNERS, Population
 from emulator.world import Rule, World
 from orchestrator.db.tables import cleanup, core, hooks, people
 from orchestrator.db.tables.installation import Part
+from orchestrator.model.candidate import TPU_API
 from orchestrator.model.ids import id_floor
 from orchestrator.ops import liveness
-from orchestrator.reconcile.observe import observe
 from orchestrator.scheduling.tick import tick
 from orchestrator.tpus import commands
 from tests.support.hooks import GOOGLE, HOOK, Hooked, google_keys, whole
@@ -164,6 +164,6 @@ class Scene:
             self.lab.clock.now += self.lab.settings.poll_interval
             with self.lab.context.database.write() as connection:
                 liveness.beat(connection, Part.TICK, self.lab.clock(), self.lab.settings)
-            observe(self.lab.context, "demo", ZONE)
+            self.lab.run_task("observe", TPU_API, "demo", ZONE)
             self.lab.work()
         raise AssertionError("A case's TPUs did not settle")

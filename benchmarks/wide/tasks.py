@@ -6,10 +6,11 @@ A task's time includes that of the emulator's answers, since it runs in this pro
 from functools import partial
 
 from benchmarks.wide.population import CROWDED_ZONE
-from orchestrator.db.tables import cleanup, core, shared
+from orchestrator.db.tables import cleanup, core, placement
+from orchestrator.model.candidate import TPU_API
 from orchestrator.model.clock import LONG_AGO
+from orchestrator.reconcile.operations import zone_of
 from orchestrator.scheduling.periodic import PERIODIC_TASKS
-from orchestrator.scheduling.tasks import TASKS
 from orchestrator.scheduling.tick import tick
 from orchestrator.tpus import commands
 
@@ -24,23 +25,27 @@ def idle_tick(scene):
     return run
 
 
+def provision(scene):
+    return task("provision", scene.lab.ask(name=scene.new).id)(scene)
+
+
 def advance(scene):
-    return task("advance", scene.lab.ask(name=scene.new).id)(scene)
+    return task("advance", scene.lab.delete(scene.tpu).tpu.id)(scene)
 
 
 def observe(rest_due_at):
     def prepare(scene):
-        _update(scene, shared.zones.update().filter_by(zone=CROWDED_ZONE), rest_due_at=rest_due_at)
-        return task("observe", "demo", CROWDED_ZONE)(scene)
+        _update(scene, placement.zones.update().filter_by(zone=CROWDED_ZONE), rest_due_at=rest_due_at)
+        return task("observe", TPU_API, "demo", CROWDED_ZONE)(scene)
 
     return prepare
 
 
 def close_operations(scene):
-    reopen = core.operations.update().filter_by(job_id=scene.job).returning(core.operations.c.id)
+    reopen = core.operations.update().filter_by(job_id=scene.job).returning(core.operations)
     with scene.lab.context.database.write() as connection:
-        ids = connection.scalars(reopen, {"done": False}).all()
-    return task("close_operations", *ids)(scene)
+        operation = connection.execute(reopen, {"done": False, "due_at": scene.lab.clock()}).one()
+    return task("close_operations", operation.api, zone_of(operation.name), operation.id)(scene)
 
 
 def mark_released(scene):
@@ -76,7 +81,7 @@ def callbacks(name, tries):
 
 
 def task(name, *arguments):
-    return lambda scene: partial(TASKS[name], scene.lab.context, *arguments)
+    return lambda scene: partial(scene.lab.run_task, name, *arguments)
 
 
 def _update(scene, statement, **values):
@@ -86,11 +91,12 @@ def _update(scene, statement, **values):
 
 SCHEDULED = {
     "tick with nothing due": idle_tick,
-    "advance a new TPU": advance,
+    "provision a new TPU": provision,
+    "advance a deleted TPU": advance,
     "observe the crowded zone's busy TPUs": observe(LONG_AGO.replace(year=9000)),
     "observe all of the crowded zone": observe(LONG_AGO),
     "close_operations": close_operations,
-    **{f"run_chore {name}": task("run_chore", name) for name in PERIODIC_TASKS},
+    **{f"run_periodic {name}": task("run_periodic", name) for name in PERIODIC_TASKS},
     "run_rule that touches one TPU": run_rule,
     "mark_released": mark_released,
     "find_zones": task("find_zones", "demo"),
