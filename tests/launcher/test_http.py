@@ -204,8 +204,8 @@ def test_the_web_part_counts_as_up_only_while_it_answers(app, make_lab):
     with serving(lab) as client:
         before = beat_at()
         later = lab.context.clock() + timedelta(seconds=1)
-        pulse = parts.pulse(replace(lab.context, clock=lambda: later), str(client.base_url))
-        thread = threading.Thread(target=pulse.run, daemon=True)
+        check = parts.liveness_check(replace(lab.context, clock=lambda: later), str(client.base_url))
+        thread = threading.Thread(target=check.run, daemon=True)
         thread.start()
         statuses.put(503)
         statuses.put(503)
@@ -213,6 +213,6 @@ def test_the_web_part_counts_as_up_only_while_it_answers(app, make_lab):
         assert beat_at() == before
         statuses.put(200)
         wait_for(lambda: beat_at() == later)
-        pulse.stop()
+        check.stop()
         statuses.put(200)
         thread.join(30)

@@ -157,7 +157,7 @@ def test_resume_sees_the_built_in_emulator_and_need_not_ask(
     lab, back_up, restore, tpuyard, new_url, tmp_path
 ):
     lab.cloud = Cloud(now=lab.clock.timestamp, state_file=tmp_path / "data" / "emulator.db")
-    lab.context.backends.tpu_api = lab.open().gateway
+    lab.context.backends = lab.open().backends
     lab.ready()
     back_up()
     lab.do(commands.release, "bert")

@@ -1,9 +1,11 @@
 from datetime import timedelta
 
 import pytest
+from structlog.testing import capture_logs
 
 from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.settings import Settings
+from tests.support.processes import wait_for
 from tests.support.servers import Redis
 from workers.broker import Sender, backlog, create_celery
 from workers.scheduler import Scheduler
@@ -34,11 +36,18 @@ def test_a_flushed_redis_gets_the_next_message(redis):
     app = beat_for(timedelta(seconds=1), Settings(project="demo", redis_url=redis.url))
     redis.client.flushall()
     Sender(app)(Wakeup("advance", Queue.URGENT, ("tpu_1",)))
-    assert backlog(app) == {Queue.WATCH: 0, Queue.URGENT: 1, Queue.CREATES: 0}
+    wait_for(lambda: backlog(app) == {Queue.WATCH: 0, Queue.URGENT: 1, Queue.CREATES: 0})
 
 
 def test_a_full_redis_fails_neither_a_request_nor_the_scheduler(redis):
     redis.client.config_set("maxmemory", 1)
     app = beat_for(timedelta(seconds=1), Settings(project="demo", redis_url=redis.url))
-    Sender(app)(Wakeup("advance", Queue.URGENT, ("tpu_1",)))
+    sender = Sender(app)
+    with capture_logs() as logs:
+        sender(Wakeup("advance", Queue.URGENT, ("tpu_1",)))
+        wait_for(lambda: [line["event"] for line in logs] == ["broker.unreachable"])
     assert redis.client.dbsize() == 0
+
+    redis.client.config_set("maxmemory", 0)
+    sender(Wakeup("advance", Queue.URGENT, ("tpu_1",)))
+    wait_for(lambda: backlog(app)[Queue.URGENT] == 1)

@@ -12,6 +12,7 @@ from standardwebhooks import WebhookVerificationError
 from orchestrator.callbacks import send
 from orchestrator.callbacks.send import THREADS_PER_RECEIVER, retry_callbacks, send_callbacks
 from orchestrator.settings import Settings
+from orchestrator.tpus import outbox
 from orchestrator.tpus.unit_of_work import unit_of_work
 from tests.support.hooks import SECRET
 from tests.support.lab import VirtualClock
@@ -73,7 +74,7 @@ def test_each_event_goes_once_to_the_tpus_receiver_and_the_fleets(make_lab, rece
 def test_an_alarms_text_holds_no_mention_or_link(make_lab, receiver):
     lab = make_lab(callback_allow="127.0.0.1/32", notify_url=receiver.url)
     with unit_of_work(lab.context) as tx:
-        tx.record("alarm.raised", "ada@lab.org:\n<!channel> @everyone [here](https://a.test)")
+        outbox.announce(tx, "alarm.raised", "ada@lab.org:\n<!channel> @everyone [here](https://a.test)")
     lab.step()
     text = receiver.seen[0].json["text"]
     assert text == "ada@lab.org: (!channel) @\u200beveryone (here)(https:\u200b//a.test)"

@@ -1,5 +1,6 @@
 import pytest
 
+from orchestrator.backends import kinds
 from orchestrator.backends.tpu_api.backend import TpuApi
 from orchestrator.tpus import commands
 from tests.support.outsider import make_node
@@ -155,9 +156,9 @@ def test_somebody_else_removing_the_queued_resource_first_is_success(lab, monkey
     lab.ready(queued=True)
     delete = TpuApi.delete
 
-    def too_late(gateway, address, node_name):
-        lab.cloud.delete(address.path, at_once=True)
-        return delete(gateway, address, node_name)
+    def too_late(backend, address, *rest):
+        lab.cloud.delete(kinds.path(address), at_once=True)
+        return delete(backend, address, *rest)
 
     monkeypatch.setattr(TpuApi, "delete", too_late)
     lab.delete()

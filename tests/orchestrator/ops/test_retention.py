@@ -6,6 +6,7 @@ from orchestrator.db.tables.installation import installation
 from orchestrator.db.tables.people import claims
 from orchestrator.model.ids import new_id
 from orchestrator.ops import retention
+from orchestrator.tpus import outbox
 from orchestrator.tpus.unit_of_work import unit_of_work
 
 
@@ -17,7 +18,7 @@ def history(lab, name):
     lab.until("ready", lab.ask(name=name, key=name, labels={"a": "b"}).id)
     lab.until("deleted", lab.delete(name).tpu.id)
     with unit_of_work(lab.context) as tx:
-        tx.record("something.happened", name)
+        outbox.announce(tx, "something.happened", name)
         delivery = {"hook": "h", "at": tx.now, "outcome": "ignored", "reason": ""}
         tx.connection.execute(deliveries.insert(), delivery | {"id": new_id("dlv", tx.now, lab.random)})
 

@@ -16,7 +16,9 @@ def test_a_zone_that_just_ran_out_goes_last_for_everybody_until_that_fades(make_
     assert lab.ready(name="second", zones=zones).zone == OTHER_ZONE
     assert lab.ready(name="other-type", zones=zones, accelerator_type="v6e-4").zone == ZONE
     assert lab.ready(name="spot", zones=zones, provisioning_model="spot").zone == ZONE
-    lab.run("150s")
+    lab.outage("4m")
+    assert lab.ready(name="still", zones=zones).zone == OTHER_ZONE
+    lab.outage("1m")
     assert lab.ready(name="later", zones=zones).zone == ZONE
 
 

@@ -36,12 +36,12 @@ def test_when_google_limits_creates_all_become_ready_and_nobody_is_blamed(make_l
     assert {job.tries for job in lab.read(queries.jobs, JobQuery(limit=500)).items} == {1}
 
 
-def test_a_delete_does_not_wait_for_the_pace_or_in_the_creates_lane(make_lab):
+def test_a_delete_does_not_wait_for_the_rate_limit_or_in_the_creates_queue(make_lab):
     lab = make_lab(creates_per_minute=1)
     lab.ready()
     lab.ask(name="waiting")
     lab.delete()
-    assert [wakeup.lane for wakeup in lab.queue] == [Queue.CREATES, Queue.URGENT]
+    assert [wakeup.queue for wakeup in lab.queue] == [Queue.CREATES, Queue.URGENT]
 
     lab.until("deleted", within="10s")
     assert lab.tpu("waiting").reason == "paced"
@@ -50,7 +50,8 @@ def test_a_delete_does_not_wait_for_the_pace_or_in_the_creates_lane(make_lab):
 def test_googles_limit_is_heeded_by_a_worker_that_waited_for_anothers_create(lab):
     now, settings = lab.clock(), lab.settings
     later = now + timedelta(milliseconds=5)
-    with lab.context.database.write() as connection:
-        rate_limit.spend(connection, rate_limit.lock(connection, "demo", later, settings), later, settings)
-        rate_limit.slow_down(connection, rate_limit.lock(connection, "demo", now, settings), now, settings)
-        assert rate_limit.tokens(rate_limit.lock(connection, "demo", later, settings), later, settings) < 1
+    with lab.context.transaction() as tx:
+        tx.now, limit = now, rate_limit.lock(tx, "demo")
+        rate_limit.spend(limit, later, settings)
+        rate_limit.slow_down(tx, limit)
+        assert rate_limit.tokens(limit, later, settings) < 1

@@ -1,6 +1,6 @@
 from emulator.world import World
 from orchestrator.backends.tpu_api.backend import TpuApi
-from orchestrator.reconcile.observe import observe
+from orchestrator.model.candidate import TPU_API
 from orchestrator.tpus import commands
 from tests.support.lab import ZONE
 from tests.support.outsider import make_node
@@ -16,11 +16,13 @@ def ready_fleet(lab, size):
 def test_one_list_serves_the_whole_zone(make_lab):
     lab = make_lab(world=World(page_size=25))
     lab.cloud.configure(build_seconds=20)
-    ready_fleet(lab, 50)
+    names = ready_fleet(lab, 50)
     lab.run("5s")
 
     calls = lab.cloud.calls()
-    assert (calls["CreateNode"], calls["GetOperation"], calls["GetNode"]) == (50, 50, 0)
+    assert (calls["CreateNode"], calls["GetOperation"], calls["GetNode"]) == (50, 0, 0)
+    assert calls["ListOperations"] <= 5
+    assert all(operation.done for name in names for operation in lab.jobs(name)[0].operations)
 
 
 def test_one_tpu_in_a_crowded_zone_is_read_by_name(make_lab):
@@ -53,18 +55,20 @@ def test_a_zone_that_cannot_be_listed_is_still_watched(lab):
 def test_a_list_that_began_before_our_last_call_is_ignored(lab, monkeypatch):
     [name, *_] = ready_fleet(lab, 4)
     lab.cloud.set_health(lab.tpu(name).nodes[0].name, "TIMEOUT")
-    list_zone = TpuApi.list_zone
+    observe = TpuApi.observe
 
     def overtaken(*args):
-        listing = list_zone(*args)
+        reading = observe(*args)
+        assert reading.changes
         monkeypatch.undo()
+        lab.context = lab.open()  # another worker
         lab.do(commands.act, name, "stop")
         lab.until("stopped", name)
-        return listing
+        return reading
 
-    monkeypatch.setattr(TpuApi, "list_zone", overtaken)
+    monkeypatch.setattr(TpuApi, "observe", overtaken)
     lab.clock.now += lab.settings.timings.rest_poll
-    observe(lab.context, "demo", ZONE)
+    lab.run_task("observe", TPU_API, "demo", ZONE)
     assert lab.tpu(name).state == "stopped"
 
 

@@ -132,7 +132,7 @@ def test_what_was_dead_at_the_sweep_and_lives_now_is_not_removed(lab):
     assert swept(lab)[name].dead
     lab.cloud.delete(name, at_once=True)
     make_queued(lab, "again")
-    with pytest.raises(Conflict, match="Only a FAILED or SUSPENDED"):
+    with pytest.raises(Conflict, match="Only a failed or suspended"):
         adoption.remove_dead(lab.context, ADMIN, name)
     lab.run("1m")
     assert name in lab.hardware()

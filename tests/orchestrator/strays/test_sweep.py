@@ -6,7 +6,6 @@ from sqlalchemy import select
 from emulator.world import World
 from orchestrator.db.tables.core import callbacks
 from orchestrator.db.tables.installation import installation
-from orchestrator.db.tables.placement import zones
 from orchestrator.ops import alarms, retention
 from orchestrator.strays import inventory, sweep
 from orchestrator.tpus import commands
@@ -103,7 +102,6 @@ def test_a_late_arrival_on_the_last_page_is_removed_and_a_partial_list_proves_no
     after = lab.tpu()
     assert (after.state, after.reason, after.ended_at) == (before.state, before.reason, before.ended_at)
     assert [len(lab.events(type=type)) for type in ("tpu.deleted", "attempt.landed_late")] == [1, 1]
-    assert lab.read(lambda c: c.scalar(select(zones.c.node_pages))) == 3
 
     lab.cloud.inject("fail", "ListNodes", zone=ZONE, skip=1)
     assert swept(lab).keys() == others

@@ -226,7 +226,7 @@ def test_a_zone_that_is_down_hides_no_other_and_an_outage_is_not_remembered(lab,
 
 def test_the_form_works_while_google_hangs(lab, member, monkeypatch):
     answered = threading.Event()
-    monkeypatch.setattr(catalogue, "zones", lambda *_: answered.wait(60) and [])
+    monkeypatch.setattr(catalogue.Catalogue, "zones", lambda *_: answered.wait(60) and [])
     monkeypatch.setattr(lookups, "SLOW_SECONDS", 0.01)
 
     page = member.get("/tpus/new")

@@ -22,7 +22,7 @@ def test_it_shows_state_time_left_and_cost_with_the_totals(lab, admin):
 
 
 def test_a_total_with_an_unknown_price_in_it_says_so(lab, admin):
-    lab.ready(zones=["southamerica-west1-a"])
+    lab.ready(zones=["asia-east1-c"])
     assert text(admin.get("/"), ".figures > :last-child dd") == "unknown"
 
     lab.ready(name="priced")

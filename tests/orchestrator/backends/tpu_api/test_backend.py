@@ -4,8 +4,8 @@ import pytest
 from structlog.testing import capture_logs
 
 from emulator.inprocess import InProcessChannel
+from orchestrator.backends.registry import Backends
 from orchestrator.backends.tpu_api.backend import TpuApi
-from orchestrator.context import open_context
 from orchestrator.tpus import commands
 from tests.support.outsider import make_node, swept
 from tpuyard.models.fields import parse_duration
@@ -19,9 +19,7 @@ def slow_down(lab, seconds):
     def wait(seconds):
         lab.clock.now += parse_duration(f"{seconds}s")
 
-    lab.close()
-    lab.context = open_context(lab.settings, lab.queue.append, InProcessChannel(lab.cloud, wait))
-    lab.context.clock, lab.context.random = lab.clock, lab.random
+    lab.context.backends = Backends(lab.settings, InProcessChannel(lab.cloud, wait))
     lab.cloud.inject("delay", times=None, seconds=seconds)
 
 
@@ -42,7 +40,9 @@ def test_an_answer_that_comes_after_its_lease_is_logged(lab, monkeypatch):
     def overtaken(*args):
         monkeypatch.undo()
         answer = get(*args)
-        lab.until("deleted")  # another worker takes over when the lease ends
+        lab.context = lab.open()  # another worker takes over when the lease ends
+        lab.outage("1m")
+        lab.until("deleted", within="30s")
         return answer
 
     lab.delete()
