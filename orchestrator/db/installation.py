@@ -3,6 +3,7 @@
 import base64
 import secrets
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 from alembic import command
@@ -16,12 +17,14 @@ from orchestrator.db.tables.installation import InstallationRow, installation
 from orchestrator.db.tables.people import DefaultsRow, defaults
 from orchestrator.model.errors import CannotStart
 
+_MIGRATIONS = Path(__file__).with_name("migrations")
+
 FIRST_DEFAULTS = DefaultsRow(max_chips=64, max_ttl="7d", request={})
 
 
 def alembic_config(connection: Connection) -> Config:
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     return config
 
 
@@ -67,8 +70,13 @@ def restored_at(connection: Connection) -> datetime | None:
     return moment
 
 
+@cache
+def _scripts() -> ScriptDirectory:
+    return ScriptDirectory(_MIGRATIONS)
+
+
 def _is_current(connection: Connection) -> bool:
-    scripts = ScriptDirectory.from_config(alembic_config(connection))
+    scripts = _scripts()
     revision = MigrationContext.configure(connection).get_current_revision()
     if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
         raise CannotStart(f"A newer tpuyard has migrated this database (to {revision}): upgrade this one.")
