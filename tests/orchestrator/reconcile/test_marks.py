@@ -83,4 +83,4 @@ def test_another_node_under_the_name_is_not_marked(lab):
 def test_a_v1_node_says_that_it_cannot_be_marked(lab):
     lab.ready(accelerator_type="v3-8", zones=[THIRD_ZONE], tensorflow_version="2.15.0")
     lab.do(commands.release, "bert")
-    assert "v1 TPU Node" in troubles(lab)[0]
+    assert "cannot be labelled. The v1 API has no such call." in troubles(lab)[0]
