@@ -15,6 +15,7 @@ x-part: &part
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?choose one, such as the output of openssl rand -hex 32}
     TPUYARD_REDIS_URL: redis://redis:6379/0
     TPU_EMULATOR_HOST: emulator:8470
+    TPU_EMULATOR_REST_HOST: emulator:8471
   depends_on:
     migrate:
       condition: service_completed_successfully

@@ -7,6 +7,7 @@ x-google: &google
   environment:
     TPUYARD_PROJECT: ${TPUYARD_PROJECT:?set it to your Google Cloud project's id}
     TPU_EMULATOR_HOST: ""
+    TPU_EMULATOR_REST_HOST: ""
 
 services:
   web: *google

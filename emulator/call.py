@@ -47,6 +47,7 @@ class Call:
     fault: Fault | None = None
     error: ApiError | None = None  # The fault's.
     flex_start_seconds: float | None = None  # Only REST can ask for this.
+    run_ends_at: float | None = None  # Of the flex-start run that a get found. Only REST can show this.
 
     @property
     def version(self) -> str:

@@ -69,6 +69,7 @@ class Engine:
             elif call.suffers("land_late"):
                 request = b64encode(call.request.SerializeToString()).decode()
                 late = LateCall(name=f"late/{state.serial()}", path=call.endpoint.path, request=request)
+                late.flex_start_seconds = call.flex_start_seconds
                 state.after(call.fault_span((0, 0)), "land", late)
             raise call.error
 
@@ -143,7 +144,9 @@ def _land(state: State, late: LateCall) -> None:
     endpoint = BY_PATH[late.path]
     request = endpoint.request_class.FromString(b64decode(late.request))
     with suppress(ApiError):  # Nobody is listening any more.
-        _execute(state, _new_call(state, endpoint, request))
+        call = _new_call(state, endpoint, request)
+        call.flex_start_seconds = late.flex_start_seconds
+        _execute(state, call)
 
 
 _STEPS: dict[str, Callable[[State, Any], None]] = {

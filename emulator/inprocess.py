@@ -1,14 +1,21 @@
-"""A gRPC channel straight into a `Cloud`, with no socket, thread or sleep."""
+"""A gRPC channel and an HTTP session straight into a `Cloud`, with no socket, thread or sleep."""
 
+import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Any, NamedTuple, NoReturn
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import grpc
+import requests
+from requests.adapters import BaseAdapter
 
+from emulator import routes
 from emulator.cloud import Cloud
 from emulator.errors import ApiError, known
+from emulator.http import HttpCall, Json
 from emulator.rpcs import BY_PATH
 
 
@@ -37,13 +44,8 @@ class InProcessChannel(grpc.Channel):
         if endpoint is None:
             raise ApiError("UNIMPLEMENTED", "Method not found!")
         call = self._cloud.receive(endpoint, endpoint.request_class.FromString(payload))
-        if call.delay:
-            deadline = math.inf if timeout is None else timeout
-            waited = min(call.delay, deadline)
-            if self._wait and waited < math.inf:
-                self._wait(waited)
-            if call.delay >= deadline:
-                raise known("timeout")
+        if call.delay and not _waits_out(call.delay, timeout, self._wait):
+            raise known("timeout")
         return bytes(self._cloud.answer(call).SerializeToString())
 
     def _unsupported(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -123,3 +125,53 @@ class _Failure(_Ended, grpc.RpcError):
 
     def exception(self, timeout: float | None = None) -> Exception:
         return self
+
+
+def in_process_session(cloud: Cloud, wait: Callable[[float], object] | None = None) -> requests.Session:
+    """A session whose calls, to whatever address, go to the REST side of `cloud`. `wait` is as above."""
+    return InProcessAdapter(cloud, wait).session()
+
+
+class InProcessAdapter(BaseAdapter):
+    def __init__(self, cloud: Cloud, wait: Callable[[float], object] | None = None) -> None:
+        self._cloud = cloud
+        self._wait = wait
+
+    def session(self) -> requests.Session:
+        session = requests.Session()
+        session.trust_env = False
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, self)
+        return session
+
+    def send(  # type: ignore[override]
+        self, request: requests.PreparedRequest, timeout: float | None = None, **options: Any
+    ) -> requests.Response:
+        def wait(delay: float) -> None:
+            if not _waits_out(delay, timeout, self._wait):
+                raise requests.ReadTimeout
+
+        url = urlsplit(str(request.url))
+        origin, body = f"{url.scheme}://{url.netloc}", json.loads(request.body or "{}")
+        call = HttpCall(
+            str(request.method), origin, unquote(url.path), dict(parse_qsl(url.query)), body, wait
+        )
+        response = requests.Response()
+        response.status_code, reply = self.exchange(call, timeout)
+        response.raw, response.encoding = BytesIO(json.dumps(reply).encode()), "utf-8"
+        response.request, response.url = request, url.geturl()
+        return response
+
+    def exchange(self, call: HttpCall, timeout: float | None) -> tuple[int, Json]:
+        return routes.respond(self._cloud, call)
+
+    def close(self) -> None:
+        """There is nothing to close."""
+
+
+def _waits_out(delay: float, timeout: float | None, wait: Callable[[float], object] | None) -> bool:
+    """Lets a call's delay pass, and tells whether its caller is still there."""
+    deadline = math.inf if timeout is None else timeout
+    if wait and (waited := min(delay, deadline)) < math.inf:
+        wait(waited)
+    return delay < deadline

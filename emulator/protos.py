@@ -3,6 +3,7 @@
 State is kept in v2alpha1 messages, which have the most fields.
 """
 
+from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
 from typing import Any, Literal, TypeAlias
@@ -70,3 +71,7 @@ def _copy(source: Message, target: Message) -> None:
 
 def nanoseconds(seconds: float) -> int:
     return round(seconds * 1e6) * 1000
+
+
+def rfc3339(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat()

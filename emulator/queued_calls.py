@@ -17,7 +17,9 @@ _MOST_SLICES = 256
 
 
 def get(state: State, call: Call) -> Message:
-    return view(state, state.queued.find(call.name), call.version)
+    queued = state.queued.find(call.name)
+    call.run_ends_at = queued.timers.get("end_run")
+    return view(state, queued, call.version)
 
 
 def list_all(state: State, call: Call) -> Message:

@@ -92,6 +92,7 @@ class Operation(Record):
 class LateCall(Record):
     path: str
     request: str  # In base64.
+    flex_start_seconds: float | None = None
 
 
 @dataclass(kw_only=True, slots=True)

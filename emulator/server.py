@@ -27,6 +27,10 @@ class Server:
     rest_url: str | None
     _parts: ExitStack
 
+    @property
+    def rest_address(self) -> str | None:
+        return self.rest_url and self.rest_url.removeprefix("http://")
+
     def stop(self) -> None:
         self._parts.close()
 

@@ -10,7 +10,8 @@ from google.auth.transport.requests import AuthorizedSession, Request
 from grpc import StatusCode
 
 from launcher.findings import Finding, failed, fine, note
-from orchestrator.backends.tpu_api.clients import Clients, find_credentials, open_channel, sorted_errors
+from orchestrator.backends.credentials import find_credentials
+from orchestrator.backends.tpu_api.clients import Clients, open_channel, sorted_errors
 from orchestrator.model.errors import CannotStart
 from orchestrator.model.failure import Cause, CloudError, Failure
 from orchestrator.settings import Settings

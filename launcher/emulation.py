@@ -12,6 +12,7 @@ from launcher.environment import listen
 from launcher.logs import set_up_logs
 from launcher.supervisor import Part, starting, supervise
 from orchestrator.model.errors import CannotStart
+from orchestrator.settings import Settings
 
 
 def start_emulator(
@@ -28,6 +29,10 @@ def start_emulator(
     return serve(cloud, host, port, rest_port)
 
 
+def point_at(server: Server, settings: Settings) -> None:
+    settings.emulator_host, settings.emulator_rest_host = server.address, server.rest_address
+
+
 def emulator_part(server: Server) -> Part:
     stopped = threading.Event()
 
@@ -41,6 +46,7 @@ def emulator_part(server: Server) -> Part:
 def describe(server: Server) -> str:
     return (
         f"  Emulator  TPU_EMULATOR_HOST={server.address}\n"
+        f"            TPU_EMULATOR_REST_HOST={server.rest_address}\n"
         f"  Its REST  {server.rest_url} (controls under /control)"
     )
 

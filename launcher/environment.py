@@ -33,6 +33,8 @@ def load_settings(
     except ValidationError as error:
         faults = (f"{_variable(field)}: {fault}" for field, fault in field_errors(error).items())
         raise CannotStart(f"{'; '.join(faults)}.") from None
+    if settings.emulator_rest_host and not settings.emulator_host:
+        raise CannotStart("TPU_EMULATOR_REST_HOST is set without TPU_EMULATOR_HOST: set both, or neither.")
     if (emulated or settings.emulator_host) and "data_dir" not in settings.model_fields_set:
         settings.data_dir = user_data_path("tpuyard-emulator")  # play stays out of the real folder
     settings.data_dir = settings.data_dir.expanduser().absolute()
@@ -41,7 +43,7 @@ def load_settings(
 
 def _variable(field: str) -> str:
     name = field.partition(".")[0].upper()
-    return name if name == "TPU_EMULATOR_HOST" else f"TPUYARD_{name}"
+    return name if name.startswith("TPU_EMULATOR_") else f"TPUYARD_{name}"
 
 
 def make_data_dir(folder: Path) -> None:

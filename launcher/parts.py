@@ -13,6 +13,7 @@ from celery import Celery
 from launcher.storage import database_faults, opened
 from launcher.supervisor import Part, every
 from orchestrator.backends.registry import Backends
+from orchestrator.backends.rest import Rest
 from orchestrator.backends.tpu_api.clients import CountCalls, open_channel
 from orchestrator.context import Context, open_context
 from orchestrator.db.counters import API_CALLS, Counters
@@ -33,8 +34,10 @@ def connect(settings: Settings, migrating: bool = False) -> tuple[Celery, Contex
             migrate(database)
     app = create_celery(settings)
     with database_faults(settings):
-        counted = grpc.intercept_channel(channel, CountCalls(partial(counts.add, API_CALLS)))
-        return app, replace(open_context(settings, Sender(app), Backends(settings, counted)), counters=counts)
+        count = partial(counts.add, API_CALLS)
+        counted = grpc.intercept_channel(channel, CountCalls(count))
+        backends = Backends(settings, counted, Rest(settings, count=count))
+        return app, replace(open_context(settings, Sender(app), backends), counters=counts)
 
 
 def warnings(context: Context) -> list[str]:

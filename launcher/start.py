@@ -25,7 +25,7 @@ def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path 
 
         emulator = emulation.start_emulator(world, settings.data_dir / "emulator.db") if built_in else None
         if emulator:
-            settings.emulator_host = started.enter_context(emulator).address
+            emulation.point_at(started.enter_context(emulator), settings)
         app, context = parts.connect(settings, migrating=True)
         url = http.local_url(listener)
         token = first_token.admit_admin(context, url)

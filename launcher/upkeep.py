@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 import grpc
 from sqlalchemy import select
 
-from launcher.emulation import start_emulator
+from emulator.server import Server
+from launcher.emulation import point_at, start_emulator
 from launcher.environment import load_settings
 from launcher.logs import set_up_logs
 from launcher.storage import database_faults, exists, opened
@@ -58,7 +59,7 @@ def resume(
         is_built_in = tx.context.installation.emulated and not settings.emulator_host
     with database_faults(settings), ExitStack() as stack:
         if is_built_in:
-            settings.emulator_host = stack.enter_context(_copy_of_built_in_emulator(settings))
+            point_at(stack.enter_context(_copy_of_built_in_emulator(settings)), settings)
         context = open_context(settings, lambda _: None, Backends(settings, open_channel(settings)))
         stack.callback(context.database.engine.dispose)
         look = resuming.look_at_google(context)
@@ -105,12 +106,12 @@ def _offline(settings: Settings) -> Iterator[UnitOfWork]:
 
 
 @contextmanager
-def _copy_of_built_in_emulator(settings: Settings) -> Iterator[str]:
-    """Yields its address. The one inside `tpuyard up` has a port that no other process knows."""
+def _copy_of_built_in_emulator(settings: Settings) -> Iterator[Server]:
+    """The one inside `tpuyard up` has a port that no other process knows."""
     with TemporaryDirectory() as folder:
         original, copy = settings.data_dir / "emulator.db", Path(folder, "emulator.db")
         if original.exists():
             with closing(sqlite3.connect(original)) as source, closing(sqlite3.connect(copy)) as target:
                 source.backup(target)
         with start_emulator(None, copy) as emulator:
-            yield emulator.address
+            yield emulator

@@ -24,7 +24,7 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 from orchestrator.model.timings import Timings
-from tpuyard.models.fields import Project, Tidy, parse_duration
+from tpuyard.models.fields import Project, Tidy, matching, parse_duration
 from tpuyard.models.request import Url
 
 GOOGLE_ACCOUNTS = "accounts.google.com"
@@ -51,6 +51,7 @@ DatabaseUrl = Annotated[
     str, _url(r"postgres(ql)?(\+\w+)?://.+|sqlite:///[^:].*", "postgresql://user:password@host/database")
 ]
 RedisUrl = Annotated[str, _url(r"rediss?://[^/]+(/\d*)?(\?.*)?", "redis://:password@host:6379/0")]
+HostPort = Annotated[str, Tidy, matching(r"[^/@\s]+:\d{1,5}", "an address looks like 127.0.0.1:8471")]
 Proxy = Annotated[str, Tidy, AfterValidator(lambda text: text if text == "*" else str(ip_address(text)))]
 
 
@@ -68,6 +69,7 @@ class Settings(BaseSettings):
     database_url: DatabaseUrl | None = None
     redis_url: RedisUrl | None = None
     emulator_host: str | None = Field(None, validation_alias="TPU_EMULATOR_HOST")
+    emulator_rest_host: HostPort | None = Field(None, validation_alias="TPU_EMULATOR_REST_HOST")
     admin_token: SecretStr | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Tidy] = "info"
 

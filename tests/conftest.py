@@ -22,7 +22,7 @@ def pytest_collection_modifyitems(config, items):
 def own_settings(monkeypatch):
     """The developer's own installation and credentials stay out of the tests."""
     for name in os.environ:
-        if name.startswith("TPUYARD_") or name in ("TPU_EMULATOR_HOST", "GOOGLE_APPLICATION_CREDENTIALS"):
+        if name.startswith(("TPUYARD_", "TPU_EMULATOR_", "GOOGLE_APPLICATION_CREDENTIALS")):
             monkeypatch.delenv(name)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import grpc
 
 from orchestrator.backends.protocol import Backend
+from orchestrator.backends.rest import Rest
 from orchestrator.backends.tpu_api.backend import TpuApi
 from orchestrator.backends.tpu_api.clients import Clients
 from orchestrator.model.candidate import TPU_API
@@ -15,8 +16,8 @@ from orchestrator.settings import Settings
 class Backends:
     """By the name of their API. Each is made when it is first used."""
 
-    def __init__(self, settings: Settings, channel: grpc.Channel) -> None:
-        self._settings, self._channel = settings, channel
+    def __init__(self, settings: Settings, channel: grpc.Channel, rest: Rest | None = None) -> None:
+        self._settings, self._channel, self.rest = settings, channel, rest or Rest(settings)
 
     def __getitem__(self, api: str) -> Backend:
         by_name: dict[str, Callable[[], Backend]] = {TPU_API: lambda: self.tpu_api}
@@ -24,4 +25,4 @@ class Backends:
 
     @cached_property
     def tpu_api(self) -> TpuApi:
-        return TpuApi(Clients(self._channel), self._settings.call_timeout)
+        return TpuApi(Clients(self._channel), self._settings.call_timeout, self.rest)

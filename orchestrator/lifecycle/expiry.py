@@ -1,6 +1,6 @@
 """A TPU's time runs out: its ttl, after a warning, or the wait for a heartbeat."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from orchestrator.db.tables.records import TpuRecord
 from orchestrator.lifecycle.ending import Reason, end
@@ -8,9 +8,11 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Event, LookAgain, Wants
 from orchestrator.model.resource import Condition
 from tpuyard.models.fields import format_duration, parse_duration
+from tpuyard.models.request import FLEX_START
 
 LONGEST_WARNING = timedelta(minutes=30)
 TIME_TO_ACT = timedelta(minutes=1)
+CLOCK_SKEW = timedelta(minutes=1)  # how far Google's clock may be ahead of ours
 
 
 def warning_lead(tpu: TpuRecord) -> timedelta:
@@ -18,12 +20,27 @@ def warning_lead(tpu: TpuRecord) -> timedelta:
     return min(LONGEST_WARNING, timedelta(seconds=tpu.ttl_seconds or 0) / 2)
 
 
+def fixed_end(snapshot: Snapshot) -> datetime | None:
+    """When Google ends the TPU's hardware, if nothing can put that off."""
+    live = snapshot.live
+    if live and live.seen and live.seen.ends_at:
+        return live.seen.ends_at
+    # Once its nodes are gone, Google no longer states a run's end.
+    return snapshot.tpu.expires_at if live and live.candidate.provisioning_model == FLEX_START else None
+
+
 def expire(snapshot: Snapshot) -> Wants:
     """Ends a TPU once its owner has had the whole warning, in time during which they could extend it."""
     tpu, now = snapshot.tpu, snapshot.now
     if tpu.ending or not tpu.expires_at:
         return
-    lead = warning_lead(tpu)
+    lead, ends_at = warning_lead(tpu), fixed_end(snapshot)
+    latest = ends_at or datetime.max.replace(tzinfo=now.tzinfo)
+    unless = "" if ends_at else ", unless it is extended"
+    tpu.expires_at = min(tpu.expires_at, latest)
+    if ends_at and now >= ends_at - (CLOCK_SKEW if _is_lost(snapshot) else timedelta(0)):
+        yield from end(snapshot, Reason.EXPIRED, "Its time ran out.")
+        return
     if not tpu.warned:
         late = now - (tpu.expires_at - lead)
         if late < timedelta(0):
@@ -32,24 +49,27 @@ def expire(snapshot: Snapshot) -> Wants:
         if late > min(
             snapshot.timings.downtime, lead / 2
         ):  # we were down, and the owner keeps the whole warning
-            tpu.expires_at += late
+            tpu.expires_at = min(tpu.expires_at + late, latest)
         tpu.warned = True
         snapshot.take_downtime()
-        yield Event(
-            "tpu.expiring", f"Expires in {format_duration(tpu.expires_at - now)}, unless it is extended."
-        )
+        yield Event("tpu.expiring", f"Expires in {format_duration(tpu.expires_at - now)}{unless}.")
 
     if now < tpu.expires_at:
         yield LookAgain(tpu.expires_at)
     elif not snapshot.uptime.since:
         yield LookAgain(now + snapshot.timings.downtime)
     elif lost := snapshot.take_downtime():
-        left = min(max(lost, TIME_TO_ACT), lead)
+        left = min(max(lost, TIME_TO_ACT), lead, latest - now)
         tpu.expires_at = now + left
-        message = f"tpuyard was down, so it now expires in {format_duration(left)}, unless it is extended."
+        message = f"tpuyard was down, so it now expires in {format_duration(left)}{unless}."
         yield Event("tpu.expiring", message)
     else:
         yield from end(snapshot, Reason.EXPIRED, "Its time ran out.")
+
+
+def _is_lost(snapshot: Snapshot) -> bool:
+    resource = snapshot.live and snapshot.live.resource
+    return not resource or resource.condition.is_lost
 
 
 def abandon(snapshot: Snapshot) -> Wants:

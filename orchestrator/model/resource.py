@@ -93,6 +93,8 @@ class Resource:
     failure: Failure | None = None
     ended_by_user: bool = False
     trouble: Trouble | None = None
+    ends_at: datetime | None = None
+    """When Google ends it, whatever we do."""
 
     @property
     def deleted_outside(self) -> bool:

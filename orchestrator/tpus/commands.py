@@ -11,7 +11,7 @@ from orchestrator.db.tables.marks import marks
 from orchestrator.db.tables.records import AttemptRecord, JobRecord
 from orchestrator.lifecycle import actions, ending, updates
 from orchestrator.lifecycle.ending import Reason
-from orchestrator.lifecycle.expiry import warning_lead
+from orchestrator.lifecycle.expiry import fixed_end, warning_lead
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.limits import admission
 from orchestrator.model.actor import Actor
@@ -20,7 +20,7 @@ from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.tpus import idempotency, present, queries
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.fields import LONGEST, parse_duration
-from tpuyard.models.request import TpuChange
+from tpuyard.models.request import FLEX_START, TpuChange
 from tpuyard.models.tpus import Accepted, JobState, StoredRequest, Tpu
 
 MAX_OPEN_JOBS = 20
@@ -46,6 +46,10 @@ def extend(tx: UnitOfWork, actor: Actor, ref: str, by: str, key: str | None = No
     _require_living(snapshot)
     if tpu.ttl_seconds is None:
         raise Conflict(f"{tpu.name} never expires, so there is nothing to extend.")
+    if fixed_end(snapshot):
+        raise Conflict(f"{tpu.name} cannot be extended, since Google fixed its end when it was made.")
+    if not snapshot.live and any(each.provisioning_model == FLEX_START for each in tpu.candidates):
+        raise Conflict(f"{tpu.name} asks for flex-start, whose run cannot be extended.")
     # An expiry that passed during our downtime must not eat the extension.
     expires_at = tpu.expires_at and max(tpu.expires_at, snapshot.now) + parse_duration(by)
     lifetime = (

@@ -147,7 +147,7 @@ def test_lists_follow_their_pages(lab, yard, monkeypatch):
 def test_a_newer_service_is_understood(lab):
     tpu = lab.ready()
     reply = tpu.model_dump(mode="json") | {"state": "hibernating", "colour": "blue"}
-    reply["request"] |= {"provisioning_model": "flex_start", "race": 1000, "priority": 1}
+    reply["request"] |= {"provisioning_model": "barter", "race": 1000, "priority": 1}
     newer = parse(Tpu, reply)
-    assert (newer.state, newer.request.provisioning_model) == ("hibernating", "flex_start")
+    assert (newer.state, newer.request.provisioning_model) == ("hibernating", "barter")
     assert (newer.nodes, newer.expires_at, newer.request.ttl) == (tpu.nodes, tpu.expires_at, "4h")

@@ -55,7 +55,8 @@ class Process:
         uptime = simulation.uptime
         settings, database = simulation.settings, simulation.database
         backends = Backends(settings, wiring().channel)
-        backends.tpu_api = TpuApi(wiring().clients, settings.call_timeout)  # new clients take long to make
+        # New clients take long to make.
+        backends.tpu_api = TpuApi(wiring().clients, settings.call_timeout, backends.rest)
         self.context = Context(settings, database, database.installation, backends, simulation.wake)
         self.context.background = Background(lambda work: simulation.spawn(work, self))
         self.tasks = tasks_of(Engine(self.context))

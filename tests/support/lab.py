@@ -8,9 +8,10 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 
 from emulator.cloud import Cloud
-from emulator.inprocess import InProcessChannel
+from emulator.inprocess import InProcessChannel, in_process_session
 from emulator.world import World
 from orchestrator.backends.registry import Backends
+from orchestrator.backends.rest import Rest
 from orchestrator.context import open_context
 from orchestrator.db.database import Database
 from orchestrator.db.installation import migrate
@@ -56,6 +57,7 @@ class Lab:
         self.queue, self._engines = deque(), {}
         self.random = Random(seed)
         fixed = {"project": "demo", "database_url": database_url, "emulator_host": "in-process"}
+        fixed["emulator_rest_host"] = "in-process:80"
         self.settings = Settings(**(fixed | settings))
         database = Database(database_url)
         migrate(database)
@@ -64,8 +66,9 @@ class Lab:
 
     def open(self):
         """What a newly started process would hold."""
+        rest = Rest(self.settings, in_process_session(self.cloud))
         context = open_context(
-            self.settings, self.queue.append, Backends(self.settings, InProcessChannel(self.cloud))
+            self.settings, self.queue.append, Backends(self.settings, InProcessChannel(self.cloud), rest)
         )
         context.clock, context.random = self.clock, self.random
         return context

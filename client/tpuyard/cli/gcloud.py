@@ -36,7 +36,6 @@ _INSTEAD = {
     ),
 }
 _MODELS_INSTEAD = {
-    "flex_start": "Pass --queued to wait for capacity, and --ttl for how long the TPU may live.",
     "reservation_bound": "Pass --reservation NAME.",
 }
 _BOOLEANS = {"true": True, "false": False}

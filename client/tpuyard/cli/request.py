@@ -41,7 +41,9 @@ request_options = options(
         "--version", "--runtime-version", "runtime_version", metavar="VERSION", help="The software image."
     ),
     *(click.option(f"--{model}", is_flag=True, help=f"Use {model} capacity.") for model in MODELS),
-    text_option("--provisioning-model", metavar="MODEL", help="on_demand, or one of the three above."),
+    text_option(
+        "--provisioning-model", metavar="MODEL", help="on_demand, flex_start, or one of the three above."
+    ),
     text_option("--reservation", metavar="NAME", help="The reservation to draw on."),
     switch("queued", "Ask through a queued resource."),
     click.option("--node-count", "--slices", "slices", type=int, metavar="N", help="Slices, for Multislice."),

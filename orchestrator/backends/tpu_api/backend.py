@@ -8,13 +8,16 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from orchestrator.backends import kinds
+from orchestrator.backends.flex_start import run_seconds
 from orchestrator.backends.kinds import QUEUED_RESOURCE, V1_NODE
 from orchestrator.backends.protocol import Watched, ZoneReading
-from orchestrator.backends.tpu_api import operations, specs
+from orchestrator.backends.rest import NO_REST_HOST, Rest
+from orchestrator.backends.tpu_api import flex_start, operations, specs
 from orchestrator.backends.tpu_api.clients import Clients, sorted_errors
 from orchestrator.backends.tpu_api.listing import Message, uid_of
 from orchestrator.backends.tpu_api.reader import Reader
 from orchestrator.backends.tpu_api.reflection import request_fields
+from orchestrator.model.errors import Invalid
 from orchestrator.model.failure import Cause, CloudError, Failure
 from orchestrator.model.resource import (
     Address,
@@ -25,13 +28,13 @@ from orchestrator.model.resource import (
     Resource,
     last_part,
 )
-from tpuyard.models.request import TpuRequest
+from tpuyard.models.request import FLEX_START, TpuRequest
 from tpuyard.models.tpus import GuestAttribute
 
 
 class TpuApi:
-    def __init__(self, clients: Clients, timeout: timedelta) -> None:
-        self.clients, self.timeout = clients, timeout.total_seconds()
+    def __init__(self, clients: Clients, timeout: timedelta, rest: Rest) -> None:
+        self.clients, self.timeout, self.rest = clients, timeout.total_seconds(), rest
         self.reader = Reader(clients, self.timeout)
 
     def keeping_lease(self, renew: Callable[[], None]) -> Self:
@@ -40,6 +43,8 @@ class TpuApi:
         return backend
 
     def validate(self, request: TpuRequest) -> None:
+        if request.provisioning_model == FLEX_START and not self.rest.available:
+            raise Invalid({"provisioning_model": NO_REST_HOST})
         if request.node:
             specs.check_extras(request)
 
@@ -56,6 +61,8 @@ class TpuApi:
         if address.kind != QUEUED_RESOURCE:
             return self._start(client.create_node, node_id=address.name, node=node, **fields)
         queued = specs.queued_message(address, request, node, wait)
+        if request.provisioning_model == FLEX_START:
+            return flex_start.create(self.rest, address, queued, run_seconds(request), fields["request_id"])
         return self._start(
             client.create_queued_resource, queued_resource_id=address.name, queued_resource=queued, **fields
         )
@@ -104,7 +111,7 @@ class TpuApi:
     # Reads
 
     def get(self, address: Address) -> Observation:
-        return self.reader.get(address)
+        return flex_start.with_stated_end(self.rest, address, self.reader.get(address))
 
     def observe(self, project: str, zone: str, watched: Sequence[Watched]) -> ZoneReading:
         """Lists the zone or gets by name, whichever takes fewer calls."""
@@ -118,7 +125,9 @@ class TpuApi:
             listing, calls = self.reader.list_zone(project, zone, with_queued), list_calls
             for address, digest, _ in listable:
                 if listing.digest(address) != digest:
-                    changes[address] = listing.observation(address)
+                    changes[address] = flex_start.with_stated_end(
+                        self.rest, address, listing.observation(address)
+                    )
             by_name = [each for each in by_name if each.address.kind == V1_NODE]
         for address, digest, _ in by_name:
             calls += _calls_to_get(address)

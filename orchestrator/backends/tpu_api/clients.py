@@ -4,17 +4,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import google.auth
 import grpc
 from google.api_core.exceptions import GoogleAPICallError
-from google.auth.exceptions import DefaultCredentialsError
 from google.cloud import tpu_v1, tpu_v2, tpu_v2alpha1
 from google.cloud.tpu_v1.services.tpu.transports import TpuGrpcTransport as V1Transport
 from google.cloud.tpu_v2.services.tpu.transports import TpuGrpcTransport as V2Transport
 from google.cloud.tpu_v2alpha1.services.tpu.transports import TpuGrpcTransport as AlphaTransport
 
+from orchestrator.backends.credentials import find_credentials
 from orchestrator.backends.tpu_api.errors import classify
-from orchestrator.model.errors import CannotStart
 from orchestrator.model.failure import CloudError
 from orchestrator.settings import Settings
 
@@ -42,17 +40,6 @@ def open_channel(settings: Settings) -> grpc.Channel:
         return grpc.insecure_channel(settings.emulator_host, [*_OPTIONS, ("grpc.enable_http_proxy", 0)])
     channel: grpc.Channel = V2Transport.create_channel(credentials=find_credentials(), options=_OPTIONS)
     return channel
-
-
-def find_credentials() -> Any:
-    try:
-        credentials, _ = google.auth.default(scopes=V2Transport.AUTH_SCOPES)
-    except DefaultCredentialsError as error:
-        raise CannotStart(
-            "No usable Google credentials were found: run `gcloud auth application-default login`, "
-            "point GOOGLE_APPLICATION_CREDENTIALS at a key file, or try `tpuyard up --emulator`."
-        ) from error
-    return credentials
 
 
 class CountCalls(grpc.UnaryUnaryClientInterceptor):

@@ -22,6 +22,7 @@ from google.rpc.code_pb2 import (
     UNKNOWN,
 )
 
+from orchestrator.backends.credentials import CHECK_CREDENTIALS, CHECK_PERMISSIONS
 from orchestrator.backends.quotas import HELD_QUOTA, NO_QUOTA
 from orchestrator.model.failure import Cause, Failure
 
@@ -33,8 +34,6 @@ class Rule(NamedTuple):
     hint: str = ""
 
 
-_CREDENTIALS = "Run `tpuyard doctor` to check the service's credentials."
-_PERMISSIONS = "Run `tpuyard doctor` to check the service's permissions."
 _SHORTAGE = (RESOURCE_EXHAUSTED, FAILED_PRECONDITION, INTERNAL, UNAVAILABLE, UNKNOWN)
 _INVALID, _DENIED = (INVALID_ARGUMENT,), (PERMISSION_DENIED,)
 
@@ -42,8 +41,8 @@ _INVALID, _DENIED = (INVALID_ARGUMENT,), (PERMISSION_DENIED,)
 # whose code and words both match decides. Only invalid requests are quoted back with a user's free text, and
 # no rule for those slows down or blames anything that other users share, unless it matches from the start.
 _RULES = [
-    Rule((UNAVAILABLE, UNKNOWN, INTERNAL), "metadata from plugin", Cause.UNAUTHENTICATED, _CREDENTIALS),
-    Rule((UNAUTHENTICATED,), "", Cause.UNAUTHENTICATED, _CREDENTIALS),
+    Rule((UNAVAILABLE, UNKNOWN, INTERNAL), "metadata from plugin", Cause.UNAUTHENTICATED, CHECK_CREDENTIALS),
+    Rule((UNAUTHENTICATED,), "", Cause.UNAUTHENTICATED, CHECK_CREDENTIALS),
     Rule(_SHORTAGE, r"per ?minute|rate limit", Cause.RATE_LIMIT),
     Rule(_SHORTAGE, r"no more capacity|insufficient (reserved )?capacity", Cause.STOCKOUT),
     Rule(_SHORTAGE, r"quota.*limit:? 0 in region", Cause.NOT_IN_REGION, NO_QUOTA),
@@ -84,8 +83,8 @@ _RULES = [
         Cause.REJECTED,
         "Give the TPU service agent the role roles/cloudtpu.serviceAgent.",
     ),
-    Rule(_DENIED, r"^permission 'tpu\.", Cause.REJECTED, _PERMISSIONS),
-    Rule(_DENIED, "", Cause.REFUSED, _PERMISSIONS),
+    Rule(_DENIED, r"^permission 'tpu\.", Cause.REJECTED, CHECK_PERMISSIONS),
+    Rule(_DENIED, "", Cause.REFUSED, CHECK_PERMISSIONS),
     Rule(
         (FAILED_PRECONDITION,),
         "request to provision TPU Node has been denied",

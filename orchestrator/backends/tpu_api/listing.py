@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import UTC
+from datetime import UTC, timedelta
 from hashlib import blake2b
 from typing import Any
 
@@ -22,12 +22,15 @@ from orchestrator.model.resource import (
     Resource,
     last_part,
 )
+from tpuyard.models.request import FLEX_START
 from tpuyard.models.tpus import Endpoint, Maintenance, Node, Symptom
 
 # Raw protobuf messages, which are many times cheaper to read than their proto-plus wrappers.
 Message = Any
 
 ABSENT = "absent"
+RUN_SECONDS_KEY = "tpuyard-flex-start-seconds"
+"""In the metadata of a flex-start TPU, since nothing else in these messages shows that it is one."""
 
 _NODE_CONDITIONS = {
     "READY": Condition.READY,
@@ -177,6 +180,10 @@ def _queued_resource(queued: Message, nodes: list[Message], slices: int) -> Reso
     tiers = {"spot": "spot", "best_effort": "preemptible"}
     reserved = queued.reservation_name or getattr(queued.guaranteed, "reserved", False)
     model = tiers.get(queued.WhichOneof("tier"), "reserved" if reserved else group.provisioning_model)
+    run, ends_at = spec.metadata.get(RUN_SECONDS_KEY, ""), None
+    if model == "on_demand" and run.isdecimal() and len(run) < 7:
+        births = (node.create_time.ToDatetime(UTC) for node in nodes)
+        model, ends_at = FLEX_START, min(births) + timedelta(seconds=int(run)) if nodes else None
     conditions = [_node_condition(node.state, model) for node in group.nodes]
     condition = _QUEUED_CONDITIONS.get(state, Condition.BUSY)
     if state == "ACTIVE" and (Condition.DEAD in conditions or len(nodes) < slices):
@@ -196,6 +203,7 @@ def _queued_resource(queued: Message, nodes: list[Message], slices: int) -> Reso
         accelerator_type=(_accelerator_type(nodes[0]) if nodes else "") or group.accelerator_type,
         provisioning_model=model,
         created_at=queued.create_time.ToDatetime(UTC),
+        ends_at=ends_at,
         failure=classify(error.code, error.message) if error.code else None,
         ended_by_user=enum_name(queued.state, "state_initiator") == "USER",
     )

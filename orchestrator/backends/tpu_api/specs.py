@@ -7,12 +7,13 @@ from typing import Any
 from google.cloud import tpu_v1, tpu_v2, tpu_v2alpha1
 from google.protobuf.json_format import ParseDict, ParseError
 
+from orchestrator.backends.flex_start import run_seconds
 from orchestrator.backends.hosts.script import host_metadata
-from orchestrator.backends.tpu_api.listing import Message, enum_name
+from orchestrator.backends.tpu_api.listing import RUN_SECONDS_KEY, Message, enum_name
 from orchestrator.model import hardware
 from orchestrator.model.errors import Invalid
 from orchestrator.model.resource import MAKER_KEYS, Address, Edit
-from tpuyard.models.request import TpuRequest
+from tpuyard.models.request import FLEX_START, TpuRequest
 
 # What `node` may set: the inputs of Google's Node that have no request field of their own.
 _EXTRAS: dict[str, set[str] | None] = {
@@ -68,6 +69,8 @@ def node_message(request: TpuRequest, our_labels: dict[str, str]) -> Message:
     node.metadata.update(request.metadata | host_metadata(request))
     if request.queued:  # Google may leave the labels out of its replies about a queued resource
         node.metadata.update({key: value for key, value in our_labels.items() if key in MAKER_KEYS})
+    if request.provisioning_model == FLEX_START:
+        node.metadata[RUN_SECONDS_KEY] = str(run_seconds(request))
     if request.service_account:
         node.service_account.email = request.service_account
     if not node.network_configs:
@@ -104,7 +107,7 @@ def named_in_node(request: TpuRequest) -> list[str]:
 
 
 def needs_alpha(request: TpuRequest) -> bool:
-    if request.queued and request.provisioning_model == "preemptible":
+    if request.queued and request.provisioning_model in ("preemptible", FLEX_START):
         return True
     return bool(request.node and _fields_set(_extras(request)) & _ONLY_IN_ALPHA)
 
@@ -121,6 +124,7 @@ def queued_message(address: Address, request: TpuRequest, node: Message, wait: t
         reservation = f"{address.parent}/reservations/{reservation}"
     tiers: dict[str, dict[str, Any]] = {
         "on_demand": {},
+        FLEX_START: {},
         "spot": {"spot": {}},
         "preemptible": {"best_effort": {}},
         "reserved": {"reservation_name": reservation},

@@ -88,7 +88,6 @@ def test_gclouds_words_are_understood(cli, flags, fields):
         ("--guaranteed", "--reserved"),
         ("--format json", "--json"),
         ("--reservation-host-project other", "--reservation projects/"),
-        ("--provisioning-model flex-start", "--queued"),
         ("--provisioning-model reservation-bound", "--reservation"),
         ("--type v4", "--topology"),
         ("--topology big", "2x4"),

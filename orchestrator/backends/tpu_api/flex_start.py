@@ -1,0 +1,55 @@
+"""Flex-start goes over REST, because Google's Python messages lack its fields."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import structlog
+from google.cloud import tpu_v2alpha1
+from google.protobuf.json_format import MessageToDict
+
+from orchestrator.backends import kinds
+from orchestrator.backends.rest import Api, Rest, code_of
+from orchestrator.backends.tpu_api.errors import classify
+from orchestrator.model.failure import CloudError
+from orchestrator.model.resource import Address, Observation, OperationStatus
+
+API = Api(
+    "tpu.googleapis.com", lambda status, error: classify(code_of(status, error), error.get("message", ""))
+)
+
+log = structlog.get_logger()
+
+
+def create(
+    rest: Rest, address: Address, queued: dict[str, Any], seconds: int, request_id: str
+) -> OperationStatus:
+    body = MessageToDict(tpu_v2alpha1.QueuedResource.pb()(**queued))
+    body |= {"provisioningModel": "FLEX_START", "runDuration": {"maxRunDuration": f"{seconds}s"}}
+    path = f"/v2alpha1/{address.parent}/queuedResources"
+    query = {"queuedResourceId": address.name, "requestId": request_id}
+    operation = rest.call(API, "CreateQueuedResource", "POST", path, query, body)
+    error = operation.get("error")
+    return OperationStatus(
+        name=operation["name"],
+        done=operation.get("done", False),
+        failure=classify(error.get("code", 0), error.get("message", "")) if error else None,
+        made=operation.get("response", {}).get("createTime"),
+    )
+
+
+def with_stated_end(rest: Rest, address: Address, observation: Observation) -> Observation:
+    """Replaces the end that we reckon from the nodes' birth with the one that Google states, if it does."""
+    resource = observation.resource
+    if not (resource and resource.ends_at and resource.billed_nodes):
+        return observation
+    try:
+        queued = rest.call(API, "GetQueuedResource", "GET", f"/v2alpha1/{kinds.path(address)}")
+    except CloudError as error:  # the reckoned end is never the later one, so it is safe to go by
+        log.warning("flex_start.end_unread", name=address.name, error=str(error))
+        return observation
+    configs = (
+        spec.get("node", {}).get("schedulingConfig", {}) for spec in queued.get("tpu", {}).get("nodeSpec", [])
+    )
+    ends = [datetime.fromisoformat(end) for config in configs if (end := config.get("terminationTimestamp"))]
+    return observation._replace(resource=replace(resource, ends_at=min(ends, default=resource.ends_at)))
