@@ -51,8 +51,8 @@ def worker(app: Celery, context: Context) -> Part:
 
 
 def scheduler(app: Celery, settings: Settings) -> Part:
-    beat = Scheduler(app, settings)
-    return Part("scheduler", beat.start, beat.stop)
+    ticker = Scheduler(app, settings)
+    return Part("scheduler", ticker.start, ticker.stop)
 
 
 def liveness_check(context: Context, url: str) -> Part:
@@ -74,7 +74,7 @@ def liveness_check(context: Context, url: str) -> Part:
 
 
 def watchdog(context: Context) -> Part:
-    """The workers announce alarms too, but not the one that says that they have stopped."""
+    """Announces alarms from the web process, since workers cannot announce that they have stopped."""
     return every(context.settings.timings.rest_poll, "alarms", partial(alarms.announce, context))
 
 

@@ -89,8 +89,8 @@ def scheduler() -> None:
     from workers.broker import create_celery
     from workers.scheduler import Scheduler
 
-    beat = Scheduler(create_celery(settings), settings)
-    supervise([Part("scheduler", beat.start, beat.stop)], _grace(settings))
+    ticker = Scheduler(create_celery(settings), settings)
+    supervise([Part("scheduler", ticker.start, ticker.stop)], _grace(settings))
 
 
 def _settings_of_a_part() -> Settings:

@@ -46,9 +46,8 @@ def expire(snapshot: Snapshot) -> Wants:
         if late < timedelta(0):
             yield LookAgain(tpu.expires_at - lead)
             return
-        if late > min(
-            snapshot.timings.downtime, lead / 2
-        ):  # we were down, and the owner keeps the whole warning
+        # If we were down when the warning was due, the owner still gets the whole of it.
+        if late > min(snapshot.timings.downtime, lead / 2):
             tpu.expires_at = min(tpu.expires_at + late, latest)
         tpu.warned = True
         snapshot.take_downtime()
