@@ -15,7 +15,7 @@ from orchestrator.db.tables.core import operations
 from tests.support.lab import Lab
 
 BUILDS = {"2 to 5 minutes": [120, 300], "Steady: 175 to 185 s": [175, 185]}
-SEEN_BEFORE, MEASURED = 10, 30
+SEEN_BEFORE, MEASURED = 20, 30
 POLL_SECONDS = 2
 
 _UNREAD = select(operations.c.id).where(operations.c.due_at.is_not(None))
@@ -25,12 +25,17 @@ def settle(lab):
     lab.run_until(lambda: not lab.read(lambda connection: connection.scalar(_UNREAD)))
 
 
+def reads_so_far(lab):
+    """One TPU is read by name. The lists are the sweep for strays, which runs with or without it."""
+    return sum(count for method, count in lab.cloud.calls().items() if method.startswith("Get"))
+
+
 def build(lab, name):
     """The reads that it took, the build's seconds, and how long after its end the TPU was ready."""
-    calls, began = sum(lab.cloud.calls().values()), lab.clock.timestamp()
+    before, began = reads_so_far(lab), lab.clock.timestamp()
     tpu = lab.ready(name=name)
     settle(lab)
-    reads = sum(lab.cloud.calls().values()) - calls - 1  # all but the create
+    reads = reads_so_far(lab) - before
     (node,) = lab.cloud.nodes()
     lab.delete(name)
     lab.until("deleted", tpu.id)
@@ -57,7 +62,8 @@ if __name__ == "__main__":
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
     print_table(
         f"One TPU alone, against polling every {POLL_SECONDS} s. Means of {MEASURED} builds, after"
-        f" {SEEN_BEFORE} in the same zone. A delay is the mean and the longest; polling's are calculated.",
+        f" {SEEN_BEFORE} in the same zone. A delay is the mean and the longest; polling's are calculated."
+        " The sweep for strays is not counted.",
         "Builds",
         {name: measure(seconds) for name, seconds in BUILDS.items()},
     )
