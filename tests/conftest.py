@@ -1,6 +1,9 @@
 import os
+import sys
+from unittest.mock import patch
 
 import pytest
+import structlog
 
 from tests.support.databases import PostgresDatabases, SqliteDatabases
 from tests.support.lab import Lab
@@ -47,7 +50,22 @@ def database_url(databases):
 
 
 @pytest.fixture
-def make_lab(database_url):
+def exceptions():
+    """Those that the service has logged and swallowed. They fail the test, unless it takes them out."""
+    logged = []
+
+    def keep(log, event, **fields):
+        logged.append(sys.exception())
+        log.error(event, **fields)
+
+    with patch.object(structlog.get_config()["wrapper_class"], "exception", keep):
+        yield logged
+    if logged:
+        raise ExceptionGroup("The service logged exceptions that the test did not expect.", logged)
+
+
+@pytest.fixture
+def make_lab(database_url, exceptions):
     """Makes the test's `Lab`, with a world or settings of its own."""
     labs = []
 

@@ -4,7 +4,7 @@ from redis import TimeoutError as RedisTimeout
 from sqlalchemy.exc import InternalError, OperationalError
 from structlog.testing import capture_logs
 
-from orchestrator.reconcile import observe
+from orchestrator.reconcile import step
 from workers.broker import create_celery
 from workers.worker import Worker
 
@@ -19,7 +19,7 @@ from workers.worker import Worker
         (KeyError("a bug"), "task.failed"),
     ],
 )
-def test_an_outage_is_one_warning_and_only_a_bug_is_a_failure(lab, error, event):
+def test_an_outage_is_one_warning_and_only_a_bug_is_a_failure(lab, exceptions, error, event):
     def task():
         raise error
 
@@ -27,6 +27,8 @@ def test_an_outage_is_one_warning_and_only_a_bug_is_a_failure(lab, error, event)
     with capture_logs() as logs:
         worker._run("task", task)
     assert [line["event"] for line in logs] == [event]
+    if event == "task.failed":
+        exceptions.remove(error)
 
 
 def test_an_outage_is_not_blamed_on_a_zones_tpus(lab, monkeypatch):
@@ -34,6 +36,9 @@ def test_an_outage_is_not_blamed_on_a_zones_tpus(lab, monkeypatch):
         raise OperationalError("SELECT 1", {}, Exception("refused"))
 
     lab.ask()
-    monkeypatch.setattr(observe, "unit_of_work", away)
-    with pytest.raises(OperationalError):
+    lab.work()
+    with monkeypatch.context() as patch, pytest.raises(OperationalError):
+        patch.setattr(step, "unit_of_work", away)
         lab.until("ready")
+    lab.until("ready", within="20s")
+    assert not lab.events(type="call.failed")

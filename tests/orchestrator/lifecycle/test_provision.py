@@ -45,12 +45,13 @@ def test_a_worker_killed_around_the_create_leaves_one_node(lab, monkeypatch, rea
     assert lab.cloud.calls()["CreateNode"] == 1
 
 
-def test_a_fault_of_our_own_is_explained_and_retried(lab, monkeypatch):
+def test_a_fault_of_our_own_is_explained_and_retried(lab, monkeypatch, exceptions):
     with monkeypatch.context() as patch:
         patch.setattr(TpuApi, "create", lambda *args: 1 / 0)
         lab.ask()
         lab.work()
     assert "tpuyard itself failed with ZeroDivisionError" in lab.tpu().message
+    assert isinstance(exceptions.pop(), ZeroDivisionError)
     lab.until("ready", within="15s")
 
 
@@ -59,9 +60,18 @@ def test_a_create_whose_reply_is_lost_is_found_by_name(lab):
     assert [node.name for node in lab.ready().nodes] == lab.hardware()
 
 
-def test_already_exists_after_a_repeat_is_success(lab):
+def test_already_exists_after_a_repeat_is_success(lab, monkeypatch):
+    create = TpuApi.create
+
+    def catch_up_at_the_repeat(*args):
+        if lab.cloud.calls()["CreateNode"]:
+            lab.cloud.clear_faults()
+        return create(*args)
+
+    monkeypatch.setattr(TpuApi, "create", catch_up_at_the_repeat)
     lab.cloud.inject("drop_reply", "CreateNode")
-    lab.cloud.inject("fail", "GetNode", error="not_found")  # the first read lags behind
+    lab.cloud.configure(build_seconds=30)
+    lab.cloud.inject("fail", "GetNode", error="not_found", times=None)  # reads lag behind
     lab.ask()
 
     tpu = lab.until("ready")
@@ -99,12 +109,12 @@ def test_a_name_that_is_taken_is_left_alone(lab, monkeypatch, being_deleted):
     lab.cloud.configure(delete_seconds=600)
     create, theirs = TpuApi.create, []
 
-    def squat(gateway, address, *rest):
+    def squat(backend, address, *rest):
         if not theirs:
             theirs.append(make_node(lab, address.name, labels={"tpuyard-installation": "another"}))
             if being_deleted:
                 lab.cloud.delete(theirs[0])
-        return create(gateway, address, *rest)
+        return create(backend, address, *rest)
 
     monkeypatch.setattr(TpuApi, "create", squat)
     [ours] = lab.ready().nodes
