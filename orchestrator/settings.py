@@ -71,6 +71,7 @@ class Settings(BaseSettings):
     emulator_host: str | None = Field(None, validation_alias="TPU_EMULATOR_HOST")
     emulator_rest_host: HostPort | None = Field(None, validation_alias="TPU_EMULATOR_REST_HOST")
     admin_token: SecretStr | None = None
+    secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Tidy] = "info"
 
     public_url: Url | None = None

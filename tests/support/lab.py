@@ -58,6 +58,7 @@ class Lab:
         self.random = Random(seed)
         fixed = {"project": "demo", "database_url": database_url, "emulator_host": "in-process"}
         fixed["emulator_rest_host"] = "in-process:80"
+        fixed["secret_key"] = "the key of the tests, which keeps them out of any data folder"
         self.settings = Settings(**(fixed | settings))
         database = Database(database_url)
         migrate(database)
