@@ -58,12 +58,16 @@ def earlier_runs_of(hook: HookRecord, payload: Payload) -> list[PipelineRun]:
     return found
 
 
-def request_of(hook: HookRecord, run: PipelineRun, payload: Payload) -> dict[str, Any]:
-    request: dict[str, Any] = hook.template | {"name": run.tpu_name}
+def request_of(hook: HookRecord, tpu_name: str, key: str, payload: Payload) -> dict[str, Any]:
+    request: dict[str, Any] = hook.template | {"name": tpu_name}
     for path, expression in hook.fields.items():
         if (value := _value(path, expression, payload)) is not None:
             name, _, entry = path.partition(".")
+            if name == "env" and entry and not isinstance(value, str):
+                value = json.dumps(value)
             request[name] = (request.get(name) or {}) | {entry: value} if entry else value
+    if request.get("command") and isinstance(env := request.get("env") or {}, dict):
+        request["env"] = env | {"TPUYARD_KEY": key}
     return request
 
 

@@ -42,7 +42,7 @@ def start(tx: UnitOfWork, hook: HookRecord, run: PipelineRun, payload: Payload) 
     # The TPU of the attempt before may still hold the run's name.
     named = replace(run, parts=(*run.parts, str(run.attempt))) if retry else run
     # After a refusal the run has no TPU, so the sender may try it again.
-    tpu = submit(tx, _owner(tx, hook), request_of(hook, named, payload)).tpu
+    tpu = submit(tx, _owner(tx, hook), request_of(hook, named.tpu_name, run.key, payload)).tpu
     _update(tx, run, tpu_id=tpu.id, over=False, key=run.named_by, attempt=run.attempt)
     return _answer(tx, run, Outcome.PROVISIONED, "The run has started.", tpu.id)
 

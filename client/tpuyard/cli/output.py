@@ -11,10 +11,10 @@ from typing import Any
 import click
 
 from tpuyard.errors import Invalid, YardError
+from tpuyard.text import harmless as harmless
 
 Record = dict[str, Any]
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {
     **dict.fromkeys(["ready", "succeeded", "available"], "green"),
     **dict.fromkeys(["pending", "provisioning", "changing", "deleting", "running"], "yellow"),
@@ -32,11 +32,6 @@ json_option = click.option(
 
 def wants_json() -> bool:
     return bool(click.get_current_context().meta.get("json"))
-
-
-def harmless(text: str) -> str:
-    """Other people's text must not steer the terminal."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def explain(error: YardError) -> str:

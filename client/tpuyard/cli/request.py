@@ -60,6 +60,13 @@ request_options = options(
         "--heartbeat-timeout", metavar="DURATION", help="Delete it after this long with no heartbeat."
     ),
     text_option("--idle-timeout", metavar="DURATION", help="Delete it after this long with no use."),
+    pairs_option(
+        "--env", metavar="NAME=VALUE", split=False, help="A variable for the command. May be repeated."
+    ),
+    list_option(
+        "--secret", "secrets", metavar="NAME", help="One of your secrets, as a variable for the command."
+    ),
+    click.option("--retries", type=int, metavar="N", help="Start a command that fails again, up to N times."),
     text_option("--keep-on-failure", metavar="DURATION", help="How long it stays after its command failed."),
     text_option("--callback-url", metavar="URL", help="Gets signed events."),
     text_option("--project", metavar="PROJECT", help="The Google Cloud project."),
@@ -75,7 +82,7 @@ request_options = options(
 
 
 def request_from(flags: dict[str, Any]) -> dict[str, Any]:
-    """The file's fields and the flags that were typed. Labels, metadata and `node` of both are merged."""
+    """The file's fields and the typed flags. Labels, metadata, env and `node` of both are merged."""
     fields = given(flags)
     models = {model for model in MODELS if fields.pop(model, False)}
     if "provisioning_model" in fields:
@@ -96,7 +103,7 @@ def request_from(flags: dict[str, Any]) -> dict[str, Any]:
 
     saved = document(fields.pop("file", None))
     gcloud.take_node_flags(fields, saved)
-    for name in ("labels", "metadata"):
+    for name in ("labels", "metadata", "env"):
         if name in fields and isinstance(saved.get(name), dict):
             fields[name] = saved[name] | fields[name]
     return saved | fields

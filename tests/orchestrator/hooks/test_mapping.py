@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from orchestrator.hooks.mapping import PipelineRun
 from tests.support.hooks import GOOGLE, TEMPLATE, Hooked, proof
+from tests.support.web import Api
 from tpuyard.models.fields import Name
 
 STARTED = json.dumps({"run": "прогон 7", "status": "started"}, indent=2, ensure_ascii=False)
@@ -20,6 +21,23 @@ def test_a_payload_sets_only_the_fields_that_the_hook_names(api):
 
     assert (request["accelerator_type"], request["ttl"], request["zones"]) == ("v6e-4", "6h", ["us-east5-b"])
     assert request["labels"] == {"by": "ci", "team": "nlp"}
+
+
+def test_a_command_is_told_its_key_and_fields(make_lab):
+    lab = make_lab(host_url="http://10.0.0.1:8080")
+    fields = {"env.COMMIT": "commit", "env.FILES": "files", "env.ABSENT": "absent"}
+    template = TEMPLATE | {"command": "make test", "env": {"MODE": "ci"}}
+    hook = Hooked(Api(lab), key=["run", "status"], fields=fields, template=template)
+
+    answer = hook.start(run=7, commit="$(reboot)", files=["a", True])
+
+    assert lab.tpu(answer["tpu"]["id"]).request.env == {
+        "MODE": "ci",
+        "COMMIT": "$(reboot)",
+        "FILES": '["a", true]',
+        "TPUYARD_KEY": "7/started",
+    }
+    assert "reboot" not in json.dumps(answer)
 
 
 def test_a_body_reads_the_same_however_it_was_saved_or_labelled(hook):

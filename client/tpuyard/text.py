@@ -1,0 +1,16 @@
+"""Showing text that other people or their programs wrote."""
+
+import re
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[0-9;:]*[mK]")
+
+
+def harmless(text: str) -> str:
+    """Other people's text must not steer the terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def plain(output: str) -> str:
+    """A program's output without its colours. Any other escape code is shown as text."""
+    return harmless(_COLOUR.sub("", output))
