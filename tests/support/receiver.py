@@ -34,7 +34,7 @@ class Receiver:
                 for piece in _pieces(reply) if isinstance(reply, int | tuple) else reply:
                     self.wfile.write(piece)
 
-            do_GET = do_POST = do_PUT = handle_any
+            do_GET = do_POST = do_PUT = do_DELETE = handle_any
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.server.handle_error = lambda *_: None  # callers hang up on purpose

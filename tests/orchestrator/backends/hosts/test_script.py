@@ -34,10 +34,14 @@ def test_a_script_of_the_users_is_left_alone_when_we_need_none():
 def test_the_output_is_reported_and_then_the_status(host):
     host.boot(command="echo out\r\necho err >&2\r\nexit 3")
     assert host.result() == (3, "out\nerr\n")
-    assert [path for path, _ in host.written if path != "tpuyard/idle"][:2] == [
-        "tpuyard/output",
-        "tpuyard/exit",
-    ]
+    del host.written[[path for path, _ in host.written].index("tpuyard/exit") :]
+    assert host.report().output == "out\nerr\n"
+
+
+def test_output_is_reported_while_the_command_runs(host):
+    host.boot(command="echo so far; sleep 60")
+    wait_for(lambda: host.report().output == "so far\n")
+    assert host.report().exit_status is None
 
 
 def test_the_command_arrives_untouched(host):
@@ -75,6 +79,72 @@ def test_a_finished_command_is_reported_again_after_a_reboot_but_not_run(host):
     assert (host.home / "boots").read_text() == "boot\nboot\n"
 
 
+@pytest.mark.parametrize(("status", "endpoints"), [(1, "a"), (0, "a,b")])
+def test_a_reboot_starts_the_command_again_if_it_failed_or_has_peers(host, status, endpoints):
+    host.metadata["attributes/worker-network-endpoints"] = endpoints
+    command = f"echo try $TPUYARD_TRY; [ $TPUYARD_TRY = 1 ] && exit {status}; touch again; sleep 60"
+    host.boot(command=command)
+    assert host.result() == (status, "try 1\n")
+    left_at_google = list(host.written)
+    host.power_off()
+    host.written += left_at_google
+
+    host.boot(command=command)
+
+    wait_for((host.home / "again").exists)
+    assert host.next_report().exit_status is None
+    wait_for(lambda: (host.root / "var/lib/tpuyard/output").read_text() == "try 1\ntry 2\n")
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        ({}, "0 10.0.0.2"),
+        (
+            {"agent-worker-number": "1", "worker-network-endpoints": "a:1:10.0.0.1,b:2:10.0.0.2"},
+            "1 10.0.0.1,10.0.0.2",
+        ),
+        ({"tpu-env": "TPU_WORKER_ID: '1'\n", "worker-network-endpoints": "vm-a,vm-b"}, "1 vm-a,vm-b"),
+        (
+            {
+                "agent-worker-number": "1",
+                "worker-network-endpoints": "a:1:10.0.0.1,b:2:10.0.0.2",
+                "tpu-env": "MEGASCALE_NUM_SLICES: '3'\nMEGASCALE_SLICE_ID: '2'\n",
+            },
+            "5 unknown",
+        ),
+    ],
+)
+def test_a_host_learns_its_rank_and_its_peers(host, attributes, expected):
+    host.metadata |= {f"attributes/{name}": value for name, value in attributes.items()}
+    host.boot(command="echo $TPUYARD_RUN $TPUYARD_RANK ${TPUYARD_HOSTS-unknown}")
+    assert host.result() == (0, f"bert {expected}\n")
+
+
+def test_the_command_has_the_environment_of_a_login_as_set_up_left_it(host):
+    setup = """echo 'A="one two"' > ../etc/environment; echo 'export B=three' > .bash_profile"""
+    host.boot(command='echo "$A $B $C $PWD"', startup_script=setup, env={"C": "four"})
+    assert host.result() == (0, f"one two three four {host.home}\n")
+
+
+def test_the_command_waits_until_googles_runner_has_run_all_of_its_scripts(host):
+    host.put("is-active", "activating")
+    host.boot(command="cat note")
+    assert host.next_report().exit_status is None
+    (host.home / "note").write_text("from startup-script-url")
+    host.put("is-active", "inactive")
+    assert host.result() == (0, "from startup-script-url")
+
+
+def test_systemd_accepts_the_unit(host):
+    host.boot(idle_timeout="1h")
+    unit = host.root / "run/systemd/system/tpuyard-agent.service"
+    unit.write_text(unit.read_text().replace("/run/", f"{host.root}/run/"))  # it looks for the program
+    verify = [need("systemd-analyze", "apt install systemd"), "verify", unit]
+    verdict = subprocess.run(verify, capture_output=True, text=True)
+    assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
+
+
 def test_a_command_that_was_cut_off_runs_again_at_the_next_boot_and_only_then(host):
     command = "echo run >> runs; [ -e rebooted ] || exec /bin/sleep 60"
     host.boot(command=command)
@@ -91,10 +161,10 @@ def test_a_command_that_was_cut_off_runs_again_at_the_next_boot_and_only_then(ho
 
 @pytest.mark.parametrize(("cause", "ending"), [("shutdown", "kill $$"), ("preemption", "exit 0")])
 def test_a_command_that_a_shutdown_ended_has_no_status(host, cause, ending):
-    host.preempted = cause == "preemption"
-    host.fake("systemctl", f"touch asked; echo {'stopping' if cause == 'shutdown' else 'running'}")
+    host.metadata["preempted"] = str(cause == "preemption").upper()
+    host.put("is-system-running", "stopping" if cause == "shutdown" else "running")
     host.boot(command=ending, idle_timeout="1h")
-    wait_for((host.home / "asked").exists)
+    wait_for((host.root / "var/lib/tpuyard/tries/boot-1/result").exists)
     assert host.next_report().exit_status is None
 
 
