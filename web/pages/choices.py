@@ -77,7 +77,7 @@ class Choices:
             each.zone: each for each in overview(connection, wanted, now(), current_context().settings).items
         }
         found = [ZoneChoice(zone, price, seen.get(zone)) for zone, price in self.prices(type, zones).items()]
-        return sorted(found, key=_preference)
+        return sorted(found, key=lambda zone: _preference(zone, found))
 
     def _zones_of(self, type: str) -> list[str]:
         zones = self.listed.get(type, [])
@@ -98,17 +98,19 @@ class Choices:
 
 def suggested(zones: list[ZoneChoice]) -> list[str]:
     """The best, and two to fall back on that are on its continent and cost no more."""
-    if not zones:
-        return []
-    continent = zones[0].name.partition("-")[0]
-    alike = [zone for zone in zones if zone.name.startswith(f"{continent}-") and zone.price == zones[0].price]
-    return [zone.name for zone in alike[:3]]
+    return [zone.name for zone in _alike(zones[0], zones)[:3]] if zones else []
 
 
-def _preference(zone: ZoneChoice) -> tuple[object, ...]:
+def _alike(zone: ZoneChoice, zones: list[ZoneChoice]) -> list[ZoneChoice]:
+    continent = zone.name.partition("-")[0]
+    return [each for each in zones if each.name.startswith(f"{continent}-") and each.price == zone.price]
+
+
+def _preference(zone: ZoneChoice, zones: list[ZoneChoice]) -> tuple[object, ...]:
+    """Among equals, one with more zones to fall back on goes first."""
     avoided = bool(zone.capacity and zone.capacity.avoided)
     had_capacity = bool(zone.capacity and zone.capacity.status == "available")
-    return avoided, zone.price is None, zone.price, not had_capacity, zone.name
+    return avoided, zone.price is None, zone.price, not had_capacity, -len(_alike(zone, zones)), zone.name
 
 
 def _survey(context: Context, project: str) -> dict[str, list[str]]:
