@@ -7,7 +7,6 @@ from pydantic import TypeAdapter
 
 from orchestrator.hooks.mapping import PipelineRun
 from tests.support.hooks import GOOGLE, TEMPLATE, Hooked, proof
-from tests.support.web import Api
 from tpuyard.models.fields import Name
 
 STARTED = json.dumps({"run": "прогон 7", "status": "started"}, indent=2, ensure_ascii=False)
@@ -23,11 +22,10 @@ def test_a_payload_sets_only_the_fields_that_the_hook_names(api):
     assert request["labels"] == {"by": "ci", "team": "nlp"}
 
 
-def test_a_command_is_told_its_key_and_fields(make_lab):
-    lab = make_lab(host_url="http://10.0.0.1:8080")
+def test_a_command_is_told_its_key_and_fields(lab, api):
     fields = {"env.COMMIT": "commit", "env.FILES": "files", "env.ABSENT": "absent"}
     template = TEMPLATE | {"command": "make test", "env": {"MODE": "ci"}}
-    hook = Hooked(Api(lab), key=["run", "status"], fields=fields, template=template)
+    hook = Hooked(api, key=["run", "status"], fields=fields, template=template)
 
     answer = hook.start(run=7, commit="$(reboot)", files=["a", True])
 
