@@ -82,6 +82,7 @@ class Settings(BaseSettings):
     sweep_interval: Span = timedelta(minutes=5)
     call_timeout: Span = timedelta(seconds=30)
     creates_per_minute: int = Field(60, gt=0)
+    use_queues: bool = True
     retention: Span = timedelta(days=400)
 
     service_accounts: Annotated[list[Annotated[str, Tidy]], NoDecode, Commas] = []

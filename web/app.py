@@ -4,7 +4,7 @@ from flask import Flask, request
 from werkzeug.exceptions import BadRequest
 
 from orchestrator.context import Context
-from web import access, health, metrics, openapi, problems
+from web import access, health, metrics, openapi, problems, surveys
 from web import hooks as inbound
 from web.api import (
     actions,
@@ -52,6 +52,7 @@ def create_app(context: Context) -> Flask:
     app.before_request(_check_address)
     app.before_request(access.guard)
     problems.install(app)
+    surveys.install(app)
     openapi.install(app)
     for blueprint in BLUEPRINTS:
         app.register_blueprint(blueprint)

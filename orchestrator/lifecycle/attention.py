@@ -1,15 +1,13 @@
 """What a TPU needs from the service: its queue, how closely its attempts are watched, and its chips."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
 from orchestrator.db.tables.records import AttemptRecord, Phase
+from orchestrator.lifecycle.claims import claims_of
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.model.candidate import Candidate
 from orchestrator.model.clock import LONG_AGO
 from orchestrator.model.resource import Condition
 from orchestrator.model.wakeups import Queue
-from tpuyard.models.request import TpuRequest
 
 
 def update(snapshot: Snapshot) -> None:
@@ -17,15 +15,12 @@ def update(snapshot: Snapshot) -> None:
     tpu.queue = Queue.CREATES if seeking else Queue.URGENT
     for attempt in open_attempts:
         attempt.watch_from = None if tpu.held else _watch_from(snapshot, attempt)
-    may_race_again = not tpu.ending and (seeking or tpu.request.on_preemption != "delete")
-    held = tpu.request.slices * sum(attempt.candidate.chips for attempt in open_attempts)
-    tpu.chips_held = max(held, chips_to_admit(tpu.request, tpu.candidates) if may_race_again else 0)
-
-
-def chips_to_admit(request: TpuRequest, candidates: Sequence[Candidate]) -> int:
-    """The most chips that the request's attempts can hold at once."""
-    largest = sorted((candidate.chips for candidate in candidates), reverse=True)
-    return request.slices * sum(largest[: request.race])
+    if live := snapshot.live:
+        tpu.admitted, tpu.got = (live.candidate.rank,), live.candidate.rank
+    elif seeking:
+        tpu.got = None
+    tpu.claims = claims_of(snapshot)
+    tpu.hedging = any(each.candidate.rank not in tpu.admitted for each in snapshot.in_phase(Phase.WANTED))
 
 
 def _watch_from(snapshot: Snapshot, attempt: AttemptRecord) -> datetime | None:

@@ -57,6 +57,7 @@ class Create(Call[OperationStatus]):
             attempt.candidate.applied_to(tpu.request),
             our_labels(snapshot, attempt.id),
         )
+        self.request.race = tpu.most_attempts  # so its hosts can tell whether they may have a rival
         # During an outage the wait is paused, so what was left of it then is still left.
         since = tpu.outage_since if tpu.outage_since and not tpu.expires_at else snapshot.now
         self.wait = (search_deadline(tpu) or since) - since

@@ -28,6 +28,7 @@ RULES: list[Rule] = [
     expiry.expire,
     search.give_up,
     provision.follow,
+    search.withdraw_hedges,
     preemption.notice_loss,
     health.announce,
     expiry.abandon,

@@ -19,6 +19,7 @@ class Reason(StrEnum):
     CLEANUP_RULE = "cleanup_rule"
     DELETED_OUTSIDE = "deleted_outside"
     NO_CAPACITY = "no_capacity"
+    LIMIT = "limit"
     REJECTED = "rejected"
     UNAUTHENTICATED = "unauthenticated"
     GOOGLE_UNAVAILABLE = "google_unavailable"
@@ -29,6 +30,7 @@ class Reason(StrEnum):
 
 _FAILURES = {
     Reason.NO_CAPACITY,
+    Reason.LIMIT,
     Reason.REJECTED,
     Reason.UNAUTHENTICATED,
     Reason.GOOGLE_UNAVAILABLE,

@@ -51,7 +51,7 @@ def win(snapshot: Snapshot, winner: AttemptRecord) -> Wants:
     if not tpu.ready_at:
         tpu.ready_at = now
         tpu.expires_at = now + timedelta(seconds=tpu.ttl_seconds) if tpu.ttl_seconds else None
-    tpu.failures, tpu.last_answer = 0, None
+    tpu.failures, tpu.last_answer, tpu.admitted = 0, None, (winner.candidate.rank,)
     # A candidate that has just let it down stays last for a replacement, but each gets another chance.
     tpu.setbacks = {
         rank: replace(setback, final=False)
@@ -61,7 +61,16 @@ def win(snapshot: Snapshot, winner: AttemptRecord) -> Wants:
     if job := snapshot.job("provision"):
         snapshot.finish_job(job, JobState.SUCCEEDED)
     yield CapacityReport(winner, "available")
-    yield Event("tpu.ready", f"Ready in {winner.zone}.")
+    yield Event("tpu.ready", f"Ready in {winner.zone}{_what(snapshot, winner)}.")
+
+
+def _what(snapshot: Snapshot, winner: AttemptRecord) -> str:
+    got = winner.candidate
+    return (
+        f", as a {got.accelerator_type} ({got.provisioning_model})"
+        if snapshot.tpu.request.alternatives
+        else ""
+    )
 
 
 def _follow_resource(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> Wants:
@@ -129,11 +138,14 @@ def _wait_in_queue(snapshot: Snapshot, attempt: AttemptRecord, resource: Resourc
     tpu, now = snapshot.tpu, snapshot.now
     if now < (settled_at := attempt.created_at + snapshot.timings.queue_settling):
         yield LookAgain(settled_at)  # from then on it is read less often
+    if resource.condition == Condition.QUEUED and not attempt.queued_at:
+        attempt.queued_at = now
+        yield CapacityReport(attempt, Cause.STOCKOUT, "Requests are waiting in Google's queue.")
     if ahead := leader(snapshot):
         if resource.condition == Condition.QUEUED:  # until it has reached the queue, it may be built at once
             message = f"{ahead.zone} found capacity first."
             yield Confirm(attempt, lambda: attempts.give_up(snapshot, attempt, "lost_race", message))
-    elif untouched_candidates(snapshot):
+    elif len(snapshot.in_phase(Phase.WANTED)) >= tpu.most_attempts and untouched_candidates(snapshot):
         # Leaving a queue loses our place in it, so each round through the candidates stays twice as long.
         rounds = min(tpu.failures // len(tpu.candidates), 16)
         stay = min(FIRST_STAY_IN_QUEUE * 2**rounds, max_wait(tpu.request) / (len(tpu.candidates) + 1))

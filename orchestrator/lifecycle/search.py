@@ -1,9 +1,8 @@
 """When to ask for hardware again, and when to stop looking."""
 
 from collections import defaultdict
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from orchestrator.backends.places import unsuitable_zones
 from orchestrator.db.tables.records import AttemptRecord, Phase
 from orchestrator.lifecycle import attempts, setbacks
 from orchestrator.lifecycle.create import max_wait, search_deadline
@@ -12,7 +11,9 @@ from orchestrator.lifecycle.reads import LastRead, Read, was_tried_since
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import LookAgain, Place, Wants
 from orchestrator.model.candidate import Candidate
+from orchestrator.model.clock import LONG_AGO
 from orchestrator.model.resource import Condition
+from orchestrator.model.waits import LIMITS
 from tpuyard.models.fields import format_duration
 
 
@@ -21,9 +22,34 @@ def usable_candidates(snapshot: Snapshot) -> list[Candidate]:
 
 
 def untouched_candidates(snapshot: Snapshot) -> list[Candidate]:
-    """Those that we could ask for, and have no open attempt of."""
+    """Those that we could ask for now, and have no open attempt of."""
     occupied = {attempt.candidate.rank for attempt in snapshot.open_attempts}
-    return [each for each in usable_candidates(snapshot) if each.rank not in occupied]
+    return [
+        each for each in usable_candidates(snapshot) if each.rank not in occupied and is_due(snapshot, each)
+    ]
+
+
+def is_due(snapshot: Snapshot, candidate: Candidate) -> bool:
+    """Whether the search has lasted as long as the candidate's `after` asks."""
+    return not candidate.after_seconds or _due_at(snapshot, candidate) <= snapshot.now
+
+
+def _due_at(snapshot: Snapshot, candidate: Candidate) -> datetime:
+    tpu = snapshot.tpu
+    began = tpu.wait_until - max_wait(tpu.request) if tpu.wait_until else snapshot.now
+    return began + timedelta(seconds=candidate.after_seconds)
+
+
+def start_waiting(snapshot: Snapshot) -> LookAgain:
+    """Starts the clock of `max_wait`, unless it runs already."""
+    tpu = snapshot.tpu
+    if not tpu.wait_until:
+        tpu.wait_until = snapshot.now + max_wait(tpu.request)
+        if not tpu.warned:  # a replacement's owner is still owed the downtime since their warning
+            snapshot.take_downtime()
+    return LookAgain(
+        tpu.wait_until if snapshot.now < tpu.wait_until else snapshot.now + snapshot.timings.longest_retry
+    )
 
 
 def is_building(attempt: AttemptRecord) -> bool:
@@ -33,11 +59,11 @@ def is_building(attempt: AttemptRecord) -> bool:
 
 
 def leader(snapshot: Snapshot) -> AttemptRecord | None:
-    """The attempt of a race that has left Google's queue to be built, unless that is taking too long.
+    """The one of several attempts that has left Google's queue to be built, unless that is taking too long.
 
     While there is one, another would only take capacity from somebody else, and bill until it can be deleted.
     """
-    for attempt in snapshot.in_phase(Phase.WANTED) if snapshot.tpu.request.race > 1 else ():
+    for attempt in snapshot.in_phase(Phase.WANTED) if snapshot.tpu.most_attempts > 1 else ():
         building = attempt.resource and attempt.resource.condition == Condition.BUSY
         if building and attempt.admitted_at and snapshot.now < lead_ends_at(snapshot, attempt):
             return attempt
@@ -53,9 +79,6 @@ def give_up(snapshot: Snapshot) -> Wants:
     tpu = snapshot.tpu
     if not snapshot.seeking:
         return
-    if not tpu.wait_until:  # the search has yet to begin
-        for zone, why in unsuitable_zones(tpu.request).items():
-            setbacks.rule_out(snapshot, [each for each in tpu.candidates if each.zone == zone], why)
     if not snapshot.in_phase(Phase.WANTED) and not usable_candidates(snapshot):
         yield from end(snapshot, Reason.REJECTED, f"No zone will take it. {_refusals(snapshot)}")
     elif tpu.wait_until and not tpu.expires_at:
@@ -100,6 +123,8 @@ def _after_max_wait(snapshot: Snapshot, waited_until: datetime) -> Wants:
         yield from end(snapshot, Reason(tpu.outage), message.strip())
     elif tpu.outage:  # the wait is paused, and a read that works ends the pause
         yield from (Read(attempt) for attempt in wanted if attempt.operation_id or attempt.seen)
+    elif not wanted and tpu.waits and all(wait.kind in LIMITS for wait in tpu.waits):
+        yield from end(snapshot, Reason.LIMIT, f"No room came free under its limit within {waited}.")
     elif not any(map(is_building, wanted)):
         reason = Reason.PREEMPTED if tpu.ready_at else Reason.NO_CAPACITY
         yield from end(snapshot, reason, f"No capacity came within {waited}. {answer}".strip())
@@ -124,7 +149,7 @@ def ask(snapshot: Snapshot) -> Wants:
     if ahead := leader(snapshot):
         yield LookAgain(lead_ends_at(snapshot, ahead))
         return
-    if len(wanted) >= tpu.request.race or (deadline and deadline <= now and not tpu.outage):
+    if len(wanted) >= tpu.most_attempts or (deadline and deadline <= now and not tpu.outage):
         return
 
     # What is left of earlier attempts holds quota, so it goes first, unless its deletion is stuck.
@@ -137,7 +162,32 @@ def ask(snapshot: Snapshot) -> Wants:
     if any(attempt.ready_at for attempt in remains):
         return
     occupied = {attempt.candidate.rank for attempt in wanted + remains}
+    free = [each for each in usable_candidates(snapshot) if each.rank not in occupied]
     if tpu.retry_at and now < tpu.retry_at:
         yield LookAgain(tpu.retry_at)
-    elif candidates := [each for each in usable_candidates(snapshot) if each.rank not in occupied]:
-        yield Place(candidates)
+    elif not tpu.request.race and (
+        hopes := [at for each in wanted if now < (at := _hoped_for_until(snapshot, each))]
+    ):
+        yield LookAgain(max(hopes))
+    elif free:
+        yield from (LookAgain(_due_at(snapshot, each)) for each in free if not is_due(snapshot, each))
+        due = [each for each in free if is_due(snapshot, each)]
+        yield Place(due) if due else start_waiting(snapshot)
+
+
+def _hoped_for_until(snapshot: Snapshot, attempt: AttemptRecord) -> datetime:
+    """A hedge waits for this: until the attempt is seen in Google's queue, or takes longer than a build."""
+    is_doubtful = attempt.probe_until or (attempt.resource and attempt.resource.condition == Condition.QUEUED)
+    return LONG_AGO if is_doubtful else (attempt.admitted_at or attempt.created_at) + snapshot.timings.build
+
+
+def withdraw_hedges(snapshot: Snapshot) -> Wants:
+    """Gives up the hedges whose room an admitted request needs. One that is being built may still win."""
+    tpu = snapshot.tpu
+    if not tpu.must_withdraw:
+        return
+    tpu.must_withdraw = False
+    ahead = leader(snapshot)
+    for attempt in snapshot.in_phase(Phase.WANTED):
+        if attempt.candidate.rank not in tpu.admitted and attempt is not ahead:
+            yield from attempts.give_up(snapshot, attempt, "withdrawn", "Another request needs the room.")

@@ -10,8 +10,9 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import CapacityReport, Want
 from orchestrator.model import hardware
 from orchestrator.model.candidate import Candidate
-from orchestrator.model.failure import OUTAGES, Cause, Failure
+from orchestrator.model.failure import OUTAGES, PASSING, Cause, Failure
 
+_NOT_THE_QUEUES_FAULT = (*PASSING, Cause.NAME_TAKEN, Cause.STOCKOUT, Cause.UNREACHABLE, Cause.NOT_IN_ZONE)
 _REFUSED_IN_ZONE = (Cause.NOT_IN_ZONE, Cause.REFUSED, Cause.NOT_FOUND)
 _REFUSED_IN_REGION = (Cause.NOT_IN_REGION, Cause.REFUSED_IN_REGION)
 
@@ -26,6 +27,8 @@ def fail(snapshot: Snapshot, attempt: AttemptRecord, failure: Failure) -> list[W
     tpu.last_answer = f"{attempt.zone}: {message}"
     if cause == Cause.RATE_LIMIT:
         return wants  # placement slows down, and the zone is not to blame
+    if candidate.queued and candidate.may_queue and cause not in _NOT_THE_QUEUES_FAULT:
+        return [*wants, CapacityReport(attempt, Cause.QUEUE_REFUSED)]
     if cause == Cause.REJECTED:
         return wants + end(snapshot, Reason.REJECTED, f"Google refused it in {tpu.last_answer}")
     if cause in _REFUSED_IN_ZONE or cause in _REFUSED_IN_REGION:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from orchestrator.db.tables.records import AttemptRecord, Phase
 from orchestrator.lifecycle import ownership
 from orchestrator.lifecycle.actions import ACTIONS
-from orchestrator.lifecycle.search import is_building
+from orchestrator.lifecycle.search import is_building, is_due, usable_candidates
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.model.failure import Cause
 from orchestrator.model.resource import Condition, Resource, Trouble
-from orchestrator.model.waits import WaitKind
+from orchestrator.model.waits import LIMITS, WaitKind
 from tpuyard.models.fields import format_duration
 from tpuyard.models.tpus import State
 
@@ -56,6 +56,8 @@ def describe(snapshot: Snapshot) -> None:
 def _deleting(snapshot: Snapshot) -> Status:
     tpu, left = snapshot.tpu, snapshot.open_attempts
     message = f"{tpu.ending_message} Waiting for Google to remove it."
+    if any(attempt.waits_for_build for attempt in left):
+        message = f"{tpu.ending_message} Google cannot delete it until it has finished building it."
     unsure = next(
         (each for each in left if ownership.may_land_until(snapshot, each) and not each.resource), None
     )
@@ -117,12 +119,18 @@ def _seeking(snapshot: Snapshot, wanted: list[AttemptRecord]) -> Status:
         return Status(State.PENDING, failing.last_cause, _OUTAGES[failing.last_cause], answer, retry_at)
     if wanted:
         return Status(State.PENDING, "asking", f"Asking {(failing or wanted[0]).zone}.", answer, retry_at)
-    if zones := [wait.zone for wait in tpu.waits if wait.kind == WaitKind.CAPACITY]:
+    if tpu.waits and all(wait.kind in LIMITS for wait in tpu.waits):
+        message = f"Waiting for room under {' or '.join(wait.about for wait in tpu.waits)}."
+        return Status(State.PENDING, "limit", message, tpu.last_answer)
+    if zones := list(dict.fromkeys(wait.zone for wait in tpu.waits if wait.kind == WaitKind.CAPACITY)):
         message = f"Waiting for capacity in {', '.join(zones)}."
         return Status(State.PENDING, "no_capacity", message, tpu.last_answer, tpu.next_try_at)
     if tpu.waits:
         message = "Waiting its turn, to keep within the project's rate of creates."
         return Status(State.PENDING, "paced", message, tpu.last_answer, tpu.next_try_at)
+    if tpu.wait_until and not any(is_due(snapshot, each) for each in usable_candidates(snapshot)):
+        message = "Waiting for the time that its next alternative names with `after`."
+        return Status(State.PENDING, "retrying", message, tpu.last_answer, tpu.due_at)
     if tpu.last_answer:
         message = "Clearing up the last attempt." if snapshot.open_attempts else "Waiting to try again."
         return Status(State.PENDING, "retrying", message, tpu.last_answer, tpu.retry_at or snapshot.now)

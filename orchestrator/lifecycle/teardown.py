@@ -62,6 +62,12 @@ def remove(snapshot: Snapshot) -> Wants:
 
 
 def _delete(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> Wants:
+    waited = attempt.waits_for_build
+    attempt.waits_for_build = resource.refuses_deletion and not resource.billed_nodes
+    if attempt.waits_for_build:
+        return  # the zone's observer sees the build end
+    if waited:
+        attempt.removing_since = snapshot.now
     operation = snapshot.operation(attempt)
     delete = operation if operation and operation.verb == "delete" else None
     if delete and delete.done:  # and yet it is still there

@@ -1,4 +1,4 @@
-"""The one check of a request, an extension or a change against its owner's limits."""
+"""What a user may ask for at all. Whether there is room for it now is for `room`."""
 
 import re
 from collections.abc import Sequence
@@ -6,55 +6,61 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection
 
 from orchestrator.backends.places import resources_named
 from orchestrator.backends.tpu_api.specs import node_message
-from orchestrator.db.tables import people
-from orchestrator.db.tables.columns import AnyRow
-from orchestrator.db.tables.core import tpus
-from orchestrator.db.tables.people import offers, users
 from orchestrator.db.tables.records import TpuRecord
 from orchestrator.db.transaction import Transaction
-from orchestrator.limits import coverage, defaults
+from orchestrator.limits import coverage, defaults, usage
+from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
+from orchestrator.model.candidate import Pool
 from orchestrator.model.errors import Forbidden
 from orchestrator.settings import Settings
 from tpuyard.models.fields import NEVER, format_duration, parse_duration
 from tpuyard.models.people import Limits, Me
 from tpuyard.models.request import TpuRequest
 
-_LIMITS = select(
-    select(users.c.max_chips).where(users.c.name == bindparam("name")).scalar_subquery(),
-    select(users.c.max_ttl).where(users.c.name == bindparam("name")).scalar_subquery(),
-    select(people.defaults.c.max_chips).scalar_subquery(),
-    select(people.defaults.c.max_ttl).scalar_subquery(),
-)
-_LOCK_USER = select(users.c.name).where(users.c.name == bindparam("name")).with_for_update(key_share=True)
-_LOCK_OFFERS = (
-    select(offers.c.id).where(offers.c.id.in_(bindparam("ids"))).order_by(offers.c.id).with_for_update()
-)
-_CHIPS_HELD = select(func.sum(tpus.c.chips_held)).where(
-    tpus.c.owner == bindparam("name"), tpus.c.ended_at.is_(None)
-)
+
+def room_for(connection: Connection, actor: Actor) -> Room:
+    return Room(connection, known_admin=actor.name if actor.is_admin else None)
 
 
-def admit(tx: Transaction, actor: Actor, request: TpuRequest, chips: int, known: Sequence[AnyRow]) -> None:
-    """Refuses what the actor may not have. `known` is every offer."""
+def check_request(tx: Transaction, actor: Actor, request: TpuRequest, room: Room) -> None:
+    """Refuses a request, or one of its alternatives, whose fields the actor may not have."""
     if not actor.may_change(actor.name):
         raise Forbidden("A viewer cannot ask for a TPU.")
-    limits = limits_of(tx.connection, actor)
-    chosen = coverage.deciding(known, request)
-    _check_lifetime(actor, limits, None if request.ttl == NEVER else parse_duration(request.ttl))
-    if limits.max_chips is not None:
-        _check_own_chips(tx, actor, request, chips, limits.max_chips)
-    if not actor.is_admin:
-        _check_offered(tx, request, known, chosen)
-        usual = defaults.get(tx.connection).request
-        _check_borrowed(tx.settings, request, usual)
-        _check_addresses(request, usual)
-        _check_labels(request.labels, usual.get("labels", {}))
-        _check_shared_chips(tx, request, chosen)
+    lifetime = None if request.ttl == NEVER else parse_duration(request.ttl)
+    _check_lifetime(actor, room.allowance(actor.name).max_ttl, lifetime)
+    if actor.is_admin:
+        return
+    if room.is_open and request.project != tx.settings.project:
+        raise Forbidden(
+            f"Members may use only the project {tx.settings.project}, until an offer adds another."
+        )
+    usual = defaults.get(tx.connection).request
+    _check_borrowed(tx.settings, request, usual)
+    _check_addresses(request, usual)
+    _check_labels(request.labels, usual.get("labels", {}))
+
+
+def check_countable(accelerator_type: str) -> None:
+    if not re.fullmatch("[a-z0-9]+-[1-9][0-9]{0,4}", accelerator_type):
+        raise Forbidden(
+            f"The chips of {accelerator_type} cannot be counted against max_chips. "
+            "Name the type by its size, such as v6e-8."
+        )
+
+
+def not_offered(room: Room, pools: Sequence[Pool]) -> Forbidden:
+    """The refusal of pools that differ only in their zone."""
+    first, others = pools[0], "; ".join(map(coverage.describe, room.offers[:5]))
+    return Forbidden(
+        f"No offer covers {first.accelerator_type} ({first.provisioning_model}) "
+        f"in {first.project}/{', '.join(pool.zone for pool in pools)}. "
+        + (f"Offers include {others}." if others else "The last one was removed: ask an admin.")
+    )
 
 
 def admit_extension(tx: Transaction, actor: Actor, tpu: TpuRecord, lifetime: timedelta) -> None:
@@ -62,7 +68,7 @@ def admit_extension(tx: Transaction, actor: Actor, tpu: TpuRecord, lifetime: tim
 
     The limit is that of whoever extends, so an admin can grant more.
     """
-    _check_lifetime(actor, limits_of(tx.connection, actor), lifetime)
+    _check_lifetime(actor, limits_of(tx.connection, actor).max_ttl, lifetime)
 
 
 def admit_change(tx: Transaction, actor: Actor, before: TpuRequest, after: TpuRequest) -> None:
@@ -74,11 +80,8 @@ def admit_change(tx: Transaction, actor: Actor, before: TpuRequest, after: TpuRe
 
 
 def limits_of(connection: Connection, actor: Actor) -> Limits:
-    """The user's own, or else the installation's, which do not bind admins."""
-    chips, ttl, usual_chips, usual_ttl = connection.execute(_LIMITS, {"name": actor.name}).one()
-    if not actor.is_admin:
-        chips, ttl = usual_chips if chips is None else chips, ttl or usual_ttl
-    return Limits(max_chips=chips, max_ttl=None if ttl == NEVER else ttl)
+    allowance = room_for(connection, actor).allowance(actor.name)
+    return Limits(max_chips=allowance.max_chips, max_ttl=allowance.max_ttl)
 
 
 def me(connection: Connection, actor: Actor, settings: Settings) -> Me:
@@ -86,15 +89,10 @@ def me(connection: Connection, actor: Actor, settings: Settings) -> Me:
         name=actor.name,
         role=actor.role,
         **limits_of(connection, actor).model_dump(),
-        chips_held=_chips_held(connection, actor),
+        chips_held=usage.by_owner(usage.read(connection))[actor.name],
         project=settings.project,
         service_accounts=settings.service_accounts,
     )
-
-
-def is_open(connection: Connection, known: Sequence[object]) -> bool:
-    """Whether members may ask for anything in the default project, as they may until the first offer."""
-    return not known and not defaults.offer_was_removed(connection)
 
 
 def check_project(connection: Connection, actor: Actor, project: str, settings: Settings) -> None:
@@ -105,61 +103,10 @@ def check_project(connection: Connection, actor: Actor, project: str, settings: 
         raise Forbidden(f"No offer covers the project {project}.")
 
 
-def _check_lifetime(actor: Actor, limits: Limits, lifetime: timedelta | None) -> None:
-    if limits.max_ttl and (lifetime is None or lifetime > parse_duration(limits.max_ttl)):
+def _check_lifetime(actor: Actor, max_ttl: str | None, lifetime: timedelta | None) -> None:
+    if max_ttl and (lifetime is None or lifetime > parse_duration(max_ttl)):
         asked = f"live for {format_duration(lifetime)} in all" if lifetime else "never expire"
-        raise Forbidden(f"The TPU would {asked}, and the max_ttl of {actor.name} is {limits.max_ttl}.")
-
-
-def _check_own_chips(tx: Transaction, actor: Actor, request: TpuRequest, chips: int, limit: int) -> None:
-    _check_countable(request)
-    # The sum is a statement of its own, so that it sees what the lock's last holder committed.
-    tx.connection.execute(_LOCK_USER, {"name": actor.name})
-    held = _chips_held(tx.connection, actor)
-    if held + chips > limit:
-        raise Forbidden(
-            f"This needs {chips} chips, counting slices and races. "
-            f"{actor.name} holds {held}, and their max_chips is {limit}."
-        )
-
-
-def _check_shared_chips(tx: Transaction, request: TpuRequest, chosen: dict[str, AnyRow]) -> None:
-    demand = coverage.demand(chosen, request)
-    if not (capped := [offer for offer in demand if offer.max_chips is not None]):
-        return
-    _check_countable(request)
-    ids = [offer.id for offer in capped]
-    tx.connection.execute(_LOCK_OFFERS, {"ids": ids})
-    held = coverage.held(tx.connection, ids)
-    for offer in capped:
-        if held[offer.id] + demand[offer] > offer.max_chips:
-            raise Forbidden(
-                f"This needs {demand[offer]} chips of the offer of {coverage.describe(offer)}. "
-                f"{held[offer.id]} are held, and its max_chips is {offer.max_chips}."
-            )
-
-
-def _check_countable(request: TpuRequest) -> None:
-    if not re.fullmatch("[a-z0-9]+-[1-9][0-9]{0,4}", request.accelerator_type):
-        raise Forbidden(
-            f"The chips of {request.accelerator_type} cannot be counted against max_chips. "
-            "Name the type by its size, such as v6e-8."
-        )
-
-
-def _check_offered(
-    tx: Transaction, request: TpuRequest, known: Sequence[AnyRow], chosen: dict[str, AnyRow]
-) -> None:
-    if is_open(tx.connection, known):
-        if request.project != (project := tx.settings.project):
-            raise Forbidden(f"Members may use only the project {project}, until an offer adds another.")
-    elif uncovered := [zone for zone in request.zones if zone not in chosen]:
-        others = "; ".join(map(coverage.describe, known[:5]))
-        raise Forbidden(
-            f"No offer covers {request.accelerator_type} ({request.provisioning_model}) "
-            f"in {request.project}/{', '.join(uncovered)}. "
-            + (f"Offers include {others}." if known else "The last one was removed: ask an admin.")
-        )
+        raise Forbidden(f"The TPU would {asked}, and the max_ttl of {actor.name} is {max_ttl}.")
 
 
 def _check_labels(labels: dict[str, str], fixed: dict[str, str]) -> None:
@@ -191,7 +138,3 @@ def _is_inside(name: str, project: str) -> bool:
     """Whether a resource's name, path or address can only mean something in that project."""
     path = name.removeprefix("https://www.googleapis.com/compute/v1/").removeprefix(f"projects/{project}/")
     return bool(re.fullmatch(r"((global|regions|zones|locations)/([\w-]+/)+)?[\w-]+", path, re.ASCII))
-
-
-def _chips_held(connection: Connection, actor: Actor) -> int:
-    return int(connection.scalar(_CHIPS_HELD, {"name": actor.name}) or 0)

@@ -1,16 +1,16 @@
 """Offers: what members may ask for, how much of it, and at what price."""
 
+from collections import Counter
 from fnmatch import fnmatchcase
 
 from sqlalchemy import Connection, select
 
 from orchestrator.accounts import audit
 from orchestrator.db import paging
-from orchestrator.db.database import lock_table
 from orchestrator.db.tables.people import offers
 from orchestrator.db.transaction import Transaction
-from orchestrator.limits import defaults
-from orchestrator.limits.coverage import PATTERNS, describe, held, recount
+from orchestrator.limits import defaults, room, usage
+from orchestrator.limits.coverage import PATTERNS, describe, everything
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, Invalid, NotFound
 from tpuyard.models.fields import PROVISIONING_MODELS
@@ -21,14 +21,14 @@ from tpuyard.models.tpus import Page
 
 def get(connection: Connection, offer_id: str) -> Offer:
     if row := connection.execute(select(offers).filter_by(id=offer_id)).first():
-        return Offer(**row._asdict(), chips_held=held(connection, [row.id])[row.id])
+        return Offer(**row._asdict(), chips_held=_chips_held(connection)[row.id])
     raise NotFound(f"There is no offer {offer_id[:80]!r}.")
 
 
 def page(connection: Connection, wanted: PageQuery) -> Page[Offer]:
     """Newest first."""
     rows = connection.execute(paging.newest_first(select(offers), offers.c.id, wanted)).all()
-    chips = held(connection, [row.id for row in rows])
+    chips = _chips_held(connection)
     found = [Offer(**row._asdict(), chips_held=chips[row.id]) for row in rows]
     return paging.page(found, wanted, lambda offer: offer.id)
 
@@ -37,7 +37,6 @@ def create(tx: Transaction, actor: Actor, fields: NewOffer) -> Offer:
     _begin_change(tx, actor)
     offer_id = tx.new_id("off")
     tx.connection.execute(offers.insert().values(id=offer_id, **_checked(tx, offer_id, fields)))
-    recount(tx)
     return _saved(tx, actor, offer_id, "added")
 
 
@@ -49,8 +48,6 @@ def change(tx: Transaction, actor: Actor, offer_id: str, fields: NewOffer) -> Of
     changed = {name: value for name, value in after.items() if value != before[name]}
     if changed:
         tx.connection.execute(offers.update().filter_by(id=offer_id).values(changed))
-    if changed.keys() & PATTERNS:
-        recount(tx)
     return _saved(tx, actor, offer_id, "changed")
 
 
@@ -59,14 +56,16 @@ def remove(tx: Transaction, actor: Actor, offer_id: str) -> None:
     offer = get(tx.connection, offer_id)
     tx.connection.execute(offers.delete().filter_by(id=offer_id))
     defaults.note_offer_removed(tx.connection)
-    recount(tx)
     audit.record(tx, "offer.removed", f"Removed the offer of {describe(offer)}.", actor)
+
+
+def _chips_held(connection: Connection) -> Counter[str]:
+    return usage.by_offer(usage.read(connection), everything(connection))
 
 
 def _begin_change(tx: Transaction, actor: Actor) -> None:
     actor.require_admin()
-    # A request that read the old offers must commit before the recount, or no offer would count its TPU.
-    lock_table(tx.connection, offers)
+    room.lock(tx.connection)
 
 
 def _checked(tx: Transaction, offer_id: str, fields: NewOffer) -> dict[str, object]:

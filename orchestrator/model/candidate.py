@@ -1,6 +1,6 @@
 """One way to serve a request."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from tpuyard.models.request import TpuRequest
@@ -36,6 +36,12 @@ class Candidate:
     api: str = TPU_API
     queued: bool = False
     """Whether it waits for capacity in Google's queue, rather than being refused."""
+    may_queue: bool = False
+    """Whether we may choose that queue for an attempt, since the request leaves it to us."""
+    after_seconds: float = 0
+    """It is not asked for until the search has lasted this long."""
+    overrides: dict[str, str | None] = field(default_factory=dict)
+    """The other fields of the request that its alternative changes, such as the network."""
 
     @property
     def pool(self) -> Pool:
@@ -44,7 +50,7 @@ class Candidate:
     def applied_to(self, request: Request) -> Request:
         """The request, as if it had asked for this candidate alone."""
         own = {name: value for name, value in vars(self).items() if name in _REQUEST_FIELDS}
-        return request.model_copy(update=own | {"zones": [self.zone]})
+        return request.model_copy(update=own | self.overrides | {"zones": [self.zone], "alternatives": []})
 
 
 _REQUEST_FIELDS = frozenset(TpuRequest.model_fields)

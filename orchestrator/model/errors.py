@@ -40,6 +40,10 @@ class Invalid(Refusal):
         super().__init__("; ".join(f"{field}: {problem}" for field, problem in errors.items()))
         self.errors = errors
 
+    def under(self, path: str) -> "Invalid":
+        """The same, for fields that stand in a part of a larger body."""
+        return Invalid({f"{path}{field}": problem for field, problem in self.errors.items()})
+
 
 class CloudRefused(Refusal):
     """Google said no to the service itself, which the caller cannot mend."""

@@ -9,6 +9,7 @@ class Cause(StrEnum):
     TRANSIENT = "transient"
     RATE_LIMIT = "rate_limit"
     NAME_TAKEN = "name_taken"
+    QUEUE_REFUSED = "queue_refused"  # a queue that we chose ourselves, so a plain create comes next
     # Try again here, and blame no zone.
     UNAUTHENTICATED = "unauthenticated"
     UNAVAILABLE = "google_unavailable"

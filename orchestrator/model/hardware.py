@@ -36,6 +36,11 @@ def cores(accelerator_type: str) -> int:
     return int(size) if size.isdecimal() and len(size) < 6 else 1
 
 
+def is_pod(accelerator_type: str) -> bool:
+    """Whether a slice has several hosts. Whichever way a type counts, one host holds up to eight."""
+    return cores(accelerator_type) > 8
+
+
 def type_of(family: str, chips: int) -> str:
     return f"{family}-{chips * FAMILIES.get(family, _UNHEARD_OF).cores_per_chip}"
 

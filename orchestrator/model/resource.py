@@ -93,6 +93,8 @@ class Resource:
     failure: Failure | None = None
     ended_by_user: bool = False
     trouble: Trouble | None = None
+    refuses_deletion: bool = False
+    """Whether Google is building it, and will not delete it until that is done."""
     ends_at: datetime | None = None
     """When Google ends it, whatever we do."""
 

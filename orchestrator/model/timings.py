@@ -31,10 +31,15 @@ class Timings:
     """How long one worker has the right to call Google for a TPU."""
     landing_window: timedelta
     """How long after it was sent an unanswered create may still make something."""
+    overtaking: timedelta = timedelta(minutes=10)
+    """How long small requests may overtake the head of a waitlist, before chips are saved for it."""
 
     # Google's pace. These do not shrink when we poll more often.
     refusal: timedelta = timedelta(seconds=30)
     """How long a zone usually takes to say that it has no capacity."""
+    slowest_refusal: timedelta = timedelta(minutes=15)
+    queue_refusal: timedelta = timedelta(minutes=1)
+    """How long we make plain creates after Google's queue has refused a request."""
     queue_settling: timedelta = timedelta(seconds=30)
     """A request that is still in Google's queue after this may be there for hours."""
     build: timedelta = timedelta(minutes=5)

@@ -1,13 +1,17 @@
 """What a TPU can wait for in line with others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
 class WaitKind(StrEnum):
-    CAPACITY = "capacity"
+    CAPACITY = "capacity"  # its turn to try a pool that is out
     RATE = "rate"  # its turn under the project's rate limit for creates
-    SPARE_RATE = "spare_rate"  # the same, for a further attempt of a TPU that has one
+    OWN_LIMIT = "own_limit"  # room under its owner's max_chips
+    OFFER = "offer"  # room under an offer's
+
+
+LIMITS = (WaitKind.OWN_LIMIT, WaitKind.OFFER)
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,18 @@ class Wait:
     """Names one waitlist. Fields that do not apply to its kind are empty."""
 
     kind: WaitKind
-    project: str
+    project: str = ""
     zone: str = ""
     accelerator_type: str = ""
     provisioning_model: str = ""
+    subject: str = ""
+    """The owner's name, or the offer's id."""
+    spare: bool = False
+    """Whether it is for a further attempt of a TPU that has one. First attempts go before all of those."""
+    chips: int = field(default=0, compare=False)
+    """How much room the TPU needs under a limit."""
+    about: str = field(default="", compare=False)
+    """That limit, in words."""
+
+
+WAITLIST_KEY = ("kind", "project", "zone", "accelerator_type", "provisioning_model", "subject", "spare")

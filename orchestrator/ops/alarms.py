@@ -28,6 +28,7 @@ _STUCK = (
     select(*attempts.c["id", "tpu_id", "name", "zone", "removing_since", "last_answer"], tpus.c.owner)
     .join(tpus)
     .where(attempts.c.removing_since <= bindparam("before"), ~tpus.c.held)
+    .where(~attempts.c.waits_for_build | (attempts.c.removing_since <= bindparam("long_before")))
     .order_by(attempts.c.removing_since, attempts.c.id)
     .limit(MOST_STUCK)
 )
@@ -129,7 +130,10 @@ def _stopped_sweeps(
 
 
 def _stuck_deletions(connection: Connection, now: datetime, settings: Settings) -> Iterator[Alarm]:
-    for stuck in connection.execute(_STUCK, {"before": now - settings.timings.stuck_deletion}):
+    for stuck in connection.execute(
+        _STUCK,
+        {"before": now - settings.timings.stuck_deletion, "long_before": now - settings.timings.build_grace},
+    ):
         message = (
             f"Deleting {stuck.owner}'s {stuck.name} in {stuck.zone} has taken "
             f"{format_duration(now - stuck.removing_since)}, and it may still be billing."

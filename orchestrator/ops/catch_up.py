@@ -1,6 +1,7 @@
 """Brings one restored TPU up to date with what Google shows of the time after the backup."""
 
 import re
+from dataclasses import replace
 
 from orchestrator.backends import kinds
 from orchestrator.db.tables.records import Phase
@@ -61,8 +62,9 @@ def _candidate_of(snapshot: Snapshot, found: Found) -> Candidate | None:
     address, resource = found
     pool = Pool(address.project, address.zone, resource.accelerator_type, resource.provisioning_model)
     queued = kinds.KINDS[address.kind].queued
+    alike = (each for each in snapshot.tpu.candidates if each.pool == pool)
     return next(
-        (each for each in snapshot.tpu.candidates if (each.pool, each.queued) == (pool, queued)), None
+        (replace(each, queued=queued) for each in alike if each.may_queue or each.queued == queued), None
     )
 
 

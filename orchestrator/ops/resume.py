@@ -52,9 +52,9 @@ def look_at_google(context: Context) -> CloudView:
     here: dict[tuple[str, str], list[AttemptRecord]] = {}
     with context.database.read() as connection:
         for snapshot in _held(UnitOfWork(context, connection)):
-            for zone in snapshot.tpu.request.zones:
-                here.setdefault((snapshot.tpu.project, zone), []).extend(
-                    each for each in snapshot.open_attempts if each.zone == zone
+            for project, zone in _places(snapshot):
+                here.setdefault((project, zone), []).extend(
+                    a for a in snapshot.open_attempts if (a.project, a.zone) == (project, zone)
                 )
     view = CloudView()
     for (project, zone), open_attempts in sorted(here.items()):
@@ -123,6 +123,10 @@ def resume(context: Context, view: CloudView, actor: object) -> int | None:
             tx, "installation.resumed", f"Resumed after a restore. TPUs that were held: {len(held)}.", actor
         )
     return len(held)
+
+
+def _places(snapshot: Snapshot) -> list[tuple[str, str]]:
+    return list(dict.fromkeys((each.project, each.zone) for each in snapshot.tpu.candidates))
 
 
 def _held(tx: UnitOfWork) -> list[Snapshot]:
@@ -202,6 +206,6 @@ def _risks(snapshot: Snapshot, view: CloudView, rule_names: list[str]) -> Iterat
         attempt.resource for attempt in snapshot.in_phase(Phase.WANTED)
     ):
         yield "asks Google for hardware, though it may have been served or deleted since."
-        for zone in tpu.request.zones:
-            if error := view.unread.get((tpu.project, zone)):
+        for project, zone in _places(snapshot):
+            if error := view.unread.get((project, zone)):
                 yield f"may have hardware in {zone}, which could not be read. {error}"

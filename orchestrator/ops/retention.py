@@ -9,17 +9,14 @@ from orchestrator.context import Context
 from orchestrator.db.installation import restored_at
 from orchestrator.db.tables.core import attempts, callbacks, events, tpus
 from orchestrator.db.tables.hooks import deliveries
-from orchestrator.db.tables.people import claims
+from orchestrator.db.tables.people import usage
 from orchestrator.model.ids import id_floor
 
 BATCH = 200
 
 _STILL_OPEN = exists().where(attempts.c.tpu_id == tpus.c.id, attempts.c.closed_at.is_(None))
 _UNDELIVERED = exists().where(callbacks.c.tpu_id == tpus.c.id, callbacks.c.due_at.is_not(None))
-# They count for nothing, and would slow down every count of an offer's chips.
-_DROP_ENDED_CLAIMS = claims.delete().where(
-    select(tpus.c.ended_at).where(tpus.c.id == claims.c.tpu_id).scalar_subquery().is_not(None)
-)
+_DROP_UNUSED = usage.delete().filter_by(reserved=0, held=0, spare=0)
 
 # What is old in each table. A TPU takes its jobs, operations, labels, events and callbacks with it.
 OLD: dict[Table, Callable[[datetime], ColumnElement[bool]]] = {
@@ -36,7 +33,7 @@ def prune(context: Context) -> None:
             pass
     with context.database.write() as connection:
         if not restored_at(connection):
-            connection.execute(_DROP_ENDED_CLAIMS)
+            connection.execute(_DROP_UNUSED)
 
 
 def _prune_batch(context: Context, table: Table, old: ColumnElement[bool]) -> bool:

@@ -1,4 +1,4 @@
-"""The capacity memory: what we last saw of each pool. While one is out, one request at a time probes it."""
+"""The capacity memory: what we last saw of each pool, and so how many requests may try it now."""
 
 from datetime import datetime, timedelta
 from random import Random
@@ -9,8 +9,10 @@ from orchestrator.model.clock import backoff
 from orchestrator.model.failure import Cause
 from orchestrator.model.timings import Timings
 
+UNKNOWN = "unknown"
 # The longest time from one probe to the next, in poll intervals. One probe serves everybody who waits.
 PROBE_PAUSES = {Cause.STOCKOUT: 4, Cause.QUOTA: 15, Cause.UNREACHABLE: 15}
+SCOUTS = 4  # of a crowd, go into a queue that we know nothing of, and the others wait for their word
 
 
 def is_out(memory: CapacityRecord, now: datetime, timings: Timings) -> bool:
@@ -22,29 +24,53 @@ def is_promising(memory: CapacityRecord, now: datetime, timings: Timings) -> boo
     return memory.status == "available" and now - memory.seen_at < timings.capacity_memory
 
 
-def start_probe(memory: CapacityRecord, now: datetime, timings: Timings) -> datetime:
-    """Keeps the others waiting. Returns the time by which the pool would have said no again."""
-    refused_by = now + max(timedelta(seconds=memory.answer_seconds), timings.refusal) + timings.poll
-    memory.asked_at, memory.retry_at = now, refused_by + timings.wakeup_retry
-    return refused_by
+def is_being_scouted(memory: CapacityRecord, now: datetime) -> bool:
+    return memory.scouts >= SCOUTS and now < memory.retry_at
 
 
-def learn(
-    memory: CapacityRecord, report: CapacityReport, now: datetime, timings: Timings, random: Random
-) -> None:
-    attempt = report.attempt
-    if attempt.created_at < memory.asked_at:
+def takes_queued(memory: CapacityRecord, now: datetime) -> bool:
+    """Whether the pool's queue has not lately refused one of ours, as it does when its quota is used up."""
+    return not memory.queue_refused_until or memory.queue_refused_until <= now
+
+
+def start_queued(memory: CapacityRecord, now: datetime, timings: Timings) -> None:
+    memory.queued_at = now
+    if not (is_out(memory, now, timings) or is_promising(memory, now, timings)):
+        memory.scouts, memory.retry_at = memory.scouts + 1, now + timings.queue_settling
+
+
+def start_probe(memory: CapacityRecord, now: datetime, timings: Timings, random: Random) -> datetime:
+    """Keeps the next probe waiting a little. Returns the time by which the pool would have said no again."""
+    longest = PROBE_PAUSES[Cause(memory.status)] * timings.poll
+    memory.retry_at = now + backoff(memory.failed_probes + 1, timings.poll, longest, random)
+    slowest = timedelta(seconds=memory.answer_seconds)
+    if slowest > timings.refusal + 3 * timings.poll:  # here a create's age proves nothing
+        return now + timings.build_grace
+    return now + max(slowest, timings.refusal) + timings.poll
+
+
+def learn(memory: CapacityRecord, report: CapacityReport, now: datetime, timings: Timings) -> None:
+    attempt, memory.scouts = report.attempt, 0
+    if report.status == Cause.QUEUE_REFUSED:
+        memory.queue_refused_until = now + timings.queue_refusal
         return
-    memory.status, memory.message = report.status, report.message
-    memory.asked_at, memory.seen_at, memory.retry_at = attempt.created_at, now, now
-    if report.status not in PROBE_PAUSES:
-        memory.failed_probes = 0
+    # A create meets the capacity of the moment at which it is sent, and a queue shows that of now.
+    asked_at = (attempt.admitted_at or now) if attempt.candidate.queued else attempt.created_at
+    if report.status in PROBE_PAUSES and not attempt.candidate.queued:
+        took = min(now - attempt.created_at, timings.slowest_refusal).total_seconds()
+        memory.answer_seconds = max(took, 0.9 * memory.answer_seconds)
+    if asked_at < memory.asked_at:
+        if memory.status == report.status:
+            memory.seen_at = now
         return
-    memory.failed_probes = memory.failed_probes + 1 if attempt.probe_until else 1
-    pause = backoff(
-        memory.failed_probes, timings.poll, PROBE_PAUSES[Cause(report.status)] * timings.poll, random
+    if not is_out(memory, now, timings) or report.status not in PROBE_PAUSES:
+        memory.retry_at, memory.failed_probes = now, 0
+    memory.status, memory.message, memory.asked_at, memory.seen_at = (
+        report.status,
+        report.message,
+        asked_at,
+        now,
     )
-    memory.retry_at = max(now, attempt.created_at + pause)
-    # Neither a long stay in a queue nor our own downtime says how quickly a zone answers.
-    took = min(now - attempt.created_at, 2.5 * timings.refusal).total_seconds()
-    memory.answer_seconds = max(took, 0.9 * memory.answer_seconds)
+    if report.status in PROBE_PAUSES:
+        memory.failed_probes += 1
+        memory.retry_at = max(memory.retry_at, asked_at + timings.poll)

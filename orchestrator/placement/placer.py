@@ -1,208 +1,242 @@
-"""Choosing the candidate of a TPU's next attempt, or the waitlist on which it waits for one."""
+"""Choosing the candidate of a TPU's next attempt, or the waitlists on which it waits for one."""
 
 from collections.abc import Callable, Collection
+from dataclasses import astuple, replace
 from datetime import datetime
+from functools import cached_property
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, select
 
 from orchestrator.db.tables.core import tpus
 from orchestrator.db.tables.placement import CapacityRecord, RateLimitRecord, capacity
 from orchestrator.db.tables.records import Phase
 from orchestrator.db.transaction import Transaction
 from orchestrator.lifecycle import attempts, setbacks
-from orchestrator.lifecycle.create import max_wait, start_attempt
+from orchestrator.lifecycle.create import start_attempt
+from orchestrator.lifecycle.search import start_waiting
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import CapacityReport, LookAgain, Want
+from orchestrator.limits import room
+from orchestrator.limits.room import Room
 from orchestrator.model.candidate import Candidate, Pool
 from orchestrator.model.clock import LONG_AGO
 from orchestrator.model.failure import OUTAGES, Cause
-from orchestrator.model.ids import id_floor
-from orchestrator.model.waits import Wait, WaitKind
+from orchestrator.model.waits import LIMITS, Wait, WaitKind
 from orchestrator.placement import builds, rate_limit, waitlist, zones
 from orchestrator.placement import capacity as memories
+from orchestrator.placement.turns import Turns
 
 _MEMORIES = select(capacity).where(
     *(capacity.c[name] == bindparam(name) for name in ("project", "accelerator_type", "provisioning_model"))
 )
-_NEWCOMERS = select(func.count()).where(
-    tpus.c.id >= bindparam("since"),
-    tpus.c.id.not_in(bindparam("placed")),
-    tpus.c.project == bindparam("of"),
-    tpus.c.wait_until.is_(None),
-    tpus.c.ready_at.is_(None),
-    tpus.c.ending.is_(None),
+_WITHDRAW = tpus.update().where(
+    tpus.c.id.in_(select(tpus.c.id).where(tpus.c.id.in_(bindparam("ids"))).with_for_update(skip_locked=True))
 )
 
 
 class Placer:
-    """Places the TPUs of one transaction, oldest first. What they share is read once and written once."""
+    """Places the TPUs of one transaction. What they share is read once and written once."""
 
     def __init__(self, tx: Transaction, tpu_ids: Collection[str]) -> None:
-        self._tx, self._timings, self._tpu_ids = tx, tx.settings.timings, tpu_ids
-        self._limits: dict[str, RateLimitRecord] = {}
+        self._tx, self._now, self._timings, self._tpu_ids = tx, tx.now, tx.settings.timings, tpu_ids
+        self._rates: dict[str, RateLimitRecord] = {}
         self._memories: dict[tuple[str, str, str], dict[str, CapacityRecord]] = {}
-        self._first: dict[Wait, str | None] = {}
-        self._placed: list[str] = []
         self._zones: dict[tuple[str, str, str], None] = {}
+        self._withdrawing: list[str] = []
+        self._is_locked = False
 
     def save(self) -> None:
-        learned = [memory for by_zone in self._memories.values() for memory in by_zone.values()]
-        self._tx.changes.save([*self._limits.values(), *learned])
+        known = [each for by_zone in self._memories.values() for each in by_zone.values()]
+        self._tx.changes.save(
+            [*self._rates.values(), *(each for each in known if each.seen_at > LONG_AGO or each.queued_at)]
+        )
         for zone in self._zones:
             zones.watch(self._tx.connection, *zone)
+        if self._withdrawing:
+            self._tx.connection.execute(
+                _WITHDRAW, {"ids": self._withdrawing, "must_withdraw": True, "due_at": self._now}
+            )
 
     def learn(self, snapshot: Snapshot, report: CapacityReport) -> None:
-        tx, pool = self._tx, report.attempt.candidate.pool
+        pool = report.attempt.candidate.pool
         if report.status == Cause.RATE_LIMIT:
-            rate_limit.slow_down(tx, self._limit(pool.project))
-            return
-        if report.status in OUTAGES:
-            waitlist.pause(tx.connection, waitlist.for_pool(pool), Cause(report.status), tx.now)
-            return
-        if not (memory := self._memory(pool)):
-            memory = CapacityRecord(
-                **pool._asdict(), status=report.status, asked_at=LONG_AGO, seen_at=tx.now, retry_at=tx.now
-            )
-            self._neighbours(pool)[pool.zone] = memory
-        builds.learn(memory, snapshot, report)
-        memories.learn(memory, report, tx.now, self._timings, tx.random)
+            rate_limit.slow_down(self._tx, self._rate(pool.project))
+        elif report.status in OUTAGES:
+            waitlist.pause(self._tx.connection, waitlist.for_pool(pool), Cause(report.status), self._now)
+        else:
+            builds.learn(self._memory(pool), snapshot, report)
+            memories.learn(self._memory(pool), report, self._now, self._timings)
 
     def place(
-        self, snapshot: Snapshot, candidates: list[Candidate], has_room: Callable[[Candidate], bool]
+        self, snapshot: Snapshot, candidates: list[Candidate], can_call: Callable[[Candidate], bool]
     ) -> list[Want]:
-        """Starts an attempt, or has the TPU wait. `has_room` says whether the zone can be called now."""
-        tpu, now = snapshot.tpu, snapshot.now
-        self._placed.append(tpu.id)
-        if tpu.setbacks and self._rule_out_unknown_zones(snapshot, candidates):
-            return [LookAgain(now)]
-        if tpu.outage_since and not snapshot.in_phase(Phase.WANTED):
-            refusals = filter(None, map(self._out, candidates))
-            if any(
-                memory.seen_at > tpu.outage_since for memory in refusals
-            ):  # Google has answered another's probe
-                attempts.end_outage(snapshot)
-        promising = self._promising(snapshot)
-        for attempt in snapshot.in_phase(Phase.WANTED):
-            if attempt.candidate in promising and now < (
-                seen_by := attempt.created_at + self._timings.rest_poll
-            ):
-                return [LookAgain(seen_by)]
+        """Starts an attempt, or has the TPU wait. `can_call` says whether the zone can be called now."""
+        tpu, turns = snapshot.tpu, self._turns
+        if self._rule_out_closed(snapshot, candidates):
+            return [LookAgain(self._now)]
+        turns.count(snapshot)
+        if not tpu.admitted:
+            if blocked := turns.admit(tpu, candidates):
+                return self._wait(snapshot, [limit.wait(chips) for limit, chips in blocked.items()])
+            turns.count(snapshot)
+        self._notice_end_of_outage(snapshot, candidates)
 
-        def preference(candidate: Candidate) -> tuple[bool, bool, datetime]:
-            setback = tpu.setbacks.get(candidate.rank)
-            return bool(self._out(candidate)), candidate not in promising, setback.at if setback else LONG_AGO
-
-        chosen = next(
-            (each for each in sorted(candidates, key=preference) if self._is_open(each, tpu.id)), None
-        )
-        if chosen and (wait := self._wait_for_rate(snapshot, chosen.project)):
-            next_try_at = rate_limit.next_token_at(self._limit(chosen.project), now, self._tx.settings)
-            return [self._join(snapshot, [wait], next_try_at)]
-
-        wants: list[Want] = [_start_waiting(snapshot)] if not tpu.wait_until else []
-        if not chosen:
-            soonest = min(filter(None, map(self._out, candidates)), key=lambda memory: memory.retry_at)
-            tpu.last_answer = tpu.last_answer or f"{soonest.zone}: {soonest.message}"
-            return [
-                *wants,
-                self._join(snapshot, [waitlist.for_pool(each.pool) for each in candidates], soonest.retry_at),
-            ]
-        return [*wants, *self._start(snapshot, chosen)] if has_room(chosen) else wants
+        waits = []
+        for candidate in sorted(candidates, key=lambda each: self._preference(snapshot, each)):
+            candidate = self._by_queue_or_not(snapshot, candidate)
+            if wait := turns.obstacle(snapshot, candidate) or self._wait_for_pool(snapshot, candidate):
+                waits.append(wait)
+                if wait.kind == WaitKind.CAPACITY and not self._is_out(candidate):
+                    break  # the pool is about to be known, or has just opened, and is preferred to the rest
+            elif wait := self._wait_for_rate(snapshot, candidate.project):
+                turns.join(tpu, [wait])
+                tpu.next_try_at = rate_limit.next_token_at(
+                    self._rate(candidate.project), self._now, self._tx.settings
+                )
+                return [LookAgain(self._now + self._timings.longest_retry)]
+            else:
+                return [
+                    start_waiting(snapshot),
+                    *(self._start(snapshot, candidate) if can_call(candidate) else []),
+                ]
+        return self._wait(snapshot, waits)
 
     def _start(self, snapshot: Snapshot, candidate: Candidate) -> list[Want]:
-        now = snapshot.now
-        rate_limit.spend(self._limit(candidate.project), now, self._tx.settings)
+        now, memory = self._now, self._memory(candidate.pool)
+        rate_limit.spend(self._rate(candidate.project), now, self._tx.settings)
         self._zones[candidate.api, candidate.project, candidate.zone] = None
+        self._turns.take(snapshot, candidate)
         create, event = start_attempt(snapshot, candidate)
-        if not candidate.queued:
-            create.attempt.expected_at = now + builds.shortest(self._memory(candidate.pool), self._timings)
-            if out := self._out(candidate):
-                create.attempt.probe_until = memories.start_probe(out, now, self._timings)
+        self._turns.count(snapshot)
+        snapshot.tpu.turns = ()
+        if candidate.queued and candidate.may_queue:
+            memories.start_queued(memory, now, self._timings)
+        elif not candidate.queued:
+            create.attempt.expected_at = now + builds.shortest(memory, self._timings)
+            if self._is_out(candidate):
+                create.attempt.probe_until = memories.start_probe(memory, now, self._timings, self._tx.random)
         return [event, create]
 
-    def _rule_out_unknown_zones(self, snapshot: Snapshot, candidates: list[Candidate]) -> bool:
-        """A request may have been accepted before we had its project's list of zones."""
-        unknown = zones.unknown(self._tx.connection, snapshot.tpu.project, [each.zone for each in candidates])
-        for candidate in candidates:
-            if candidate.zone in unknown:
-                setbacks.rule_out(snapshot, [candidate], unknown[candidate.zone])
-        return bool(unknown)
+    def _wait(self, snapshot: Snapshot, waits: list[Wait]) -> list[Want]:
+        """The tick wakes it in its turn. Only room that hedges take is waited for on a timer."""
+        tpu, timings = snapshot.tpu, self._timings
+        self._turns.join(tpu, waits)
+        tpu.next_try_at, again = None, timings.longest_retry
+        if pools := [
+            self._memory(Pool(*astuple(wait)[1:5])) for wait in waits if wait.kind == WaitKind.CAPACITY
+        ]:
+            soonest = min(pools, key=lambda memory: memory.retry_at)
+            tpu.next_try_at = soonest.retry_at
+            tpu.last_answer = tpu.last_answer or (soonest.message and f"{soonest.zone}: {soonest.message}")
+        for wait in tpu.waits:
+            if wait.kind in LIMITS and wait.spare:
+                again = min(again, timings.poll if wait.chips else timings.longest_zone_retry)
+                self._withdrawing += self._turns.withdraw_hedges(tpu, wait) if wait.chips else []
+        return [start_waiting(snapshot), LookAgain(self._now + again)]
 
-    def _promising(self, snapshot: Snapshot) -> list[Candidate]:
-        """While creates are scarce, a race spends them where others have just had luck, and then waits."""
-        tx, tpu = self._tx, snapshot.tpu
-        if (
-            not snapshot.in_phase(Phase.WANTED)
-            or rate_limit.tokens(self._limit(tpu.project), tx.now, tx.settings) >= 2
-        ):
-            return []
-        known = ((each, self._memory(each.pool)) for each in tpu.candidates)
-        return [
-            each for each, memory in known if memory and memories.is_promising(memory, tx.now, self._timings)
-        ]
-
-    def _is_open(self, candidate: Candidate, tpu_id: str) -> bool:
-        out = self._out(candidate)
-        if not out or candidate.queued:  # waiting at Google is the point of a queued request
-            return True
-        return out.retry_at <= self._tx.now and not self._has_older(waitlist.for_pool(candidate.pool), tpu_id)
-
-    def _wait_for_rate(self, snapshot: Snapshot, project: str) -> Wait | None:
-        """The rate limit's waitlist, if it must join one. First attempts go before further ones."""
-        tx, tpu_id = self._tx, snapshot.tpu.id
-        tokens = rate_limit.tokens(self._limit(project), tx.now, tx.settings)
-        first, spare = Wait(WaitKind.RATE, project), Wait(WaitKind.SPARE_RATE, project)
-        if not snapshot.in_phase(Phase.WANTED):
-            return first if tokens < 1 or self._has_older(first, tpu_id) else None
-        recent = {"since": id_floor("tpu", tx.now - self._timings.wakeup_retry), "of": project}
-        newcomers = tx.connection.execute(_NEWCOMERS, recent | {"placed": self._placed}).scalar_one()
+    def _preference(self, snapshot: Snapshot, candidate: Candidate) -> tuple[bool, datetime, bool, datetime]:
+        """The request's own order, but that what is out or has let this TPU down goes last."""
+        memory, setback = self._memory(candidate.pool), snapshot.tpu.setbacks.get(candidate.rank)
+        is_out = self._is_out(candidate)
+        # A further attempt goes where others have just had luck, and a crowd spreads over the queues.
+        unlucky = bool(snapshot.in_phase(Phase.WANTED)) and not memories.is_promising(
+            memory, self._now, self._timings
+        )
+        last_queued = memory.queued_at if is_out and candidate.may_queue else None
         return (
-            spare
-            if tokens < 1 + newcomers or self._first_on(first) or self._has_older(spare, tpu_id)
-            else None
+            is_out,
+            setback.at if setback else LONG_AGO,
+            unlucky and bool(snapshot.tpu.request.race),
+            last_queued or LONG_AGO,
         )
 
-    def _join(self, snapshot: Snapshot, waits: list[Wait], next_try_at: datetime) -> LookAgain:
+    def _by_queue_or_not(self, snapshot: Snapshot, candidate: Candidate) -> Candidate:
+        """We choose a queue only if waiting in it keeps the TPU from no other candidate."""
         tpu = snapshot.tpu
-        tpu.waits, tpu.next_try_at = tuple(dict.fromkeys(waits)), next_try_at
-        for wait in waits:
-            self._first[wait] = min(self._first_on(wait) or tpu.id, tpu.id)
-        return LookAgain(snapshot.now + self._timings.longest_retry)  # the tick usually wakes it sooner
+        if not candidate.may_queue or not memories.takes_queued(self._memory(candidate.pool), self._now):
+            return candidate
+        if len(tpu.candidates) > 1 and not snapshot.in_phase(Phase.WANTED):
+            own = self._room.own_limit(tpu.owner)
+            if tpu.most_attempts == 1 or (
+                own and not self._turns.has_spare(own, candidate.chips * tpu.request.slices)
+            ):
+                return candidate
+        return replace(candidate, queued=True)
 
-    def _has_older(self, wait: Wait, tpu_id: str) -> bool:
-        return (self._first_on(wait) or tpu_id) < tpu_id
-
-    def _first_on(self, wait: Wait) -> str | None:
-        if wait not in self._first:  # this transaction's own TPUs count once they join again
-            self._first[wait] = waitlist.oldest(self._tx.connection, wait, excluding=self._tpu_ids)
-        return self._first[wait]
-
-    def _limit(self, project: str) -> RateLimitRecord:
-        if project not in self._limits:
-            self._limits[project] = rate_limit.lock(self._tx, project)
-        return self._limits[project]
-
-    def _out(self, candidate: Candidate) -> CapacityRecord | None:
+    def _wait_for_pool(self, snapshot: Snapshot, candidate: Candidate) -> Wait | None:
         memory = self._memory(candidate.pool)
-        return memory if memory and memories.is_out(memory, self._tx.now, self._timings) else None
+        wait = waitlist.for_pool(candidate.pool, spare=bool(snapshot.in_phase(Phase.WANTED)))
+        if candidate.queued:  # waiting at Google is the point of a queue
+            return wait if candidate.may_queue and memories.is_being_scouted(memory, self._now) else None
+        if self._is_out(candidate) and (
+            self._now < memory.retry_at or not self._turns.is_turn_of(snapshot.tpu, wait)
+        ):
+            return wait
+        return None
 
-    def _memory(self, pool: Pool) -> CapacityRecord | None:
-        return self._neighbours(pool).get(pool.zone)
+    def _wait_for_rate(self, snapshot: Snapshot, project: str) -> Wait | None:
+        wait = Wait(WaitKind.RATE, project, spare=bool(snapshot.in_phase(Phase.WANTED)))
+        tokens = rate_limit.tokens(self._rate(project), self._now, self._tx.settings)
+        return None if tokens >= 1 and self._turns.is_turn_of(snapshot.tpu, wait) else wait
 
-    def _neighbours(self, pool: Pool) -> dict[str, CapacityRecord]:
-        """The memory of the same hardware in every zone."""
+    def _rule_out_closed(self, snapshot: Snapshot, candidates: list[Candidate]) -> bool:
+        """Since the request was accepted, an offer may have gone, or a zone have proved not to exist."""
+        tpu, closed = snapshot.tpu, False
+        names = [each.zone for each in candidates if each.project == tpu.project] if tpu.setbacks else []
+        unknown = zones.unknown(self._tx.connection, tpu.project, names)
+        for candidate in candidates:
+            why = unknown.get(candidate.zone) if candidate.project == tpu.project else None
+            if candidate.offer_id and not self._room.is_offered(tpu.owner, candidate.pool):
+                why = "No offer covers it any more."
+            if why:
+                setbacks.rule_out(snapshot, [candidate], why)
+                closed = True
+        return closed
+
+    def _notice_end_of_outage(self, snapshot: Snapshot, candidates: list[Candidate]) -> None:
+        """A TPU that waits for another's probe makes no call by which it would see Google come back."""
+        since = snapshot.tpu.outage_since
+        if not since or snapshot.in_phase(Phase.WANTED):
+            return
+        if any(self._is_out(each) and self._memory(each.pool).seen_at > since for each in candidates):
+            attempts.end_outage(snapshot)
+
+    def _lock(self) -> None:
+        """One lock guards the limits, the rates, the capacity memory and the waitlists."""
+        if not self._is_locked:
+            room.lock(self._tx.connection)
+            self._is_locked = True
+
+    @cached_property
+    def _room(self) -> Room:
+        self._lock()
+        return Room(self._tx.connection)
+
+    @cached_property
+    def _turns(self) -> Turns:
+        return Turns(self._tx, self._room, self._tpu_ids)
+
+    def _rate(self, project: str) -> RateLimitRecord:
+        if project not in self._rates:
+            self._lock()
+            self._rates[project] = rate_limit.load(self._tx, project)
+        return self._rates[project]
+
+    def _is_out(self, candidate: Candidate) -> bool:
+        return memories.is_out(self._memory(candidate.pool), self._now, self._timings)
+
+    def _memory(self, pool: Pool) -> CapacityRecord:
         key = pool.project, pool.accelerator_type, pool.provisioning_model
         if key not in self._memories:
-            self._limit(pool.project)
+            self._lock()
             found = self._tx.changes.load(CapacityRecord, _MEMORIES, pool._asdict())
             self._memories[key] = {memory.zone: memory for memory in found}
-        return self._memories[key]
-
-
-def _start_waiting(snapshot: Snapshot) -> LookAgain:
-    """`max_wait` starts only now, so that neither our downtime nor our rate limit has used it up."""
-    tpu = snapshot.tpu
-    tpu.wait_until = snapshot.now + max_wait(tpu.request)
-    if not tpu.warned:  # a replacement's owner is still owed the downtime since their warning
-        snapshot.take_downtime()
-    return LookAgain(tpu.wait_until)
+        if pool.zone not in (by_zone := self._memories[key]):
+            by_zone[pool.zone] = CapacityRecord(
+                **pool._asdict(),
+                status=memories.UNKNOWN,
+                asked_at=LONG_AGO,
+                seen_at=LONG_AGO,
+                retry_at=LONG_AGO,
+            )
+        return by_zone[pool.zone]

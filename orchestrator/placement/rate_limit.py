@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, func, select
 
-from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables.core import attempts
 from orchestrator.db.tables.placement import RateLimitRecord, rate_limits
 from orchestrator.db.transaction import Transaction
@@ -15,15 +14,17 @@ from orchestrator.settings import Settings
 MINUTE = timedelta(minutes=1)
 RECOVERY = 5 * MINUTE  # a slowed rate doubles in this time
 
-_LOCK = select(rate_limits).where(rate_limits.c.project == bindparam("project")).with_for_update()
+_OF_PROJECT = select(rate_limits).where(rate_limits.c.project == bindparam("project"))
 
 
-def lock(tx: Transaction, project: str) -> RateLimitRecord:
-    """The project's rate limit. Its lock also guards the project's capacity memory."""
-    while not (found := tx.changes.load(RateLimitRecord, _LOCK, {"project": project})):
-        full = RateLimitRecord(project=project, tokens=tx.settings.creates_per_minute, counted_at=tx.now)
-        insert_if_new(tx.connection, rate_limits, vars(full))
-    return found[0]
+def load(tx: Transaction, project: str) -> RateLimitRecord:
+    """The project's rate limit. A new one has a whole minute's worth."""
+    found = tx.changes.load(RateLimitRecord, _OF_PROJECT, {"project": project})
+    return (
+        found[0]
+        if found
+        else RateLimitRecord(project=project, tokens=tx.settings.creates_per_minute, counted_at=tx.now)
+    )
 
 
 def per_minute(limit: RateLimitRecord, now: datetime, settings: Settings) -> float:

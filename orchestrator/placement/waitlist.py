@@ -1,80 +1,115 @@
-"""TPUs that wait for the rate limit or for capacity sleep on a waitlist, until the tick wakes them."""
+"""The waitlists, and their order: the owner who holds the fewest chips first, and then the oldest request.
 
-from collections.abc import Collection
-from dataclasses import fields
+Each owner's part of a waitlist is a run of one index. So finding who is next costs a query for each owner,
+however many TPUs wait.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, select
+from sqlalchemy import Connection, bindparam, select, tuple_
 
-from orchestrator.db.changes import fetch
 from orchestrator.db.tables.core import tpus
-from orchestrator.db.tables.placement import CapacityRecord, RateLimitRecord, capacity, rate_limits, waits
+from orchestrator.db.tables.placement import capacity, waits
+from orchestrator.db.tables.records import TpuRecord
+from orchestrator.limits import usage
 from orchestrator.model.candidate import Pool
 from orchestrator.model.failure import Cause
-from orchestrator.model.waits import Wait, WaitKind
-from orchestrator.placement import rate_limit
-from orchestrator.placement.capacity import is_out
-from orchestrator.settings import Settings
-
-MOST_AT_ONCE = 500
+from orchestrator.model.waits import WAITLIST_KEY, Wait, WaitKind
 
 WAITS_FOR_POOL = [
     waits.c.kind == WaitKind.CAPACITY,
     *(waits.c[name] == capacity.c[name] for name in Pool._fields),
 ]
 
-_ON_LIST = select(waits.c.tpu_id).where(
-    *(waits.c[each.name] == bindparam(f"on_{each.name}") for each in fields(Wait))
+_KEY = waits.c[WAITLIST_KEY]
+_NAMED = [bindparam(f"on_{column.name}", type_=column.type) for column in _KEY]
+_ON_LIST = [column == value for column, value in zip(_KEY, _NAMED, strict=True)]
+_FIRST_LIST = select(*_KEY).order_by(*_KEY).limit(1)
+_NEXT_LIST = _FIRST_LIST.where(tuple_(*_KEY) > tuple_(*_NAMED))
+_WAITERS = select(*waits.c["owner", "tpu_id", "chips", "head_since"]).where(*_ON_LIST)
+_NEXT_OWNER = (
+    _WAITERS.where(waits.c.owner > bindparam("after"))
+    .order_by(waits.c.owner, waits.c.tpu_id)
+    .limit(bindparam("count"))
 )
-_OLDEST = _ON_LIST.order_by(waits.c.tpu_id).limit(bindparam("count"))
-_OLDEST_OTHER = _OLDEST.where(waits.c.tpu_id.not_in(bindparam("ids")))
-_LOCK = select(tpus.c.id).where(tpus.c.id.in_(_OLDEST)).with_for_update(skip_locked=True, key_share=True)
-_WAKE = tpus.update().where(tpus.c.id.in_(bindparam("ids"))).values(waits=())
-_LEAVE = waits.delete().where(waits.c.tpu_id.in_(bindparam("ids")))
-_AWAITED_RATES = select(rate_limits).where(
-    exists().where(
-        waits.c.kind.in_([WaitKind.RATE, WaitKind.SPARE_RATE]), waits.c.project == rate_limits.c.project
+_ANY_OTHER = select(waits.c.tpu_id).where(*_ON_LIST, waits.c.tpu_id.not_in(bindparam("ids"))).limit(1)
+_HEADS = _WAITERS.where(waits.c.head_since.is_not(None))
+_SET_HEAD = waits.update().where(
+    *_ON_LIST, waits.c.tpu_id == bindparam("waiter"), waits.c.owner == bindparam("whose")
+)
+
+
+class Waiter(NamedTuple):
+    owner: str
+    tpu_id: str
+    chips: int
+    head_since: datetime | None
+
+
+def for_pool(pool: Pool, spare: bool = False) -> Wait:
+    return Wait(WaitKind.CAPACITY, *pool, spare=spare)
+
+
+def in_use(connection: Connection) -> Iterator[Wait]:
+    """Every waitlist with somebody on it. Each comes before its list of further attempts."""
+    row = connection.execute(_FIRST_LIST).first()
+    while row:
+        yield (wait := Wait(WaitKind(row[0]), *row[1:]))
+        row = connection.execute(_NEXT_LIST, _naming(wait)).first()
+
+
+def first_in_line(connection: Connection, wait: Wait, held: Counter[str], each: int) -> list[Waiter]:
+    """Up to `each` TPUs of every owner, in the order of their turns. `held` is the chips by owner."""
+    found, after = list[Waiter](), ""
+    while rows := connection.execute(_NEXT_OWNER, _naming(wait) | {"after": after, "count": each}).all():
+        after = rows[0].owner
+        found += [Waiter(*row) for row in rows if row.owner == after]
+    return sorted(found, key=lambda waiter: (held[waiter.owner], waiter.tpu_id))
+
+
+def has_others(connection: Connection, wait: Wait, excluding: Collection[str]) -> bool:
+    return bool(connection.scalar(_ANY_OTHER, _naming(wait) | {"ids": list(excluding)}))
+
+
+def head(connection: Connection, wait: Wait) -> Waiter | None:
+    """Who was first at the last tick. Only the waitlists of limits keep track of that."""
+    return next((Waiter(*row) for row in connection.execute(_HEADS, _naming(wait))), None)
+
+
+def set_head(connection: Connection, wait: Wait, waiter: Waiter, since: datetime | None) -> None:
+    connection.execute(
+        _SET_HEAD, _naming(wait) | {"waiter": waiter.tpu_id, "whose": waiter.owner, "head_since": since}
     )
-)
-_AWAITED_POOLS = select(capacity).where(exists().where(*WAITS_FOR_POOL))
-
-
-def for_pool(pool: Pool) -> Wait:
-    return Wait(WaitKind.CAPACITY, *pool)
-
-
-def oldest(connection: Connection, wait: Wait, excluding: Collection[str]) -> str | None:
-    """The id of the TPU that is first on the waitlist."""
-    first: str | None = connection.scalar(_OLDEST_OTHER, _naming(wait) | {"ids": list(excluding), "count": 1})
-    return first
 
 
 def pause(connection: Connection, wait: Wait, outage: Cause, now: datetime) -> None:
     """Pauses the `max_wait` of those who wait for a probe that Google does not answer."""
-    waiting = select(tpus.c.id).where(tpus.c.id.in_(_ON_LIST), tpus.c.outage.is_(None))
+    waiting = select(tpus.c.id).where(
+        tpus.c.id.in_(select(waits.c.tpu_id).where(*_ON_LIST)), tpus.c.outage.is_(None)
+    )
     paused = tpus.update().where(tpus.c.id.in_(waiting.with_for_update(skip_locked=True)))
     connection.execute(paused.values(outage=outage, outage_since=now), _naming(wait))
 
 
-def _naming(wait: Wait) -> dict[str, object]:
-    return {f"on_{name}": value for name, value in vars(wait).items()}
+def positions(connection: Connection, records: Sequence[TpuRecord]) -> dict[str, int]:
+    """Each waiting TPU's best place on any of its waitlists, from 1, by id."""
+    waiting = defaultdict(set)
+    for tpu in records:
+        for wait in tpu.waits:
+            if not wait.spare:
+                waiting[wait].add(tpu.id)
+    held = usage.by_owner(usage.read(connection)) if waiting else Counter()
+    places: dict[str, int] = {}
+    for wait, ids in waiting.items():
+        rows = connection.execute(_WAITERS.with_only_columns(waits.c.owner, waits.c.tpu_id), _naming(wait))
+        for place, (_, tpu_id) in enumerate(sorted((held[owner], tpu_id) for owner, tpu_id in rows), 1):
+            if tpu_id in ids:
+                places[tpu_id] = min(place, places.get(tpu_id, place))
+    return places
 
 
-def wake_next(connection: Connection, now: datetime, settings: Settings) -> None:
-    """Makes due those whose turn has come."""
-
-    def wake(wait: Wait, count: int) -> int:
-        turn = _naming(wait) | {"count": min(count, MOST_AT_ONCE)}
-        ids = connection.scalars(_LOCK, turn).all() if count > 0 else []
-        if ids:
-            connection.execute(_WAKE, {"ids": ids, "due_at": now})
-            connection.execute(_LEAVE, {"ids": ids})
-        return len(ids)
-
-    for limit in fetch(connection, RateLimitRecord, _AWAITED_RATES):
-        tokens = int(rate_limit.tokens(limit, now, settings))
-        tokens -= wake(Wait(WaitKind.RATE, limit.project), tokens)
-        wake(Wait(WaitKind.SPARE_RATE, limit.project), tokens)
-    for memory in fetch(connection, CapacityRecord, _AWAITED_POOLS):
-        out = is_out(memory, now, settings.timings)
-        wake(for_pool(memory.pool), int(memory.retry_at <= now) if out else MOST_AT_ONCE)
+def _naming(wait: Wait) -> dict[str, Any]:
+    return {f"on_{name}": getattr(wait, name) for name in WAITLIST_KEY}

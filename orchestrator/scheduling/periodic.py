@@ -8,6 +8,7 @@ from orchestrator.billing import ledger
 from orchestrator.context import Context
 from orchestrator.db.tables.installation import periodic_tasks
 from orchestrator.ops import alarms, retention
+from orchestrator.placement import zones
 from orchestrator.settings import Settings
 from orchestrator.strays import sweep
 
@@ -20,6 +21,7 @@ class PeriodicTask(NamedTuple):
 PERIODIC_TASKS: dict[str, PeriodicTask] = {
     "sweep": PeriodicTask(sweep.sweep, lambda settings: settings.sweep_interval),
     "alarms": PeriodicTask(alarms.announce, lambda settings: 30 * settings.poll_interval),
+    "surveys": PeriodicTask(zones.refresh_surveys, lambda settings: settings.timings.longest_zone_retry),
     "roll_up": PeriodicTask(ledger.roll_up, lambda settings: settings.timings.longest_retry),
     "prune": PeriodicTask(retention.prune, lambda settings: min(settings.retention / 10, timedelta(hours=1))),
 }

@@ -12,7 +12,7 @@ from orchestrator.db.tables.cleanup import swept_zones
 from orchestrator.db.tables.core import attempts, callbacks, jobs, operations, tpus
 from orchestrator.db.tables.installation import liveness, periodic_tasks
 from orchestrator.db.tables.marks import marks
-from orchestrator.db.tables.placement import capacity, rate_limits, zones
+from orchestrator.db.tables.placement import capacity, rate_limits, waits, zones
 from orchestrator.settings import Settings
 
 _TIMES: list[tuple[Table, ColumnElement[bool], str]] = [
@@ -29,7 +29,8 @@ _TIMES: list[tuple[Table, ColumnElement[bool], str]] = [
     (callbacks, true(), "send_at due_at"),
     (zones, true(), "due_at rest_due_at"),
     (swept_zones, true(), "due_at swept_at"),
-    (capacity, true(), "asked_at seen_at retry_at"),
+    (capacity, true(), "asked_at seen_at retry_at queued_at queue_refused_until"),
+    (waits, true(), "head_since"),
     (rate_limits, true(), "counted_at slowed_at"),
     (marks, true(), "due_at"),
     (periodic_tasks, true(), "due_at"),

@@ -21,7 +21,7 @@ from orchestrator.db.tables.marks import marks
 from orchestrator.db.tables.placement import zones
 from orchestrator.model.wakeups import ENGINE_TASKS, Queue, Wakeup
 from orchestrator.ops import liveness
-from orchestrator.placement import waitlist
+from orchestrator.placement import next_turns
 from orchestrator.reconcile.operations import zone_of
 from orchestrator.scheduling.periodic import PERIODIC_TASKS
 from orchestrator.scheduling.rewind import rewind
@@ -104,7 +104,7 @@ def tick(context: Context, backlog: Mapping[Queue, int]) -> None:
         if last_tick - now > context.settings.timings.downtime:
             log.warning("clock.stepped_back", seconds=round((last_tick - now).total_seconds()))
             rewind(connection, now, context.settings)
-        waitlist.wake_next(connection, now, context.settings)
+        next_turns.wake_next(connection, now, context.settings)
         wakeups = [*_due(context, connection, now, backlog), *_due_periodic(context, connection, now)]
     for wakeup in wakeups:
         context.wake(wakeup)

@@ -7,12 +7,12 @@ from pydantic import ValidationError
 
 from orchestrator.backends.kinds import KINDS
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.limits import coverage
-from orchestrator.model.errors import Conflict, validated
+from orchestrator.limits.room import Room
+from orchestrator.model.errors import validated
 from orchestrator.model.resource import Found
-from orchestrator.placement.candidates import expand
+from orchestrator.placement.candidates import in_zone
 from orchestrator.tpus.adopted import UNKNOWN_TYPE
-from orchestrator.tpus.submit import store_tpu
+from orchestrator.tpus.submit import new_record, store
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.request import TpuRequest
 
@@ -31,14 +31,12 @@ def new_tpu(tx: UnitOfWork, found: Found, details: dict[str, Any], owner: str, t
     }
     more = {"accelerator_type": resource.accelerator_type, "slices": len(address.node_names)} | details
     request = validated(TpuRequest, _with_what_fits(basics, more))
-    offers, tpu_id = coverage.everything(tx.connection), tx.new_id("tpu")
-    candidates = expand(request, offers)
-    try:
-        snapshot = store_tpu(tx, tpu_id, owner, request, candidates)
-    except Conflict:
-        request.name = f"{name[:31]}-{tpu_id[-8:]}"
-        snapshot = store_tpu(tx, tpu_id, owner, request, candidates)
-    coverage.claim(tx, snapshot.tpu, offers)
+    tpu = new_record(
+        tx, tx.new_id("tpu"), owner, request, [in_zone(request, address.zone, Room(tx.connection))]
+    )
+    if not (snapshot := tx.add(tpu)):
+        tpu.name = tpu.request.name = f"{name[:31]}-{tpu.id[-8:]}"
+        snapshot = store(tx, tpu)
     tx.enqueue(snapshot)
     return snapshot
 

@@ -1,10 +1,9 @@
 """Google may name the type of an adopted resource only later, such as once its nodes exist."""
 
-from orchestrator.db.tables.people import claims
 from orchestrator.db.transaction import Transaction
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.limits import coverage
-from orchestrator.placement.candidates import expand
+from orchestrator.limits.room import Room
+from orchestrator.placement.candidates import in_zone
 
 UNKNOWN_TYPE = "unknown"
 
@@ -16,9 +15,6 @@ def learn_type(tx: Transaction, snapshot: Snapshot) -> None:
         return
     live = snapshot.live
     if live and live.seen and live.seen.accelerator_type:
-        offers = coverage.everything(tx.connection)
         tpu.request = tpu.request.model_copy(update={"accelerator_type": live.seen.accelerator_type})
-        tpu.candidates = expand(tpu.request, offers)
-        live.candidate, live.price = tpu.candidates[0], tpu.candidates[0].price
-        tx.connection.execute(claims.delete().filter_by(tpu_id=tpu.id))
-        coverage.claim(tx, tpu, offers)
+        live.candidate = in_zone(tpu.request, live.zone, Room(tx.connection))
+        tpu.candidates, live.price = (live.candidate,), live.candidate.price

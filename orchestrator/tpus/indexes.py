@@ -1,6 +1,6 @@
-"""The tables that repeat a TPU's labels and waits, where a query can reach them."""
+"""The tables that repeat a TPU's labels, waits and claims, where a query can reach them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam
@@ -8,6 +8,9 @@ from sqlalchemy import Connection, Table, bindparam
 from orchestrator.db.tables.core import labels
 from orchestrator.db.tables.placement import waits
 from orchestrator.db.tables.records import TpuRecord
+from orchestrator.limits import usage
+from orchestrator.model.claims import Claim
+from orchestrator.model.waits import WAITLIST_KEY, Wait
 
 Rows = list[dict[str, Any]]
 
@@ -17,9 +20,13 @@ class Index(NamedTuple):
     rows_of: Callable[[TpuRecord], Rows]
 
 
+def _row_of(wait: Wait, tpu: TpuRecord) -> dict[str, Any]:
+    return {name: getattr(wait, name) for name in (*WAITLIST_KEY, "chips")} | {"owner": tpu.owner}
+
+
 _INDEXES = [
     Index(labels, lambda tpu: [{"key": key, "value": value} for key, value in tpu.request.labels.items()]),
-    Index(waits, lambda tpu: [vars(wait) for wait in tpu.waits]),
+    Index(waits, lambda tpu: [_row_of(wait, tpu) for wait in tpu.waits]),
 ]
 _DELETES = {table: table.delete().where(table.c.tpu_id.in_(bindparam("ids"))) for table, _ in _INDEXES}
 _INSERTS = {table: table.insert() for table, _ in _INDEXES}
@@ -30,12 +37,21 @@ class Indexes:
 
     def __init__(self) -> None:
         self._stored: dict[tuple[Table, str], Rows] = {}
+        self._claims: dict[str, tuple[str, tuple[Claim, ...]]] = {}
 
-    def remember(self, tpus: Iterable[TpuRecord]) -> None:
+    def remember(self, tpus: list[TpuRecord]) -> None:
         """Notes that the tables agree with these TPUs as they are now."""
         self._stored |= {(table, tpu.id): rows_of(tpu) for tpu in tpus for table, rows_of in _INDEXES}
+        self._claims |= {tpu.id: (tpu.owner, tpu.claims) for tpu in tpus}
 
     def save(self, connection: Connection, tpus: list[TpuRecord]) -> None:
+        chips = usage.Chips()
+        for tpu in tpus:
+            if (counted := self._claims.get(tpu.id, (tpu.owner, ()))) != (tpu.owner, tpu.claims):
+                chips.subtract(usage.of_claims(*counted))
+                chips.update(usage.of_claims(tpu.owner, tpu.claims))
+                self._claims[tpu.id] = tpu.owner, tpu.claims
+        usage.add(connection, chips)
         for table, rows_of in _INDEXES:
             outdated, new = [], []
             for tpu in tpus:

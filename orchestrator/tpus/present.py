@@ -19,6 +19,7 @@ def tpu(
     trusted = viewer is not None and viewer.may_see_secrets(record.owner)
     live = next((attempt for attempt in open_attempts if attempt.phase == Phase.LIVE), None)
     shown = [live] if live else open_attempts
+    got = None if record.got is None else record.candidates[record.got]
     return Tpu(
         id=record.id,
         name=record.name,
@@ -29,6 +30,8 @@ def tpu(
         request=record.request if trusted else _without_secrets(record.request),
         actions=actions.possible(record, live),
         zone=record.zone,
+        accelerator_type=got.accelerator_type if got else None,
+        provisioning_model=got.provisioning_model if got else None,
         nodes=[node for attempt in shown if attempt.seen for node in attempt.seen.nodes],
         created_at=record.created_at,
         ready_at=record.ready_at,

@@ -14,6 +14,7 @@ from orchestrator.db.tables import core
 from orchestrator.db.tables.records import AttemptRecord, JobRecord, OperationRecord, TpuRecord
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import NotFound
+from orchestrator.placement import waitlist
 from orchestrator.tpus import present
 from tpuyard.models.queries import EventQuery, JobQuery, PageQuery, TpuQuery
 from tpuyard.models.tpus import Attempt, Event, Job, JobState, Page, Tpu
@@ -103,7 +104,13 @@ def present_tpus(
     attempts = defaultdict(list)
     for attempt in open_attempts(connection, [record.id for record in records]):
         attempts[attempt.tpu_id].append(attempt)
-    return [present.tpu(record, attempts[record.id], now, viewer) for record in records]
+    shown, places = (
+        [present.tpu(record, attempts[record.id], now, viewer) for record in records],
+        waitlist.positions(connection, records),
+    )
+    for each in shown:
+        each.position = places.get(each.id)
+    return shown
 
 
 def open_attempts(connection: Connection, tpu_ids: Sequence[str]) -> list[AttemptRecord]:

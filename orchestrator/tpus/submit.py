@@ -3,18 +3,19 @@
 from typing import Any
 
 from orchestrator.backends.hosts.metadata import check_metadata
-from orchestrator.backends.places import unsuitable_zones
 from orchestrator.db.tables.columns import as_stored
 from orchestrator.db.tables.records import TpuRecord
-from orchestrator.lifecycle.attention import chips_to_admit
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.limits import admission, coverage, defaults
+from orchestrator.limits import admission, defaults
+from orchestrator.limits.room import Room, lock
 from orchestrator.model import hardware
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import TPU_API, Candidate
-from orchestrator.model.errors import Conflict, Invalid, validated
-from orchestrator.placement import zones
-from orchestrator.placement.candidates import expand
+from orchestrator.model.errors import Conflict, Forbidden, Invalid, validated
+from orchestrator.placement import hedging
+from orchestrator.placement.candidates import Choices, expand
+from orchestrator.placement.turns import Turns, explain
+from orchestrator.placement.variants import variants_of
 from orchestrator.tpus import idempotency, present, queries
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.fields import NEVER, parse_duration
@@ -30,29 +31,19 @@ def submit(tx: UnitOfWork, actor: Actor, fields: dict[str, Any], key: str | None
     tpu_id = tx.new_id("tpu")
     if key is not None and (first := idempotency.used_before(tx, actor, key, fields, tpu_id)):
         return _earlier_answer(tx, actor, first)
-    request = complete(tx, fields)
-    offers = coverage.everything(tx.connection)
-    candidates = expand(request, offers)
-    admission.admit(tx, actor, request, chips_to_admit(request, candidates), offers)
-    _check_zones(tx, request)
-
-    snapshot = store_tpu(tx, tpu_id, actor.name, request, candidates)
-    coverage.claim(tx, snapshot.tpu, offers)
+    request, room = complete(tx, fields), admission.room_for(tx.connection, actor)
+    tpu = new_record(tx, tpu_id, actor.name, request, choices_of(tx, actor, request, room).candidates)
+    admit(tx, tpu, room)
+    snapshot = store(tx, tpu)
     job = snapshot.add_job("provision")
-    tx.record(
-        snapshot,
-        "tpu.requested",
-        f"Asked for a {request.accelerator_type} in {', '.join(request.zones)}.",
-        actor,
-    )
+    tx.record(snapshot, "tpu.requested", f"Asked for {_in_words(request)}.", actor)
     tx.enqueue(snapshot)
-    return Accepted(tpu=present.tpu(snapshot.tpu, [], tx.now, actor), job=present.job(job))
+    return Accepted(tpu=present.tpu(tpu, [], tx.now, actor), job=present.job(job))
 
 
 def complete(tx: UnitOfWork, fields: dict[str, Any]) -> TpuRequest:
     """Checks a request, and fills in every default that could change later."""
     request = validated(TpuRequest, defaults.fill(tx.connection, fields))
-    tx.context.backends[TPU_API].validate(request)
     check_metadata(request)
     request.project = request.project or tx.settings.project
     if not request.tensorflow_version:
@@ -62,31 +53,57 @@ def complete(tx: UnitOfWork, fields: dict[str, Any]) -> TpuRequest:
     return request
 
 
-def store_tpu(
-    tx: UnitOfWork, tpu_id: str, owner: str, request: TpuRequest, candidates: tuple[Candidate, ...]
-) -> Snapshot:
-    tpu = TpuRecord(
+def choices_of(tx: UnitOfWork, actor: Actor, request: TpuRequest, room: Room) -> Choices:
+    """The candidates of a complete request, and what was left out."""
+    variants = variants_of(request)
+    for variant in variants:
+        try:
+            tx.context.backends[TPU_API].validate(variant.request)
+        except Invalid as invalid:
+            raise invalid.under(variant.path) from None
+    return expand(tx, actor, variants, room)
+
+
+def new_record(
+    tx: UnitOfWork, tpu_id: str, owner: str, request: TpuRequest, candidates: list[Candidate]
+) -> TpuRecord:
+    return TpuRecord(
         id=tpu_id,
         name=request.name,
         owner=owner,
         project=request.project or tx.settings.project,
         request=as_stored(StoredRequest, vars(request)),
-        candidates=candidates,
+        candidates=tuple(candidates),
+        most_attempts=hedging.most_attempts(tx, request, len(candidates)),
         created_at=tx.now,
-        chips_held=0,
         ttl_seconds=None if request.ttl == NEVER else parse_duration(request.ttl).total_seconds(),
     )
+
+
+def admit(tx: UnitOfWork, tpu: TpuRecord, room: Room) -> None:
+    """Admits a new TPU under the limits on chips, refuses it, or puts it on their waitlists."""
+    if any(room.limits_on(tpu.owner, candidate.pool) for candidate in tpu.candidates):
+        lock(tx.connection)
+    may_wait, turns = tpu.request.on_limit == "wait", Turns(tx, room)
+    first = [candidate for candidate in tpu.candidates if not candidate.after_seconds] or tpu.candidates
+    blocked = turns.admit(tpu, first, in_turn=may_wait)
+    possible = [limit.wait(chips) for limit, chips in blocked.items() if chips <= limit.max_chips]
+    if blocked and not (may_wait and possible):
+        raise Forbidden(explain(room, *next(iter(blocked.items()))))
+    turns.join(tpu, possible)
+
+
+def store(tx: UnitOfWork, tpu: TpuRecord) -> Snapshot:
     if snapshot := tx.add(tpu):
         return snapshot
-    raise Conflict(f"A TPU named {request.name} has not ended yet. Choose another name, or delete it first.")
+    raise Conflict(f"A TPU named {tpu.name} has not ended yet. Choose another name, or delete it first.")
 
 
-def _check_zones(tx: UnitOfWork, request: TpuRequest) -> None:
-    if unknown := zones.unknown(tx.connection, request.project or "", request.zones):
-        raise Invalid({"zones": next(iter(unknown.values()))})
-    unsuitable = unsuitable_zones(request)
-    if len(unsuitable) == len(request.zones):
-        raise Invalid({"zones": f"none can be used: {' '.join(dict.fromkeys(unsuitable.values()))}"})
+def _in_words(request: TpuRequest) -> str:
+    others = len(request.alternatives)
+    return f"a {request.accelerator_type} in {', '.join(request.zones)}" + (
+        f", or {others} other{'s' * (others > 1)}" if others else ""
+    )
 
 
 def _earlier_answer(tx: UnitOfWork, actor: Actor, tpu_id: str) -> Accepted:

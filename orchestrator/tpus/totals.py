@@ -5,12 +5,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from orchestrator.db.tables.core import attempts, tpus
+from orchestrator.limits import usage
 from tpuyard.models.tpus import State
 
 _LIVE = select(
     func.count().filter(tpus.c.state == State.READY),
     func.count().filter(tpus.c.state.in_([State.PENDING, State.PROVISIONING])),
-    func.sum(tpus.c.chips_held),
 ).where(tpus.c.ended_at.is_(None))
 _BILLING = select(
     func.sum(attempts.c.price * attempts.c.billed_nodes), func.count() - func.count(attempts.c.price)
@@ -28,6 +28,6 @@ class Totals(NamedTuple):
 
 
 def of_fleet(connection: Connection) -> Totals:
-    ready, on_the_way, chips = connection.execute(_LIVE).one()
+    ready, on_the_way = connection.execute(_LIVE).one()
     hourly, unpriced = connection.execute(_BILLING).one()
-    return Totals(ready, on_the_way, int(chips or 0), hourly or 0, unpriced)
+    return Totals(ready, on_the_way, usage.read(connection).total(), hourly or 0, unpriced)

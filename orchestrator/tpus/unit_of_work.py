@@ -45,7 +45,7 @@ class UnitOfWork(Transaction):
         if unread := [tpu_id for tpu_id in tpu_ids if tpu_id not in self._snapshots]:
             found = snapshots.load(self, unread, self.context.installation.id)
             self._snapshots |= found
-            self._indexes.remember(snapshot.tpu for snapshot in found.values())
+            self._indexes.remember([snapshot.tpu for snapshot in found.values()])
         return [self._snapshots[tpu_id] for tpu_id in dict.fromkeys(tpu_ids) if tpu_id in self._snapshots]
 
     def add(self, tpu: TpuRecord) -> Snapshot | None:

@@ -90,7 +90,7 @@ def audit(simulation):
         simulation.explanations.audit(tpu)
         once = told["ends"] == 1 and told["ready"] <= told["preempted"] + 1
         require(once, SINGLE, tpu, f"has too many or too few events: {dict(told)}")
-    for (name,) in rows("SELECT name FROM tpus WHERE chips_held OR id IN (SELECT tpu_id FROM waits)"):
+    for (name,) in rows("SELECT name FROM tpus WHERE claims != '[]' OR id IN (SELECT tpu_id FROM waits)"):
         raise Broken(SETTLES, f"{name} has ended, and still holds chips or a place on a waitlist", name)
     wipes = Counter(id for (id,) in rows("SELECT tpu_id FROM jobs WHERE kind IN ('reset', 'reimage')"))
     for name, count in simulation.truth.wiped.items():

@@ -18,6 +18,7 @@ from orchestrator.db.installation import migrate
 from orchestrator.db.tables.installation import Part
 from orchestrator.model.actor import Actor
 from orchestrator.ops import liveness, resume
+from orchestrator.placement.zones import SurveyNeeded, take_survey
 from orchestrator.reconcile.engine import Engine
 from orchestrator.scheduling.tasks import tasks_of
 from orchestrator.scheduling.tick import tick
@@ -131,8 +132,12 @@ class Lab:
 
     def do(self, command, *args, actor=ADMIN, **kwargs):
         """Any of `orchestrator.tpus.commands`, or another function of a transaction and an actor."""
-        with unit_of_work(self.context) as tx:
-            return command(tx, actor, *args, **kwargs)
+        while True:
+            try:
+                with unit_of_work(self.context) as tx:
+                    return command(tx, actor, *args, **kwargs)
+            except SurveyNeeded as needed:
+                take_survey(self.context, needed.api, needed.project)
 
     def ask(self, actor=ADMIN, key=None, **fields):
         return self.do(submit, REQUEST | fields, key, actor=actor).tpu

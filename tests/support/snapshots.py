@@ -94,7 +94,6 @@ def snapshot(*records, request=None, uptime=None, **fields):
         "request": StoredRequest(**(REQUEST | {"zones": [ZONE, OTHER_ZONE]} | (request or {}))),
         "candidates": CANDIDATES,
         "created_at": at(-60),
-        "chips_held": 8,
         "ttl_seconds": 4 * 3600,
     }
     return Snapshot(

@@ -3,9 +3,11 @@
 from flask import Blueprint, request
 
 from orchestrator.tpus import commands, guest_attributes, queries
+from orchestrator.tpus.plan import plan
 from orchestrator.tpus.submit import submit
 from orchestrator.tpus.unit_of_work import commit_in_group
 from tpuyard.models.people import Role
+from tpuyard.models.plan import Plan
 from tpuyard.models.queries import EventQuery, PageQuery, TpuQuery
 from tpuyard.models.request import Extension, TpuChange, TpuRequest
 from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Page, Tpu
@@ -26,6 +28,19 @@ def create_tpu() -> Accepted:
     """
     caller, fields, key = actor(), json_object(), request.headers.get("Idempotency-Key")
     return commit_in_group(current_context(), lambda tx: submit(tx, caller, fields, key))
+
+
+@blueprint.post("/-/plan")
+@allow(Role.MEMBER)
+@endpoint(raw_body=TpuRequest)
+def plan_tpu() -> Plan:
+    """See what a request would ask for, in which order and at what price
+
+    Nothing is stored. What would be refused is refused here too.
+    """
+    fields = json_object()
+    with writing() as tx:
+        return plan(tx, actor(), fields)
 
 
 @blueprint.get("")

@@ -10,10 +10,12 @@ from sqlalchemy import Connection
 from orchestrator.backends.lookups import Lookups
 from orchestrator.backends.tpu_api import catalogue
 from orchestrator.context import Context
-from orchestrator.limits import admission, coverage
+from orchestrator.limits import admission
+from orchestrator.limits.room import Room
 from orchestrator.model import hardware
+from orchestrator.model.candidate import Pool
 from orchestrator.model.errors import Refusal, Unavailable
-from orchestrator.placement.candidates import expand
+from orchestrator.placement.candidates import in_zone
 from orchestrator.placement.overview import overview
 from tpuyard.models.capacity import Capacity, CapacityQuery
 from tpuyard.models.fields import ProvisioningModel
@@ -40,8 +42,8 @@ class Choices:
         self.why_no_zones = "No zone that you may use lists this type. You can still name zones below."
         try:
             with reading() as connection:
-                self.offers = coverage.everything(connection)
-                self.is_open = admission.is_open(connection, self.offers)
+                self.room = Room(connection)
+                self.offers, self.is_open = self.room.offers, self.room.is_open
                 admission.check_project(connection, actor(), project, current_context().settings)
             # It has its own `Lookups`, since the shared one would take so slow a walk for an outage.
             surveys: Lookups = current_app.extensions.setdefault("surveys", Lookups())
@@ -64,7 +66,7 @@ class Choices:
 
     def prices(self, type: str, zones: list[str]) -> dict[str, float | None]:
         request = self._request(type, zones)
-        return {candidate.zone: candidate.price for candidate in expand(request, self.offers)}
+        return {zone: in_zone(request, zone, self.room).price for zone in zones}
 
     def zones(self, connection: Connection, type: str) -> list[ZoneChoice]:
         """The zones of a type: first those that have not just run out, and among them the cheapest."""
@@ -83,7 +85,7 @@ class Choices:
         zones = self.listed.get(type, [])
         if self.is_open or actor().is_admin:
             return zones
-        return list(coverage.deciding(self.offers, self._request(type, zones)))
+        return [zone for zone in zones if self.room.offer(Pool(self.project, zone, type, self.model))]
 
     def _request(self, type: str, zones: list[str]) -> TpuRequest:
         return TpuRequest.model_construct(

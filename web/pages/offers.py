@@ -3,7 +3,8 @@
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.limits import admission, coverage, offers
+from orchestrator.limits import coverage, offers
+from orchestrator.limits.room import Room
 from tpuyard.models.people import NewOffer, Offer, Role
 from tpuyard.models.queries import PageQuery
 from web.access import allow
@@ -19,7 +20,7 @@ blueprint = Blueprint("offers", __name__, url_prefix="/offers")
 def index() -> str:
     with reading() as connection:
         page = offers.page(connection, Filters().query(PageQuery))
-        return render_template("offers.html", page=page, is_open=admission.is_open(connection, page.items))
+        return render_template("offers.html", page=page, is_open=Room(connection).is_open)
 
 
 @blueprint.route("/new", methods=["GET", "POST"])

@@ -37,7 +37,7 @@ def quote(request: TpuRequest, prices: dict[str, float | None], usual: dict[str,
         hourly,
         [price and price * hours for price in hourly] if hours else [],
         hardware.chips(request.accelerator_type) * request.slices,
-        min(request.race, len(request.zones)) > 1,
+        min(request.race or 1, len(request.zones)) > 1,
         _as_command(fields),
         _as_curl(fields),
     )

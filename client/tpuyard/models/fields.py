@@ -114,6 +114,15 @@ Zone = Annotated[
     matching(r"[a-z]{1,20}-[a-z]{1,20}[0-9]{1,3}-[a-z][a-z0-9]{0,9}", "a zone looks like us-east5-b"),
     Field(examples=["us-east5-b"]),
 ]
+ZonePattern = Annotated[
+    str,
+    Tidy,
+    matching(
+        r"[a-z]{1,20}-[a-z]{1,20}[0-9]{1,3}(-[a-z][a-z0-9]{0,9})?|(?=.*[*?])[a-z0-9*?-]{1,60}",
+        "write a zone (us-east5-b), a region (europe-west4) or a pattern (europe-*)",
+    ),
+    Field(examples=["us-east5-b", "europe-*"]),
+]
 AcceleratorType = Annotated[
     str,
     Tidy,

@@ -1,9 +1,18 @@
 """What a user asks for."""
 
 from datetime import timedelta
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
-from pydantic import AfterValidator, Field, HttpUrl, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    HttpUrl,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from tpuyard.models.fields import (
     NEVER,
@@ -17,7 +26,7 @@ from tpuyard.models.fields import (
     Project,
     ProvisioningModel,
     Tidy,
-    Zone,
+    ZonePattern,
     matching,
     parse_duration,
 )
@@ -81,6 +90,36 @@ SecretNames = Annotated[list[Variable], Field(max_length=50)]
 Retries = Annotated[int, Field(ge=0, le=100)]
 
 
+Zones = Annotated[list[ZonePattern], Field(min_length=1, max_length=64)]
+
+
+class Alternative(Input):
+    """Something else that would do. What it leaves out is as in the request."""
+
+    accelerator_type: AcceleratorType | None = None
+    zones: Zones | None = None
+    provisioning_model: ProvisioningModel | None = None
+    runtime_version: Word | None = None
+    project: Project | None = None
+    reservation: Word | None = None
+    queued: bool | None = None
+    network: Word | None = None
+    subnetwork: Word | None = None
+    after: Delay | None = None
+    """It is not asked for until the search has lasted this long."""
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.model_dump(exclude={"after"}):
+            raise ValueError("must change a field of the request, such as accelerator_type or zones")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _as_given(self, whole: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """Has no return type, which would replace this model in the OpenAPI document."""
+        return {name: value for name, value in whole(self).items() if value is not None}
+
+
 class TpuRequest(Input):
     """A request for a TPU."""
 
@@ -88,8 +127,8 @@ class TpuRequest(Input):
     """Unique among the TPUs that have not ended. Cloud names begin with it."""
     accelerator_type: AcceleratorType
     """The TPU's generation and size, as Google spells it."""
-    zones: Annotated[list[Zone], Field(min_length=1, max_length=64)]
-    """Where it may be, in order of preference."""
+    zones: Zones
+    """Where it may be, in order of preference: zones, regions or patterns."""
     ttl: Lifetime
     """How long it lives from when it is first ready, or `never`."""
 
@@ -101,10 +140,14 @@ class TpuRequest(Input):
     """The reservation to draw on, with the `reserved` model."""
     slices: Annotated[int, Field(ge=1, le=256)] = 1
     """More than 1 is Multislice, and implies `queued`."""
-    queued: bool = Field(default=False, validate_default=True)
-    """Ask through a queued resource."""
-    race: Annotated[int, Field(ge=1, le=64)] = 1
-    """How many zones to try at once. The first ready wins."""
+    queued: bool | None = Field(default=None, validate_default=True)
+    """Whether to ask through a queued resource. By default tpuyard chooses."""
+    race: Annotated[int, Field(ge=1, le=64)] | None = None
+    """How many candidates to try at once. By default one, and more once capacity is seen to be short."""
+    alternatives: Annotated[list[Alternative], Field(max_length=16)] = []
+    """What else would do, in order of preference."""
+    on_limit: Annotated[Literal["refuse", "wait"], Tidy] = "refuse"
+    """Whether to wait in turn when a limit on chips has no room."""
     max_wait: Duration | None = None
     """How long to keep trying for capacity. By default 1h, or 24h if queued."""
     on_preemption: Annotated[Literal["delete", "recreate", "recreate_in_region"], Tidy] = "delete"
@@ -182,10 +225,14 @@ class TpuRequest(Input):
 
     @field_validator("queued")
     @classmethod
-    def _implied(cls, queued: bool, info: ValidationInfo) -> bool:
+    def _implied(cls, queued: bool | None, info: ValidationInfo) -> bool | None:
         # Only a queued resource can hold several slices, name a reservation or ask for flex-start.
         flex_start = info.data.get("provisioning_model") == FLEX_START
-        return queued or flex_start or info.data.get("slices", 1) > 1 or bool(info.data.get("reservation"))
+        return (
+            True
+            if flex_start or info.data.get("slices", 1) > 1 or bool(info.data.get("reservation"))
+            else queued
+        )
 
     @field_validator("metadata")
     @classmethod

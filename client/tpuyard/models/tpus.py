@@ -103,6 +103,11 @@ class Tpu(Reply):
     actions: list[str] = []
     """What it can be asked to do now, such as `stop` or `reset`."""
     zone: str | None
+    accelerator_type: str | None = None
+    """What it got, or null while it has nothing."""
+    provisioning_model: str | None = None
+    position: int | None = None
+    """Its place in line from 1, while it waits for a limit, for the rate of creates or to try a zone."""
     nodes: list[Node]
     created_at: datetime
     ready_at: datetime | None

@@ -167,6 +167,11 @@ class TpuApi:
         pages = self.reader.pages(self.clients.v2.list_locations, {"name": f"projects/{project}"})
         return [last_part(location.name) for page in pages for location in page.locations]
 
+    def accelerator_types(self, project: str, zone: str) -> list[str]:
+        request = {"parent": f"projects/{project}/locations/{zone}"}
+        pages = self.reader.pages(self.clients.v2.list_accelerator_types, request)
+        return [each.type_ for page in pages for each in page.accelerator_types]
+
     def guest_attributes(self, address: Address, node_name: str, namespace: str = "") -> list[GuestAttribute]:
         request = {"name": kinds.node_path(address, node_name), "query_path": namespace and f"{namespace}/"}
         with sorted_errors():

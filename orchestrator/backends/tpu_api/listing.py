@@ -205,6 +205,7 @@ def _queued_resource(queued: Message, nodes: list[Message], slices: int) -> Reso
         created_at=queued.create_time.ToDatetime(UTC),
         ends_at=ends_at,
         failure=classify(error.code, error.message) if error.code else None,
+        refuses_deletion=state == "PROVISIONING",
         ended_by_user=enum_name(queued.state, "state_initiator") == "USER",
     )
 

@@ -106,6 +106,11 @@ def named_in_node(request: TpuRequest) -> list[str]:
     return [*names, node.boot_disk_config.customer_encryption_key.kms_key_name]
 
 
+def writable_disks(request: TpuRequest) -> list[str]:
+    disks = _extras(request).data_disks if request.node and not request.tensorflow_version else []
+    return [disk.source_disk for disk in disks if enum_name(disk, "mode") != "READ_ONLY"]
+
+
 def needs_alpha(request: TpuRequest) -> bool:
     if request.queued and request.provisioning_model in ("preemptible", FLEX_START):
         return True

@@ -8,6 +8,7 @@ from pydantic_core import from_json
 from sqlalchemy import Dialect, Index, Row, String, Table, Text, TypeDecorator, text
 from sqlmodel import Field, SQLModel
 
+from tpuyard.models.request import Alternative
 from tpuyard.models.tpus import StoredRequest
 
 # Alembic can alter only the constraints that have names.
@@ -34,6 +35,11 @@ def as_stored(kind: type[Model], values: dict[str, Any]) -> Model:
     return model
 
 
+def _stored_request(values: dict[str, Any]) -> StoredRequest:
+    values["alternatives"] = [Alternative.model_construct(**each) for each in values["alternatives"]]
+    return as_stored(StoredRequest, values)
+
+
 class Json(TypeDecorator[Any]):
     """A typed value, as JSON text. Replace such a value: a change in place is not noticed."""
 
@@ -58,7 +64,7 @@ class RequestJson(Json):
     cache_ok = True
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return value and as_stored(StoredRequest, _REQUEST_DEFAULTS | from_json(value))
+        return value and _stored_request(_REQUEST_DEFAULTS | from_json(value))
 
 
 class Choice(TypeDecorator[StrEnum]):

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Index
+from sqlalchemy import BigInteger
 from sqlmodel import Field, SQLModel
 
-from orchestrator.db.tables.columns import Choice, Json, column, table_of
+from orchestrator.db.tables.columns import Choice, Json, Record, column, table_of
 from tpuyard.models.people import Role
 
 
@@ -58,9 +58,7 @@ class SessionRow(SQLModel, table=True):
     expires_at: datetime = Field(index=True)
 
 
-class OfferRow(SQLModel, table=True):
-    __tablename__ = "offers"
-
+class OfferRecord(Record):
     id: str = Field(primary_key=True)
     project: str
     zone: str
@@ -70,15 +68,23 @@ class OfferRow(SQLModel, table=True):
     price: float | None = None
 
 
-class ClaimRow(SQLModel, table=True):
-    """The most chips that a TPU can hold under an offer."""
+class OfferRow(OfferRecord, table=True):
+    __tablename__ = "offers"
 
-    __tablename__ = "claims"
-    __table_args__ = (Index("ix_claims_offer", "offer_id", "tpu_id", "chips"),)
 
-    tpu_id: str = Field(primary_key=True, foreign_key="tpus.id", ondelete="CASCADE")
-    offer_id: str = Field(primary_key=True)
-    chips: int = Field(sa_type=BigInteger)
+class UsageRow(SQLModel, table=True):
+    """The sum of the claims of one owner's TPUs in one pool, with a column for each kind of claim."""
+
+    __tablename__ = "usage"
+
+    owner: str = Field(primary_key=True)
+    project: str = Field(primary_key=True)
+    zone: str = Field(primary_key=True)
+    accelerator_type: str = Field(primary_key=True)
+    provisioning_model: str = Field(primary_key=True)
+    reserved: int = Field(sa_type=BigInteger)
+    held: int = Field(sa_type=BigInteger)
+    spare: int = Field(sa_type=BigInteger)
 
 
 class DefaultsRow(SQLModel, table=True):
@@ -97,5 +103,5 @@ tokens = table_of(TokenRow)
 revoked_tokens = table_of(RevokedTokenRow)
 sessions = table_of(SessionRow)
 offers = table_of(OfferRow)
-claims = table_of(ClaimRow)
+usage = table_of(UsageRow)
 defaults = table_of(DefaultsRow)

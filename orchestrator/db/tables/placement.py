@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
+from sqlalchemy import BigInteger
 from sqlmodel import Field, SQLModel
 
-from orchestrator.db.tables.columns import Json, Record, column, register, table_of
+from orchestrator.db.tables.columns import Json, Record, column, partial_index, register, table_of
 from orchestrator.model.candidate import Pool
 from orchestrator.model.clock import LONG_AGO
 
@@ -40,6 +41,9 @@ class CapacityRecord(Record):
     failed_probes: int = 0  # in a row
     answer_seconds: float = 0  # the longest that it has lately taken to say no
     build_seconds: tuple[float, ...] = column(Json(tuple[float, ...]), default=())  # since it last said no
+    scouts: int = 0  # sent into its queue while we knew nothing of it
+    queued_at: datetime | None = None  # when we last chose its queue
+    queue_refused_until: datetime | None = None
 
     @property
     def pool(self) -> Pool:
@@ -69,16 +73,36 @@ class WaitRow(SQLModel, table=True):
     """Each of a TPU's `waits` again, in the order of its waitlist."""
 
     __tablename__ = "waits"
+    __table_args__ = (partial_index("ix_waits_head", "kind", "subject", where="head_since IS NOT NULL"),)
 
     kind: str = Field(primary_key=True)
     project: str = Field(primary_key=True)
     zone: str = Field(primary_key=True)
     accelerator_type: str = Field(primary_key=True)
     provisioning_model: str = Field(primary_key=True)
+    subject: str = Field(primary_key=True)
+    spare: bool = Field(primary_key=True)
+    owner: str = Field(primary_key=True)
     tpu_id: str = Field(primary_key=True, foreign_key="tpus.id", ondelete="CASCADE", index=True)
+    chips: int = Field(sa_type=BigInteger)
+    head_since: datetime | None = None  # since when it has been first in line
+
+
+class SurveyRecord(Record):
+    """The accelerator types that one API lists in each zone of a project."""
+
+    api: str = Field(primary_key=True)
+    project: str = Field(primary_key=True)
+    types: dict[str, list[str]] = column(Json(dict[str, list[str]]))
+    due_at: datetime
+
+
+class SurveyRow(SurveyRecord, table=True):
+    __tablename__ = "surveys"
 
 
 zones = register(ZoneRecord, ZoneRow)
 capacity = register(CapacityRecord, CapacityRow)
 rate_limits = register(RateLimitRecord, RateLimitRow)
 waits = table_of(WaitRow)
+surveys = register(SurveyRecord, SurveyRow)

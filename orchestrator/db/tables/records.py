@@ -10,6 +10,7 @@ from sqlmodel import Field
 
 from orchestrator.db.tables.columns import Choice, Json, Record, RequestJson, column
 from orchestrator.model.candidate import Candidate
+from orchestrator.model.claims import Claim
 from orchestrator.model.failure import Cause, Failure
 from orchestrator.model.reports import NodeReport
 from orchestrator.model.resource import Address, Resource
@@ -36,7 +37,6 @@ class TpuRecord(Record):
     request: StoredRequest = column(RequestJson(StoredRequest))
     candidates: tuple[Candidate, ...] = column(Json(tuple[Candidate, ...]))
     created_at: datetime
-    chips_held: int = Field(sa_type=BigInteger)  # against the owner's limit
     cost: float | None = Field(default=0, nullable=True)  # charged so far
 
     # What we tell people.
@@ -54,7 +54,15 @@ class TpuRecord(Record):
     held: bool = False  # restored from a backup, so nothing happens by itself
     downtime_counted: float = 0  # the service's total downtime when its wait or its warning began
 
+    # Its chips. `placement/turns.py` explains these.
+    admitted: tuple[int, ...] = column(Json(tuple[int, ...]), default=())  # candidates' ranks
+    claims: tuple[Claim, ...] = column(Json(tuple[Claim, ...]), default=())
+    hedging: bool = False
+    must_withdraw: bool = False  # its hedges, since an admitted request needs their room
+
     # Getting hardware.
+    most_attempts: int = 1  # at once
+    got: int | None = None  # the rank of the candidate that is, or last was, its hardware
     wait_until: datetime | None = None
     retry_at: datetime | None = None
     failures: int = 0
@@ -63,6 +71,7 @@ class TpuRecord(Record):
     outage_since: datetime | None = None
     setbacks: dict[int, Setback] = column(Json(dict[int, Setback]), default_factory=dict)  # by rank
     waits: tuple[Wait, ...] = column(Json(tuple[Wait, ...]), default=())  # the waitlists that it is on
+    turns: tuple[Wait, ...] = column(Json(tuple[Wait, ...]), default=())  # those on which its turn has come
     early_preemptions: int = 0  # in a row
 
     # Keeping it.
@@ -105,11 +114,13 @@ class AttemptRecord(Record):
     created_at: datetime
     probe_until: datetime | None = None  # if it lasts until then, the zone has capacity again
     expected_at: datetime | None = None  # the earliest at which its build is likely to end
+    queued_at: datetime | None = None  # when we first saw it wait in Google's queue
     admitted_at: datetime | None = None  # when we saw it leave Google's queue, to be built
     wait_until: datetime | None = None  # when Google drops it from its queue
     ready_at: datetime | None = None
     down_since: datetime | None = None
     removing_since: datetime | None = None
+    waits_for_build: bool = False  # Google will not delete it sooner
     closed_at: datetime | None = None
 
     # What we last saw.

@@ -1,0 +1,125 @@
+"""The tick's part in placement: waking those whose turn has come."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+
+from sqlalchemy import Connection, bindparam, select
+
+from orchestrator.db.changes import fetch
+from orchestrator.db.tables.core import tpus
+from orchestrator.db.tables.placement import CapacityRecord, RateLimitRecord, capacity, rate_limits, waits
+from orchestrator.limits import room, usage
+from orchestrator.limits.room import Limit, Room
+from orchestrator.model.candidate import Pool
+from orchestrator.model.claims import ADMITTED
+from orchestrator.model.waits import LIMITS, Wait, WaitKind
+from orchestrator.placement import capacity as memories
+from orchestrator.placement import rate_limit, waitlist
+from orchestrator.placement.waitlist import Waiter
+from orchestrator.settings import Settings
+
+MOST_AT_ONCE = 100
+LOOK_AHEAD = 10  # of each owner's requests, for a small one that fits while a large one does not
+
+_LOCK = (
+    select(tpus.c.id, tpus.c.turns)
+    .where(tpus.c.id.in_(bindparam("ids")))
+    .with_for_update(skip_locked=True, key_share=True)
+)
+_WAKE = tpus.update().where(tpus.c.id == bindparam("_id"))
+_LEAVE = waits.delete().where(waits.c.tpu_id.in_(bindparam("ids")))
+_RATE = select(rate_limits).where(rate_limits.c.project == bindparam("project"))
+_MEMORY = select(capacity).where(*(capacity.c[name] == bindparam(name) for name in Pool._fields))
+
+
+def wake_next(connection: Connection, now: datetime, settings: Settings) -> None:
+    if in_use := list(waitlist.in_use(connection)):
+        room.lock(connection)
+        turns = _Turns(connection, now, settings)
+        for wait in in_use:
+            turns.give(wait)
+
+
+class _Turns:
+    def __init__(self, connection: Connection, now: datetime, settings: Settings) -> None:
+        self._connection, self._now, self._settings = connection, now, settings
+        self._room = Room(connection)
+        self._given = Counter[Wait]()
+
+    @cached_property
+    def _held(self) -> Counter[str]:
+        return usage.by_owner(self._room.chips)
+
+    def give(self, wait: Wait) -> None:
+        if wait.kind in LIMITS:
+            chosen = [] if wait.spare else self._fitting(wait)  # those wait for hedges to go, on a timer
+        else:
+            first_attempts = replace(wait, spare=False)
+            count = min(self._openings(wait) - self._given[first_attempts], MOST_AT_ONCE)
+            chosen = (
+                waitlist.first_in_line(self._connection, wait, self._held, count)[:count] if count > 0 else []
+            )
+            self._given[first_attempts] += len(chosen)
+        if chosen and (
+            free := self._connection.execute(_LOCK, {"ids": [each.tpu_id for each in chosen]}).all()
+        ):
+            woken = [
+                {"_id": id, "waits": (), "turns": (*turns, wait), "due_at": self._now} for id, turns in free
+            ]
+            self._connection.execute(_WAKE, woken)
+            self._connection.execute(_LEAVE, {"ids": [id for id, _ in free]})
+
+    def _openings(self, wait: Wait) -> int:
+        if wait.kind == WaitKind.RATE:
+            (limit,) = fetch(self._connection, RateLimitRecord, _RATE, {"project": wait.project})
+            return int(rate_limit.tokens(limit, self._now, self._settings))
+        for memory in fetch(
+            self._connection, CapacityRecord, _MEMORY, {name: getattr(wait, name) for name in Pool._fields}
+        ):
+            if memories.is_out(memory, self._now, self._settings.timings):
+                return int(memory.retry_at <= self._now)
+            if memories.is_being_scouted(memory, self._now):
+                return 0
+        return MOST_AT_ONCE
+
+    def _fitting(self, wait: Wait) -> list[Waiter]:
+        """Those for whom there is room. Small requests may overtake the head, but only for a while."""
+        limit = self._limit(wait)
+        line = waitlist.first_in_line(self._connection, wait, self._held, LOOK_AHEAD)
+        if not limit:
+            return line  # it has been lifted
+        free, chosen, is_head = limit.max_chips - self._room.used(limit, ADMITTED), [], True
+        while line:
+            waiter = line.pop(0)
+            if waiter.chips > limit.max_chips or self._own_limit_blocks(waiter, limit):
+                continue  # no room that comes free here would serve it, so it holds up nobody
+            if waiter.chips <= free:
+                chosen.append(waiter)
+                free -= waiter.chips
+                self._held[waiter.owner] += waiter.chips
+                line.sort(key=lambda each: (self._held[each.owner], each.tpu_id))
+            elif is_head:
+                is_head = False
+                if self._now - self._head_since(wait, waiter) >= self._settings.timings.overtaking:
+                    break
+        return chosen
+
+    def _limit(self, wait: Wait) -> Limit | None:
+        if wait.kind == WaitKind.OWN_LIMIT:
+            return self._room.own_limit(wait.subject)
+        return self._room.offer_limit(
+            next((each for each in self._room.offers if each.id == wait.subject), None)
+        )
+
+    def _own_limit_blocks(self, waiter: Waiter, limit: Limit) -> bool:
+        own = self._room.own_limit(waiter.owner) if limit.kind == WaitKind.OFFER else None
+        return bool(own and self._room.used(own, ADMITTED) + waiter.chips > own.max_chips)
+
+    def _head_since(self, wait: Wait, head: Waiter) -> datetime:
+        if not head.head_since:
+            if former := waitlist.head(self._connection, wait):
+                waitlist.set_head(self._connection, wait, former, None)
+            waitlist.set_head(self._connection, wait, head, self._now)
+        return head.head_since or self._now

@@ -1,0 +1,166 @@
+"""Admitting a TPU under the limits on chips, in its turn, and finding room for each of its attempts.
+
+A TPU is admitted for one candidate, or for as many as its `race`, and keeps those chips while it searches.
+It can move them to another candidate. An attempt beyond them is a hedge, and gets only room that is spare.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from sqlalchemy import select, text
+
+from orchestrator.db.tables.core import tpus
+from orchestrator.db.tables.records import Phase, TpuRecord
+from orchestrator.db.transaction import Transaction
+from orchestrator.lifecycle.claims import claims_of
+from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.limits.room import Limit, Room
+from orchestrator.model.candidate import Candidate
+from orchestrator.model.claims import ADMITTED, AT_GOOGLE, Claim, ClaimKind
+from orchestrator.model.waits import Wait, WaitKind
+from orchestrator.placement import waitlist
+
+_HEDGING = select(*tpus.c["id", "owner", "claims"]).where(text("hedging")).order_by(tpus.c.id.desc())
+
+
+def explain(room: Room, limit: Limit, chips: int) -> str:
+    """Why so many chips do not fit."""
+    held = room.used(limit, ADMITTED)
+    if limit.kind == WaitKind.OWN_LIMIT:
+        return (
+            f"This needs {chips} chips, counting slices and races. "
+            f"{limit.subject} holds {held}, and their max_chips is {limit.max_chips}."
+        )
+    saved = (
+        " The rest are saved for a request that has waited long." if held + chips <= limit.max_chips else ""
+    )
+    return (
+        f"This needs {chips} chips of {limit.about}. "
+        f"{held} are held, and its max_chips is {limit.max_chips}.{saved}"
+    )
+
+
+class Turns:
+    """Serves the TPUs of one transaction, which holds `room.lock`."""
+
+    def __init__(self, tx: Transaction, room: Room, tpu_ids: Collection[str] = ()) -> None:
+        self._tx, self._room, self._tpu_ids = tx, room, tpu_ids
+        self._taken: dict[Wait, bool] = {}
+        self._counted: dict[str, tuple[Claim, ...]] = {}
+
+    def others_wait(self, wait: Wait) -> bool:
+        if wait not in self._taken:  # this transaction's own TPUs count once they join again
+            self._taken[wait] = waitlist.has_others(self._tx.connection, wait, excluding=self._tpu_ids)
+        return self._taken[wait]
+
+    def is_turn_of(self, tpu: TpuRecord, wait: Wait) -> bool:
+        """Whether nobody is before it. A further attempt also lets every first attempt go before."""
+        if wait in tpu.turns:
+            return True
+        return not self.others_wait(wait) and not (
+            wait.spare and self.others_wait(replace(wait, spare=False))
+        )
+
+    def join(self, tpu: TpuRecord, waits: Sequence[Wait]) -> None:
+        tpu.waits = tuple(dict.fromkeys(sorted(waits, key=lambda wait: wait.chips)))
+        tpu.turns = tuple(turn for turn in tpu.turns if turn not in waits)
+        self._taken |= dict.fromkeys(waits, True)
+
+    def count(self, snapshot: Snapshot) -> None:
+        """Has later checks see the TPU's claims as they are now."""
+        tpu, claims = snapshot.tpu, claims_of(snapshot)
+        self._room.note(tpu.owner, self._counted.get(tpu.id, tpu.claims), claims)
+        self._counted[tpu.id] = claims
+
+    def admit(
+        self, tpu: TpuRecord, candidates: Sequence[Candidate], in_turn: bool = True
+    ) -> dict[Limit, int]:
+        """Admits the TPU for the first candidates that fit, or returns the chips that each limit lacks.
+
+        Unless `in_turn`, it goes before those who wait, but does not get chips that are being saved for one.
+        """
+        count = min(tpu.request.race or 1, len(candidates))
+        chosen, blocked = list[Candidate](), dict[Limit, int]()
+        for candidate in candidates:
+            if limit := self._blocking(tpu, [*chosen, candidate], [], in_turn):
+                chips = (
+                    candidate.chips * tpu.request.slices * (count if limit.kind == WaitKind.OWN_LIMIT else 1)
+                )
+                chips = max(chips, self._chips_under(limit, tpu, [*chosen, candidate]))
+                blocked[limit] = min(chips, blocked.get(limit, chips))
+            else:
+                chosen.append(candidate)
+            if len(chosen) == count:
+                tpu.admitted = tuple(each.rank for each in chosen)
+                return {}
+        return blocked
+
+    def obstacle(self, snapshot: Snapshot, candidate: Candidate) -> Wait | None:
+        """What an attempt for the candidate would have to wait for, under the limits."""
+        tpu = snapshot.tpu
+        limits, chips = self._room.limits_on(tpu.owner, candidate.pool), candidate.chips * tpu.request.slices
+        if not limits:
+            return None
+        moved = self._unasked(snapshot)
+        if candidate.rank not in tpu.admitted and not moved:
+            return next(
+                (limit.wait(spare=True) for limit in limits if not self.has_spare(limit, chips)), None
+            )
+        if candidate.rank not in tpu.admitted and (
+            limit := self._blocking(tpu, [candidate], moved[:1], True)
+        ):
+            return limit.wait(chips)
+        full = (limit for limit in limits if self._room.used(limit, AT_GOOGLE) + chips > limit.max_chips)
+        return next((limit.wait(chips, spare=True) for limit in full), None)
+
+    def has_spare(self, limit: Limit, chips: int) -> bool:
+        return self._room.used(limit, list(ClaimKind)) + chips <= limit.max_chips and not self.others_wait(
+            limit.wait()
+        )
+
+    def take(self, snapshot: Snapshot, candidate: Candidate) -> None:
+        """Moves admitted chips to the candidate, if the TPU has any that no attempt uses."""
+        tpu, moved = snapshot.tpu, self._unasked(snapshot)
+        if candidate.rank not in tpu.admitted and moved:
+            tpu.admitted = tuple(candidate.rank if rank == moved[0].rank else rank for rank in tpu.admitted)
+
+    def withdraw_hedges(self, tpu: TpuRecord, wait: Wait) -> list[str]:
+        """The ids of enough TPUs whose hedges take the room that this one waits for, newest first."""
+        limit, lacking, ids = Limit(wait.kind, wait.subject, 0), wait.chips, []
+        for id, owner, claims in self._tx.connection.execute(_HEDGING):
+            spare = [each for each in claims if each.kind == ClaimKind.SPARE]
+            chips = sum(each.chips for each in spare if self._room.counts_against(limit, owner, each.pool))
+            if chips and lacking > 0 and id != tpu.id:
+                lacking -= chips
+                ids.append(id)
+        return ids
+
+    def _unasked(self, snapshot: Snapshot) -> list[Candidate]:
+        asked = {attempt.candidate.rank for attempt in snapshot.in_phase(Phase.WANTED)}
+        return [snapshot.tpu.candidates[rank] for rank in snapshot.tpu.admitted if rank not in asked]
+
+    def _blocking(
+        self, tpu: TpuRecord, wanted: list[Candidate], given_back: list[Candidate], in_turn: bool
+    ) -> Limit | None:
+        """The limit, if any, that has no room for the last of `wanted`."""
+        for limit in self._room.limits_on(tpu.owner, wanted[-1].pool):
+            more = self._chips_under(limit, tpu, wanted) - self._chips_under(limit, tpu, given_back)
+            if more <= 0:
+                continue
+            free = limit.max_chips - self._room.used(limit, ADMITTED) - (0 if in_turn else self._saved(limit))
+            if more > free or (in_turn and not self.is_turn_of(tpu, limit.wait())):
+                return limit
+        return None
+
+    def _chips_under(self, limit: Limit, tpu: TpuRecord, candidates: list[Candidate]) -> int:
+        under = (each for each in candidates if self._room.counts_against(limit, tpu.owner, each.pool))
+        return tpu.request.slices * sum(each.chips for each in under)
+
+    def _saved(self, limit: Limit) -> int:
+        head = waitlist.head(self._tx.connection, limit.wait())
+        overdue = (
+            head
+            and head.head_since
+            and self._tx.now - head.head_since >= self._tx.settings.timings.overtaking
+        )
+        return head.chips if head and overdue else 0

@@ -1,0 +1,52 @@
+"""What a request would ask for, without storing it."""
+
+from typing import Any
+
+from orchestrator.db.changes import fetch
+from orchestrator.db.tables.placement import CapacityRecord, capacity
+from orchestrator.limits import admission
+from orchestrator.model.actor import Actor
+from orchestrator.model.candidate import Candidate
+from orchestrator.model.claims import ADMITTED
+from orchestrator.placement.capacity import UNKNOWN, is_out
+from orchestrator.tpus import submit
+from orchestrator.tpus.unit_of_work import UnitOfWork
+from tpuyard.models.plan import Exclusion, Plan, PlanItem
+
+
+def plan(tx: UnitOfWork, actor: Actor, fields: dict[str, Any]) -> Plan:
+    """Refuses whatever `submit` would, but for a name that is taken."""
+    request, room = submit.complete(tx, fields), admission.room_for(tx.connection, actor)
+    choices = submit.choices_of(tx, actor, request, room)
+    tpu = submit.new_record(tx, "", actor.name, request, choices.candidates)
+    submit.admit(tx, tpu, room)
+    known = capacity.select().where(
+        capacity.c.status != UNKNOWN, capacity.c.project.in_({each.project for each in tpu.candidates})
+    )
+    memories = {memory.pool: memory for memory in fetch(tx.connection, CapacityRecord, known)}
+
+    def item(candidate: Candidate) -> PlanItem:
+        memory, chips = memories.get(candidate.pool), candidate.chips * request.slices
+        limits = room.limits_on(actor.name, candidate.pool)
+        full = next((limit for limit in limits if room.used(limit, ADMITTED) + chips > limit.max_chips), None)
+        return PlanItem(
+            **candidate.pool._asdict(),
+            runtime_version=candidate.runtime_version,
+            chips=chips,
+            hourly_cost=candidate.price and candidate.price * request.slices,
+            after_seconds=candidate.after_seconds,
+            status=memory.status if memory else None,
+            last_answer=memory.message if memory else None,
+            seen_at=memory.seen_at if memory else None,
+            avoided=bool(memory and is_out(memory, tx.now, tx.settings.timings)),
+            waits_for=full.about if full else None,
+        )
+
+    return Plan(
+        items=sorted(
+            map(item, tpu.candidates),
+            key=lambda each: (each.after_seconds, bool(each.waits_for), each.avoided),
+        ),
+        excluded=[Exclusion(**pool._asdict(), reason=reason) for pool, reason in choices.excluded],
+        most_attempts=tpu.most_attempts,
+    )
