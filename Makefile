@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 .PHONY: demo test lint test-postgres test-install test-senders test-airflow migration soak chaos bench bench-all
 
 demo: $(READY)
-	$(BIN)/tpuyard up --emulator --world emulator/demo.toml
+	$(BIN)/tpuyard up --emulator --local-hosts --world emulator/demo.toml
 
 test: lint
 	$(PYTEST)

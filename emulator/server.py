@@ -25,6 +25,7 @@ _GRACE_SECONDS = 0.2  # With none, gRPC makes each connected client log an error
 class Server:
     address: str  # Of gRPC, as host:port.
     rest_url: str | None
+    cloud: Cloud
     _parts: ExitStack
 
     @property
@@ -62,7 +63,7 @@ def serve(cloud: Cloud, host: str = "127.0.0.1", port: int = 0, rest_port: int |
             raise OSError(f"Cannot listen on {url_host}:{port}") from error
         server.start()
         parts.callback(lambda: server.stop(_GRACE_SECONDS).wait())
-        return Server(f"{url_host}:{port}", rest_url, parts.pop_all())
+        return Server(f"{url_host}:{port}", rest_url, cloud, parts.pop_all())
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -46,15 +46,31 @@ class ServerCommand(click.Command):
 
 @click.command(cls=ServerCommand)
 @click.option("--emulator", is_flag=True, help="Use the built-in emulator in place of Google Cloud.")
+@click.option("--local-hosts", is_flag=True, help="With --emulator: really run commands, on this machine.")
+@click.option(
+    "--max-local-hosts",
+    type=click.IntRange(1),
+    default=32,
+    show_default=True,
+    help="How many hosts may be up at once. Each is a process.",
+)
 @world_option
 @host_option
 @port_option
 @data_dir_option
-def up(emulator: bool, world: Path | None, host: str, port: int, data_dir: Path | None) -> None:
+def up(
+    emulator: bool,
+    local_hosts: bool,
+    max_local_hosts: int,
+    world: Path | None,
+    host: str,
+    port: int,
+    data_dir: Path | None,
+) -> None:
     """Run the whole service in one process."""
     from launcher import start
 
-    start.up(emulator, world, host, port, data_dir)
+    start.up(emulator, world, host, port, data_dir, max_local_hosts if local_hosts else 0)
 
 
 @click.command(cls=ServerCommand)

@@ -12,25 +12,35 @@ from orchestrator.settings import Settings
 
 
 @starting()
-def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path | None) -> None:
+def up(
+    emulated: bool, world: Path | None, host: str, port: int, data_dir: Path | None, local_hosts: int
+) -> None:
+    """`local_hosts` is how many hosts of emulated TPUs may be processes on this machine."""
     settings = load_settings(data_dir, emulated)
     built_in = emulated and not settings.emulator_host
     if world and not built_in:
         raise CannotStart(
             "--world is for the built-in emulator: add --emulator, and unset TPU_EMULATOR_HOST."
         )
+    if local_hosts:
+        _check_local_hosts(settings, built_in, host)
     set_up_logs(settings.log_level)
     with lock_data_dir(settings.data_dir), listen(host, port) as listener, ExitStack() as started:
         from launcher import emulation, first_token, http, parts
+        from launcher.local_hosts import LocalHosts
 
+        url = http.local_url(listener)
+        if local_hosts:
+            settings.use_local_hosts(url)
         emulator = emulation.start_emulator(world, settings.data_dir / "emulator.db") if built_in else None
         if emulator:
             emulation.point_at(started.enter_context(emulator), settings)
         app, context = parts.connect(settings, migrating=True)
-        url = http.local_url(listener)
         token = first_token.admit_admin(context, url)
+        hosts = LocalHosts(emulator.cloud, context, url, local_hosts) if emulator and local_hosts else None
         running = [
             http.web_part(context, listener),
+            *([hosts.part()] if hosts else []),
             parts.liveness_check(context, url),
             parts.watchdog(context),
             parts.scheduler(app, settings),
@@ -45,9 +55,27 @@ def up(emulated: bool, world: Path | None, host: str, port: int, data_dir: Path 
             f"  Sign in   {first_token.how_to_sign_in(settings, url, token)}",
             f"  Data      {settings.data_dir}",
             *([emulation.describe(emulator)] if emulator else []),
+            *([hosts.describe()] if hosts else []),
             *parts.warnings(context),
         ]
         supervise(running, _grace(settings), "\n".join(greeting))
+
+
+def _check_local_hosts(settings: Settings, built_in: bool, host: str) -> None:
+    """Whoever can submit a run runs programs as this user, so only this machine may reach the service."""
+    obstacles = {
+        "add --emulator, and unset TPU_EMULATOR_HOST": not built_in,
+        "set --host to a loopback address": host not in ("127.0.0.1", "::1", "localhost"),
+        "unset TPUYARD_PUBLIC_URL": settings.public_url,
+        "unset TPUYARD_HOST_URL": settings.host_url,
+        "unset TPUYARD_TRUSTED_PROXY": settings.trusted_proxy,
+        "unset TPUYARD_OIDC_CLIENT_ID and the other settings of OpenID Connect": settings.oidc_client_id,
+    }
+    if remedies := [remedy for remedy, applies in obstacles.items() if applies]:
+        raise CannotStart(
+            "--local-hosts runs commands on this machine, so it needs the built-in emulator and a service "
+            f"that others cannot reach: {'; '.join(remedies)}."
+        )
 
 
 @starting()

@@ -77,6 +77,8 @@ class Settings(BaseSettings):
     public_url: Url | None = None
     trusted_proxy: Proxy | None = None
     proxy_hops: int = Field(1, gt=0)
+    host_url: Url | None = None
+    _local_hosts_url: str | None = None  # private, so that only `up` can set it, after its checks
 
     poll_interval: Span = timedelta(seconds=2)
     sweep_interval: Span = timedelta(minutes=5)
@@ -115,6 +117,19 @@ class Settings(BaseSettings):
         """Whom people sign in with, if OpenID Connect is set up."""
         host = urlsplit(self.oidc_issuer).hostname
         return self.oidc_client_id and ("Google" if host == GOOGLE_ACCOUNTS else host)
+
+    @property
+    def host_address(self) -> str | None:
+        """The address at which hosts reach the service, if there is one."""
+        return self._local_hosts_url or self.host_url or self.public_url
+
+    @property
+    def local_hosts(self) -> bool:
+        """Whether the hosts are processes on this machine, which run no startup script."""
+        return self._local_hosts_url is not None
+
+    def use_local_hosts(self, url: str) -> None:
+        self._local_hosts_url = url
 
     @property
     def database(self) -> str:

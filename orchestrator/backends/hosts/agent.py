@@ -786,7 +786,7 @@ class Agent:
             if self.offset < offset + len(data):  # it wants some again, so it has not had the end
                 self.told = None
                 time.sleep(answer["pause"])
-            elif 0 < len(data) < MAX_REPORT:
+            elif data:
                 self.quiet_until = time.monotonic() + answer["pause"]
         return 0
 
