@@ -462,9 +462,10 @@ def launch(this: Try, order: dict[str, Any]) -> subprocess.Popen[bytes]:
         **{f"_TPUYARD_{name}": value for name, value in variables.items()},
         "TPUYARD_KEEPER": str(this.control),
     }
-    shell = ["bash", "--login"] if host.config.metadata else ["bash"]
+    bash = shutil.which("bash") or "bash"  # found now, since the run may set a PATH of its own
+    shell = [bash, "--login"] if host.config.metadata else [bash]
     folder = this.folder if order.get("upload") else host.home
-    program = [str(script)] if text.startswith("#!") else ["bash", str(script)]
+    program = [str(script)] if text.startswith("#!") else [bash, str(script)]
     return subprocess.Popen(
         [*shell, "-c", LAUNCH, "tpuyard", str(folder), *program],
         env=environment,
