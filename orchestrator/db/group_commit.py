@@ -5,11 +5,26 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, TypeVar
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from sqlalchemy import Connection
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+
+def once_per_group(read: Callable[[Connection, *Arguments], T]) -> Callable[[Connection, *Arguments], T]:
+    """Has a group share the result of a read. It is for settings, which no work in a group may change."""
+
+    @wraps(read)
+    def shared(connection: Connection, /, *arguments: *Arguments) -> T:
+        results: dict[object, T] = connection.get_execution_options().get("group_reads", {})
+        if (key := (read, arguments)) not in results:
+            results[key] = read(connection, *arguments)
+        return results[key]
+
+    return shared
 
 
 class _Writer(NamedTuple):
@@ -46,6 +61,7 @@ class GroupCommit:
         group, results = list[_Writer](), []
         try:
             with self._write() as connection:
+                connection.execution_options(group_reads={})
                 while self._waiting:
                     group.append(self._waiting.popleft())
                     results.append(group[-1].work(connection))

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from sqlalchemy import Connection, select
 
 from orchestrator.db.changes import fetch
+from orchestrator.db.group_commit import once_per_group
 from orchestrator.db.tables.people import OfferRecord, offers
 from orchestrator.model.candidate import Pool
 from tpuyard.models.people import Offer
@@ -15,6 +16,7 @@ PATTERNS = Pool._fields
 _ALL = select(offers).order_by(offers.c.id)
 
 
+@once_per_group
 def everything(connection: Connection) -> list[OfferRecord]:
     return fetch(connection, OfferRecord, _ALL)
 

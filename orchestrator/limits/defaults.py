@@ -8,6 +8,7 @@ from orchestrator.accounts import audit
 from orchestrator.backends.hosts.metadata import check_metadata
 from orchestrator.backends.tpu_api.specs import check_extras
 from orchestrator.db.database import insert_if_new
+from orchestrator.db.group_commit import once_per_group
 from orchestrator.db.tables.people import DefaultsRow, defaults
 from orchestrator.db.transaction import Transaction
 from orchestrator.model.actor import Actor
@@ -21,6 +22,7 @@ SAFEGUARDS = {"max_chips", "max_ttl", "service_account", "internal_ips"}
 STAND_INS = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
 
 
+@once_per_group
 def get(connection: Connection) -> Defaults:
     row = connection.execute(_ROW).first()
     return Defaults(max_chips=row.max_chips, max_ttl=row.max_ttl, **row.request) if row else Defaults()
@@ -61,7 +63,7 @@ def note_offer_removed(connection: Connection) -> None:
 
 def fill(connection: Connection, fields: dict[str, Any]) -> dict[str, Any]:
     """Adds the defaults to a request. Its own fields win, even null."""
-    usual = get(connection).request
+    usual = dict(get(connection).request)
     if "provisioning_model" in fields and str(fields["provisioning_model"]).strip().lower() != "reserved":
         usual.pop("reservation", None)
     filled = usual | fields

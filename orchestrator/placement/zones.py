@@ -11,6 +11,7 @@ from sqlalchemy import Connection, bindparam, select
 from orchestrator.context import Context
 from orchestrator.db.changes import fetch
 from orchestrator.db.database import insert_if_new
+from orchestrator.db.group_commit import once_per_group
 from orchestrator.db.tables.cleanup import swept_zones
 from orchestrator.db.tables.placement import SurveyRecord, ZoneRecord, surveys, zones
 from orchestrator.db.transaction import Transaction
@@ -50,13 +51,18 @@ def is_zone(entry: str) -> bool:
 
 def unknown(connection: Connection, project: str, names: list[str]) -> dict[str, str]:
     """The zones that Google does not list for the project, with a sentence each. None without its list."""
-    listed = connection.scalars(_LISTED, {"project": project}).all() if names else []
+    listed = _listed(connection, project) if names else []
     sentences = {}
     for zone in names if listed else ():
         if zone not in listed:
             (nearest,) = get_close_matches(zone, listed, n=1, cutoff=0)
             sentences[zone] = f"Google lists no zone {zone} for {project}. Did you mean {nearest}?"
     return sentences
+
+
+@once_per_group
+def _listed(connection: Connection, project: str) -> list[str]:
+    return list(connection.scalars(_LISTED, {"project": project}).all())
 
 
 def survey_of(connection: Connection, api: str, project: str) -> dict[str, list[str]]:

@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import event
 
 from orchestrator.db.database import Database
+from orchestrator.db.group_commit import once_per_group
 from tests.support.servers import wait_for
 
 
@@ -57,3 +58,20 @@ def test_a_writer_that_fails_stores_nothing_and_fails_nobody_else(database, numb
 
     assert [bool(outcome.exception()) for outcome in outcomes] == [number < 0 for number in numbers]
     assert stored(database) == [number for number in numbers if number > 0]
+
+
+def test_a_shared_read_lasts_no_longer_than_its_group(database):
+    reads = []
+
+    @once_per_group
+    def count(connection):
+        reads.append(1)
+        return connection.exec_driver_sql("SELECT count(*) FROM numbers").scalar()
+
+    assert database.write_in_group(lambda connection: (count(connection), count(connection))) == (0, 0)
+    assert len(reads) == 1
+    with database.write() as connection:
+        assert count(connection) == 0
+        connection.exec_driver_sql("INSERT INTO numbers VALUES (1)")
+        assert count(connection) == 1
+    assert database.write_in_group(count) == 1
