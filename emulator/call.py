@@ -1,12 +1,11 @@
 """One RPC, and one call of it."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from emulator import protos
 from emulator.errors import ApiError
-from emulator.faults import Fault
+from emulator.faults import Fault, Faulty
 from emulator.names import Name
 from emulator.protos import Message
 from emulator.state import State
@@ -40,7 +39,7 @@ class Endpoint:
 
 
 @dataclass(slots=True)
-class Call:
+class Call(Faulty):
     endpoint: Endpoint
     request: Message
     name: Name
@@ -52,20 +51,6 @@ class Call:
     @property
     def version(self) -> str:
         return self.endpoint.version
-
-    @property
-    def delay(self) -> float:
-        """How long the transport must keep the caller waiting before it asks for the answer."""
-        if self.suffers("hang"):
-            return math.inf
-        return self.fault_span((0, 0))[0] if self.suffers("delay") else 0
-
-    def suffers(self, *actions: str) -> bool:
-        return self.fault is not None and self.fault.action in actions
-
-    def fault_span(self, usual: tuple[float, float]) -> tuple[float, float]:
-        seconds = self.fault.seconds if self.fault else None
-        return usual if seconds is None else (seconds, seconds)
 
     def reply(self, kind: str, /, **fields: object) -> Message:
         return protos.message_class(self.version, kind)(**fields)

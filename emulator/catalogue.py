@@ -15,7 +15,7 @@ class Accelerator:
 
 @dataclass(frozen=True)
 class Family:
-    config_type: str
+    config_type: str  # Empty for a family that the TPU API does not have.
     quota_stem: str
     preemptible_quota_stem: str
     zones: str
@@ -44,6 +44,15 @@ FAMILIES = {
         "asia-northeast1-b europe-west4-a southamerica-west1-a us-central1-b us-east1-d us-east5-a "
         "us-east5-b us-south1-ai1b",
     ),
+    "tpu7x": Family("", "TPU7X", "TPU7XPreemptible", "us-central1-c"),
+}
+# Compute Engine's, each with its family and the chips of one VM.
+MACHINE_TYPES = {
+    "ct5p-hightpu-4t": ("v5p", 4),
+    "ct6e-standard-1t": ("v6e", 1),
+    "ct6e-standard-4t": ("v6e", 4),
+    "ct6e-standard-8t": ("v6e", 8),
+    "tpu7x-standard-4t": ("tpu7x", 4),
 }
 ZONES = frozenset(zone for family in FAMILIES.values() for zone in family.zones.split())
 RUNTIME_VERSIONS = ("tpu-ubuntu2204-base", "v2-alpha-tpuv5", "v2-alpha-tpuv5-lite", "v2-alpha-tpuv6e")
@@ -70,10 +79,16 @@ def _accelerators() -> list[Accelerator]:
         "v3": [8, 32, 64, 128, 256, 512, 1024, 2048],
         "v4": [*doubling, *range(256, 6145, 128)],
         "v5p": [*doubling, *range(256, 12289, 128)],
+        "tpu7x": [*doubling, 256, 512, 1024, 2048],
     }
     counted_in_cores = [
         Accelerator(
-            f"{family}-{n}", family, n, n // 2, n // 8, _FLAT[n // 2] if family < "v4" else _cube(n // 2)
+            f"{family}-{n}",
+            family,
+            n,
+            n // 2,
+            n // 8,
+            _FLAT[n // 2] if family in ("v2", "v3") else _cube(n // 2),
         )
         for family in sizes
         for n in sizes[family]
@@ -87,3 +102,4 @@ def _accelerators() -> list[Accelerator]:
 
 
 ACCELERATORS = {accelerator.name: accelerator for accelerator in _accelerators()}
+TPU_API_TYPES = {name: each for name, each in ACCELERATORS.items() if FAMILIES[each.family].config_type}

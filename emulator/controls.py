@@ -10,6 +10,8 @@ from pydantic import validate_call
 
 from emulator import faults, nodes, operations, queued
 from emulator.catalogue import ACCELERATORS
+from emulator.compute.call import GROUPS, INSTANCES
+from emulator.compute.methods import METHODS
 from emulator.engine import Engine
 from emulator.errors import known
 from emulator.faults import Fault, NodeState
@@ -79,7 +81,9 @@ class Controls(Engine):
         A call suffers only the oldest fault that is due on it.
         """
         fault = Fault(action=action, method=method, **details)
-        if not any(fault.fits(rpc.method, bool(rpc.operation)) for rpc in RPCS):
+        methods = [(rpc.method, bool(rpc.operation)) for rpc in RPCS]
+        methods += [(name, each.has_operation) for name, each in METHODS.items()]
+        if not any(fault.fits(*each) for each in methods):
             raise ValueError(f"method: {method!r} matches no method that {action} applies to")
         with self._present() as state:
             state.script.faults.append(fault)
@@ -229,9 +233,10 @@ def _find(state: State, name: str, *kinds: Kind) -> Resource:
     places = [(project, zone) for project in state.projects.values() for zone in state.zones]
     for kind in kinds:
         table = (state.nodes if kind == "nodes" else state.queued).by_name
-        candidates = (
-            [name] if "/" in name else [f"projects/{p}/locations/{z}/{kind}/{name}" for p, z in places]
-        )
+        paths = [f"locations/{{}}/{kind}"]
+        paths += [f"zones/{{}}/{each}" for each in (INSTANCES, GROUPS) if kind == "nodes"]
+        everywhere = (f"projects/{p}/{path.format(z)}/{name}" for p, z in places for path in paths)
+        candidates = [name] if "/" in name else everywhere
         found = [table[each] for each in candidates if each in table]
         if len(found) > 1:
             raise ValueError(f"name: several are called {name}, so give the full name")

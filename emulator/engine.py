@@ -1,15 +1,20 @@
 """Takes calls, and brings the state up to the present before each."""
 
+import json
 import threading
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
 from emulator import faults, names, nodes, operations, queued
 from emulator.call import Call, Endpoint
+from emulator.compute import life, methods
+from emulator.compute.call import ComputeCall, Request
 from emulator.errors import ApiError, bad_request, known
+from emulator.http import Json
 from emulator.names import Name
 from emulator.protos import Message
 from emulator.records import LateCall
@@ -71,6 +76,31 @@ class Engine:
                 late = LateCall(name=f"late/{state.serial()}", path=call.endpoint.path, request=request)
                 late.flex_start_seconds = call.flex_start_seconds
                 state.after(call.fault_span((0, 0)), "land", late)
+            raise call.error
+
+    def receive_compute(self, call: ComputeCall) -> None:
+        """As `receive`, for Compute Engine."""
+        with self._present() as state:
+            state.calls[call.method] += 1
+            state.note(call.method, call.name)
+            if state.script.faults:
+                has_operation = methods.METHODS[call.method].has_operation
+                call.fault = faults.take(state.script.faults, call.method, call.zone, "", has_operation)
+                state.changed(state.script)
+            if call.fault:
+                call.error = call.fault.to_error(name=call.name, zone=call.zone, limit=call.fault.limit)
+
+    def answer_compute(self, call: ComputeCall) -> Json:
+        with self._present() as state:
+            if call.error is None or not call.suffers("fail", "drop_reply", "land_late"):
+                return methods.execute(state, call)
+            if call.suffers("drop_reply"):
+                with suppress(ApiError):
+                    methods.execute(state, call)
+            elif call.suffers("land_late"):
+                request = json.dumps({each.name: getattr(call, each.name) for each in fields(Request)})
+                late = LateCall(name=f"late/{state.serial()}", path=call.method, request=request)
+                state.after(call.fault_span((0, 0)), "land_compute", late)
             raise call.error
 
 
@@ -149,6 +179,12 @@ def _land(state: State, late: LateCall) -> None:
         _execute(state, call)
 
 
+def _land_compute(state: State, late: LateCall) -> None:
+    state.remove(late)
+    with suppress(ApiError):
+        methods.execute(state, ComputeCall(**json.loads(late.request)))
+
+
 _STEPS: dict[str, Callable[[State, Any], None]] = {
     "settle_node": nodes.settle,
     "preempt": nodes.preempt,
@@ -164,6 +200,9 @@ _STEPS: dict[str, Callable[[State, Any], None]] = {
     "end": operations.end,
     "forget": State.remove,
     "land": _land,
+    "land_compute": _land_compute,
+    "stop_waiting": life.stop_waiting,
+    "end_vm_run": life.end_run,
 }
 
 
@@ -172,6 +211,7 @@ def _catch_up(state: State, now: float) -> None:
     while True:
         if state.capacity_changed:
             queued.admit(state)
+            life.admit(state)
         due = state.pop_due(now)
         if due is None:
             break

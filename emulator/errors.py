@@ -106,6 +106,7 @@ class ApiError(Exception):
     code: str
     message: str
     reason: str = ""
+    case: str = ""  # Its key in `KNOWN`, by which Compute Engine finds its own words for it.
 
     def __str__(self) -> str:
         return self.message
@@ -124,7 +125,9 @@ class ApiError(Exception):
 
 def known(case: str, **blanks: object) -> ApiError:
     code, text = KNOWN[case]
-    return ApiError(code, text.format_map(defaultdict(lambda: "unknown", blanks)), _REASONS.get(case, ""))
+    return ApiError(
+        code, text.format_map(defaultdict(lambda: "unknown", blanks)), _REASONS.get(case, ""), case
+    )
 
 
 def bad_request(why: str) -> ApiError:

@@ -1,5 +1,6 @@
 """Scripted faults."""
 
+import math
 from fnmatch import fnmatchcase
 from typing import Literal, Self
 
@@ -53,7 +54,29 @@ class Fault(BaseModel):
         usual = known(self.error or _USUAL_ERROR.get(self.action, "unavailable"), **blanks)
         if self.code and self.code != usual.code and not self.error:
             usual.message = str(self.code).replace("_", " ").capitalize()
-        return ApiError(str(self.code or usual.code), self.message or usual.message, usual.reason)
+        case = "" if self.code or self.message else usual.case
+        return ApiError(str(self.code or usual.code), self.message or usual.message, usual.reason, case)
+
+
+class Faulty:
+    """A call, which may suffer a fault."""
+
+    __slots__ = ()
+    fault: Fault | None
+
+    @property
+    def delay(self) -> float:
+        """How long the transport must keep the caller waiting before it asks for the answer."""
+        if self.suffers("hang"):
+            return math.inf
+        return self.fault_span((0, 0))[0] if self.suffers("delay") else 0
+
+    def suffers(self, *actions: str) -> bool:
+        return self.fault is not None and self.fault.action in actions
+
+    def fault_span(self, usual: tuple[float, float]) -> tuple[float, float]:
+        seconds = self.fault.seconds if self.fault else None
+        return usual if seconds is None else (seconds, seconds)
 
 
 def take(faults: list[Fault], method: str, zone: str, version: str, has_operation: bool) -> Fault | None:

@@ -47,7 +47,7 @@ class Inspection(Engine):
 
     @validate_call
     def nodes(self) -> list[NodeInfo]:
-        """Every node that exists, in order of name."""
+        """Every node that exists, in order of name. An instance of Compute Engine, or a slice, is one."""
         with self._present() as state:
             return [_describe_node(node) for node in state.nodes]
 
@@ -56,6 +56,12 @@ class Inspection(Engine):
         """Every queued resource that exists, in order of name."""
         with self._present() as state:
             return [_describe_queued(each) for each in state.queued]
+
+    @validate_call
+    def parts(self) -> list[str]:
+        """The full name of every instance template and resource policy."""
+        with self._present() as state:
+            return [part.name for part in state.parts]
 
     @validate_call
     def history(self, start: int = 0) -> list[Event]:

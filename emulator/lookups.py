@@ -44,7 +44,7 @@ class CatalogueList:
     has: Callable[[State, str, str, str], bool] = lambda state, project, zone, id: True
 
     def get(self, state: State, call: Call) -> Message:
-        project, zone, _, id = call.name
+        project, zone, _, id, _ = call.name
         if id not in self.ids or not self.has(state, project, zone, id):
             raise known("not_found", name=call.name)
         reply = call.reply(self.kind, name=str(call.name))
@@ -90,7 +90,7 @@ def _fill_version(message: Message, id: str) -> None:
 
 
 ACCELERATORS = CatalogueList(
-    "AcceleratorType", "acceleratorTypes", list(catalogue.ACCELERATORS), _fill_accelerator, supply.is_offered
+    "AcceleratorType", "acceleratorTypes", list(catalogue.TPU_API_TYPES), _fill_accelerator, supply.is_offered
 )
 RUNTIMES = CatalogueList("RuntimeVersion", "runtimeVersions", catalogue.RUNTIME_VERSIONS, _fill_version)
 TENSORFLOWS = CatalogueList(

@@ -15,10 +15,11 @@ class Name(NamedTuple):
     zone: str = ""
     collection: str = ""
     id: str = ""
+    scope: str = "locations"  # Compute Engine says zones.
 
     @property
     def parent(self) -> str:
-        return f"projects/{self.project}/locations/{self.zone}"
+        return f"projects/{self.project}/{self.scope}/{self.zone}"
 
     @property
     def numbered_parent(self) -> str:

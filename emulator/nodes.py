@@ -25,7 +25,7 @@ def new(
     message.create_time.FromNanoseconds(protos.nanoseconds(state.now))
     message.api_version = protos.API_VERSIONS[version]
     message.accelerator_type = accelerator.name
-    message.accelerator_config.type_ = FAMILIES[accelerator.family].config_type
+    message.accelerator_config.type_ = FAMILIES[accelerator.family].config_type or "TYPE_UNSPECIFIED"
     message.accelerator_config.topology = message.accelerator_config.topology or accelerator.topology
     if not message.network_configs:
         message.network_config.network = message.network_config.network or "default"
@@ -61,6 +61,8 @@ def _start_running(state: State, node: Node) -> None:
     if node.ready_at is None:
         node.ready_at = state.now
         assign_addresses(node)
+        if node.machines and node.machines.run_seconds:
+            state.at(state.now + node.machines.run_seconds, "end_vm_run", node)
     if "preempt" not in node.timers:
         draw_preemption(state, node)
     if node.place.tier == "preemptible" and "terminate" not in node.timers:
@@ -126,6 +128,9 @@ def force(state: State, node: Node, new_state: str) -> None:
 def preempt(state: State, node: Node) -> None:
     if node.state not in (*DEAD, "STOPPED", "DELETING"):
         force(state, node, "PREEMPTED")
+        if node.machines and node.machines.goes_when_preempted:
+            operations.note(state, node, "compute.instances.preempted")
+            begin_delete(state, node, state.conditions_for(node.place).delete_seconds)
 
 
 def terminate(state: State, node: Node) -> None:

@@ -3,7 +3,7 @@
 from google.longrunning import operations_pb2
 from google.protobuf.empty_pb2 import Empty
 
-from emulator import names, protos
+from emulator import protos
 from emulator.call import Call
 from emulator.errors import ApiError
 from emulator.protos import Message
@@ -17,7 +17,7 @@ COMMON_METADATA = "google.cloud.common.OperationMetadata"
 def start(state: State, call: Call, target: str, error: ApiError | None = None) -> Operation:
     """Open an operation, which will end with `error` if there is one."""
     operation = Operation(
-        name=_new_name(state, target),
+        name=new_name(state, target),
         version=call.version,
         verb=call.endpoint.rpc.operation,
         target=target,
@@ -29,21 +29,29 @@ def start(state: State, call: Call, target: str, error: ApiError | None = None) 
     return operation
 
 
-def _new_name(state: State, target: str) -> str:
+def new_name(state: State, target: str) -> str:
     noise = f"{state.random.getrandbits(84):021x}"
     id = f"operation-{int(state.now * 1000)}-{noise[:13]}-{noise[13:]}-{state.serial():08x}"
-    return f"{names.parse(target).parent}/operations/{id}"
+    return f"{target.rsplit('/', 2)[0]}/operations/{id}"
 
 
 def note_delete(state: State, resource: Resource) -> None:
     """Open the operation that somebody else's delete call would have."""
-    resource.operation = _new_name(state, resource.name)
+    resource.operation = new_name(state, resource.name)
     state.add(
         Operation(
             name=resource.operation, version="v2", verb="delete", target=resource.name, created_at=state.now
         )
     )
     state.changed(resource)
+
+
+def note(state: State, resource: Resource, verb: str) -> None:
+    """Record something that Compute Engine did by itself."""
+    name = new_name(state, resource.name)
+    operation = Operation(name=name, version="v2", verb=verb, target=resource.name, created_at=state.now)
+    state.add(operation)
+    end(state, operation)
 
 
 def run_on(state: State, call: Call, resource: Resource, error: ApiError | None = None) -> Message:

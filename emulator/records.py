@@ -54,10 +54,38 @@ class Resource(Record):
     views: Annotated[dict[str, Message], Field(exclude=True)] = field(default_factory=dict)
 
 
+@dataclass(slots=True)
+class Machines:
+    """What makes a node an instance of Compute Engine, or a slice of several."""
+
+    properties: dict[str, Any]  # The instance's body, or its template's.
+    group: dict[str, Any] | None = None  # The body of a slice's managed instance group.
+    parts: list[str] = field(default_factory=list)  # The group's template and policy.
+    run_seconds: float | None = None
+    lack: ApiError | None = None  # What it waits for while it is PENDING.
+    emptied: bool = False  # Its time limit has deleted the group's VMs.
+
+    @property
+    def goes_when_preempted(self) -> bool:
+        action = self.properties.get("scheduling", {}).get("instanceTerminationAction")
+        return not self.group and action == "DELETE"
+
+
+@dataclass(kw_only=True, slots=True)
+class Part(Record):
+    """An instance template or a resource policy."""
+
+    body: dict[str, Any]
+    id: int
+    created_at: float
+    operation: str = ""  # The one that made it.
+
+
 @dataclass(kw_only=True, slots=True)
 class Node(Resource):
     message: NodeMessage
     queued: str = ""
+    machines: Machines | None = None
     ready_at: float | None = None
     guest_attributes: dict[int, dict[str, str]] = field(default_factory=dict)
 
@@ -79,6 +107,7 @@ class Operation(Record):
     version: str
     verb: str
     target: str
+    target_id: int = 0
     created_at: float
     request_id: str = ""
     ended_at: float | None = None
@@ -91,7 +120,7 @@ class Operation(Record):
 @dataclass(kw_only=True, slots=True)
 class LateCall(Record):
     path: str
-    request: str  # In base64.
+    request: str  # In base64, or for Compute Engine in JSON.
     flex_start_seconds: float | None = None
 
 

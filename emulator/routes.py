@@ -8,15 +8,21 @@ from werkzeug.routing import Map, MapAdapter, Rule
 from emulator import protos, transcoding
 from emulator.call import Endpoint
 from emulator.cloud import Cloud
+from emulator.compute import errors as compute_errors
+from emulator.compute.call import ComputeCall
+from emulator.compute.methods import METHODS
 from emulator.errors import ApiError
 from emulator.http import HttpCall, Json, http_status
 from emulator.rpcs import ENDPOINTS
+
+_PAUSE_SECONDS = 0.2
 
 
 def respond(cloud: Cloud, http: HttpCall) -> tuple[int, Json]:
     try:
         handler, arguments = _routes().match(http.path, http.verb)
-        return 200, handler(cloud, http, **arguments)
+        answer: tuple[int, Json] = handler(cloud, http, **arguments)
+        return answer
     except ApiError as error:
         return refusal(error)
     except HTTPException as error:
@@ -44,12 +50,18 @@ def _routes() -> MapAdapter:
         )
         for endpoint in ENDPOINTS
     ]
+    for name, method in METHODS.items():
+        for scope in method.scopes:
+            place = f"{scope}/<place>" if scope in ("zones", "regions") else scope
+            path = "/".join(filter(None, ["/compute/v1/projects/<project>", place, method.collection]))
+            handler = partial(_compute_call, name, scope)
+            rules.append(Rule(path + method.path, methods=[method.verb], endpoint=handler))
     return Map(rules).bind("")
 
 
 def _tpu_call(
     endpoint: Endpoint, cloud: Cloud, http: HttpCall, project: str, zone: str = "", id: str = ""
-) -> Json:
+) -> tuple[int, Json]:
     name = f"projects/{project}" + (f"/locations/{zone}" if zone else "")
     if id:
         name += f"/{endpoint.rpc.path.split('/')[2]}/{id}"
@@ -64,4 +76,21 @@ def _tpu_call(
         for spec in reply["tpu"]["nodeSpec"]:
             config = spec["node"].setdefault("schedulingConfig", {})
             config["terminationTimestamp"] = protos.rfc3339(call.run_ends_at)
-    return reply
+    return 200, reply
+
+
+def _compute_call(
+    method: str, scope: str, cloud: Cloud, http: HttpCall, project: str, place: str = "", id: str = ""
+) -> tuple[int, Json]:
+    scope, collection = place and f"{scope}/{place}", METHODS[method].collection
+    call = ComputeCall(method, http.origin, project, scope, collection, id, http.query, http.body)
+    try:
+        cloud.receive_compute(call)
+        if call.delay:
+            http.wait(call.delay)
+        reply = cloud.answer_compute(call)
+    except ApiError as error:
+        return compute_errors.refusal(error, call.name)
+    if method == "WaitOperation" and reply["status"] != "DONE":
+        http.wait(_PAUSE_SECONDS)  # gcloud asks again at once.
+    return 200, reply

@@ -4,7 +4,7 @@ import math
 import re
 
 from emulator import protos, supply
-from emulator.catalogue import ACCELERATORS, FAMILIES, RUNTIME_VERSIONS, TENSORFLOW_VERSIONS
+from emulator.catalogue import FAMILIES, RUNTIME_VERSIONS, TENSORFLOW_VERSIONS, TPU_API_TYPES
 from emulator.errors import bad_request, known
 from emulator.names import Name
 from emulator.protos import Message
@@ -18,7 +18,7 @@ _LABEL_KEY = re.compile(r"[a-z][a-z0-9_-]{0,62}")
 _LABEL_VALUE = re.compile(r"[a-z0-9_-]{0,63}")
 _TOPOLOGY = re.compile(r"[0-9]{1,3}(x[0-9]{1,3}){1,2}")
 _FLAGS: tuple[Tier, ...] = ("spot", "preemptible", "reserved")
-_BY_SHAPE = {(FAMILIES[each.family].config_type, each.chips): each.name for each in ACCELERATORS.values()}
+_BY_SHAPE = {(FAMILIES[each.family].config_type, each.chips): each.name for each in TPU_API_TYPES.values()}
 _OUTPUT_FIELDS = (
     "name", "id", "state", "health", "health_description", "symptoms", "create_time", "network_endpoints",
     "queued_resource", "multislice_node", "api_version", "upcoming_maintenance",
@@ -78,9 +78,9 @@ def _type(node: Message) -> str:
 def _check_offered(state: State, place: Place) -> None:
     if not place.type:
         raise known("bad_field", field="AcceleratorType", value="")
-    if place.type in ACCELERATORS and supply.is_offered(state, *place[:4]):
+    if place.type in TPU_API_TYPES and supply.is_offered(state, *place[:4]):
         return
-    if place.type not in ACCELERATORS or not supply.is_offered(state, *place[:3]):
+    if place.type not in TPU_API_TYPES or not supply.is_offered(state, *place[:3]):
         raise known("type_not_in_zone", type=place.type[:100], zone=place.zone)
     raise known(
         "tier_not_in_zone",

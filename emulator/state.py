@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from emulator import catalogue, names
-from emulator.records import Node, Operation, Place, Queued, Record, Resource, Script, Serial
+from emulator.records import Node, Operation, Part, Place, Queued, Record, Resource, Script, Serial
 from emulator.statefile import StateFile
 from emulator.table import Table
 from emulator.world import Conditions, Rule, World
@@ -32,11 +32,13 @@ class State:
         self.nodes = Table[Node]()
         self.queued = Table[Queued]()
         self.operations = Table[Operation]()
+        self.parts = Table[Part]()
         self.script = Script(name="script")
 
         self.used = Counter[str]()  # By pool of quota or capacity.
         self.capacity_changed = True
         self.waiting: dict[Place, dict[str, Queued]] = {}
+        self.pending: dict[str, Node] = {}  # Those that wait in Compute Engine, oldest first.
         self.requests: dict[str, Operation] = {}  # By request id.
         self.recent_creates = defaultdict[str, deque[float]](deque)
         self.projects: dict[str, str] = {}  # By number.
@@ -48,6 +50,7 @@ class State:
             Node: self.nodes,
             Queued: self.queued,
             Operation: self.operations,
+            Part: self.parts,
         }
         self._serial = Serial(name="serial")
         self._heap: list[tuple[float, int, str, Record]] = []
@@ -73,6 +76,8 @@ class State:
         for queued in sorted(self.queued, key=lambda each: each.serial):
             if queued.state == "WAITING_FOR_RESOURCES":
                 self.waiting.setdefault(queued.place, {})[queued.name] = queued
+        by_age = sorted(self.nodes, key=lambda each: each.created_at)
+        self.pending = {node.name: node for node in by_age if node.state == "PENDING"}
         self._changes.clear()
 
     # Records
@@ -93,6 +98,7 @@ class State:
             table.remove(record.name)
         if isinstance(record, Resource):
             self.used.subtract(record.quota)
+            self.capacity_changed |= bool(self.pending)  # Those may wait for quota too.
         elif isinstance(record, Operation):
             self.requests.pop(record.request_id, None)
         record.timers.clear()
@@ -166,7 +172,8 @@ class State:
         return self.conditions(*place[:4])
 
     def is_held(self, resource: Resource) -> bool:
-        *_, zone, collection, id = resource.name.split("/")
+        *_, zone, _, id = resource.name.split("/")
+        collection = "nodes" if isinstance(resource, Node) else "queuedResources"
         return any(all(map(fnmatchcase, (collection, zone, id), hold)) for hold in self.script.holds)
 
 

@@ -30,7 +30,9 @@ def count_create(state: State, place: Place) -> None:
     recent.append(state.now)
 
 
-def quota_for(state: State, place: Place, nodes: int = 1, queued: bool = False) -> dict[str, int]:
+def quota_for(
+    state: State, place: Place, nodes: int = 1, queued: bool = False, api: str = "TPUAPI"
+) -> dict[str, int]:
     """What that many nodes take from each pool of quota. Raises if one is too small."""
     accelerator, conditions = ACCELERATORS[place.type], state.conditions_for(place)
     family = FAMILIES[accelerator.family]
@@ -39,8 +41,8 @@ def quota_for(state: State, place: Place, nodes: int = 1, queued: bool = False) 
     cores = 0 if place.tier == "reserved" else nodes * accelerator.cores
     claims = {}
     for quota, where, limit, amount in (
-        (f"{stem}PerProjectPerRegionForTPUAPI", region, conditions.region_quota, cores),
-        (f"{stem}PerProjectPerZoneForTPUAPI", zone, conditions.quota, cores),
+        (f"{stem}PerProjectPerRegionFor{api}", region, conditions.region_quota, cores),
+        (f"{stem}PerProjectPerZoneFor{api}", zone, conditions.quota, cores),
         ("QueuedResourcePerProjectPerZone", zone, conditions.queued_quota, int(queued)),
     ):
         if amount:

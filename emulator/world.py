@@ -111,6 +111,8 @@ class World(Strict):
     common_metadata: tuple[Version, ...] = ("v2alpha1",)  # Where Google mistypes an operation's metadata.
     creating_ids: bool = True  # Whether a CREATING node shows its id, or 0.
     queued_labels: bool = True  # Whether a queued resource's reply has its nodes' labels.
+    slice_states: bool = True  # Whether a managed instance group shows the state of its slice.
+    pending_hosts: bool = True  # Whether the VMs of a slice that waits are listed as instances.
     request_ids: bool = True  # Whether a repeated request_id gets the first operation.
     queue_expiry_code: Code = "DEADLINE_EXCEEDED"
     rules: tuple[Rule, ...] = ()  # Later ones win.

@@ -124,12 +124,13 @@ def migrate(emulator: bool, data_dir: Path | None) -> None:
 
 @click.command(cls=ServerCommand)
 @installation_options
-def doctor(emulator: bool, data_dir: Path | None) -> None:
+@click.option("--compute", is_flag=True, help="Check Compute Engine, even if it has not been used yet.")
+def doctor(emulator: bool, data_dir: Path | None, compute: bool) -> None:
     """Check the installation, and say how to mend it."""
     from launcher.doctor import examine
 
     sound = True
-    for verdict, subject, message, remedy in examine(emulator, data_dir):
+    for verdict, subject, message, remedy in examine(emulator, data_dir, compute):
         colour = {"ok": "green", "note": "yellow", "FAIL": "red"}[verdict]
         click.echo(f"{click.style(f'{verdict:4}', fg=colour)}  {subject:11}  {message}")
         if remedy:

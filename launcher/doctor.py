@@ -8,7 +8,7 @@ from pathlib import Path
 import redis
 from sqlalchemy import Connection, func, select
 
-from launcher import doctor_google
+from launcher import doctor_compute, doctor_google
 from launcher.environment import load_settings
 from launcher.findings import Finding, failed, fine, note
 from launcher.storage import exists, opened
@@ -25,7 +25,7 @@ from tpuyard.models.fields import format_duration
 NO_PROJECT = "unset"
 
 
-def examine(emulated: bool, data_dir: Path | None) -> Iterator[Finding]:
+def examine(emulated: bool, data_dir: Path | None, compute: bool = False) -> Iterator[Finding]:
     try:
         settings = load_settings(data_dir, emulated, default_project=NO_PROJECT)
     except CannotStart as fault:
@@ -42,6 +42,7 @@ def examine(emulated: bool, data_dir: Path | None) -> Iterator[Finding]:
         yield note("API", "The built-in emulator needs no credentials or permissions.")
     else:
         yield from doctor_google.examine(settings, has_project=settings.project != NO_PROJECT)
+        yield from doctor_compute.examine(settings, asked=compute and settings.project != NO_PROJECT)
     yield broker(settings)
     yield from database(settings, emulated or bool(settings.emulator_host))
 

@@ -137,19 +137,26 @@ def _api_fault(fault: _Failed, settings: Settings, prefix: str = "") -> Finding:
     return failed("API", f"{prefix}{fault}", remedy)
 
 
-def permissions(credentials: Any, project: str, member: str) -> Finding:
+def granted(credentials: Any, project: str, names: list[str]) -> list[str] | Finding:
+    """Those of the permissions that are granted, or why that cannot be told."""
     try:
         with AuthorizedSession(credentials) as session:
-            asked = {"permissions": NEEDED + OPTIONAL}
+            asked = {"permissions": names}
             reply = session.post(TEST_PERMISSIONS.format(project=project), json=asked, timeout=SECONDS)
             reply.raise_for_status()
-            granted = reply.json().get("permissions", [])
+            return list(reply.json().get("permissions", []))
     except (requests.RequestException, GoogleAuthError) as error:
         remedy = f"Run: gcloud services enable cloudresourcemanager.googleapis.com --project {project}"
         return note("permissions", f"They could not be checked: {error}", remedy)
+
+
+def permissions(credentials: Any, project: str, member: str) -> Finding:
+    held = granted(credentials, project, NEEDED + OPTIONAL)
+    if isinstance(held, Finding):
+        return held
     grant = f"Run: gcloud projects add-iam-policy-binding {project} --member {member} --role roles/tpu.admin"
-    if missing := [name for name in NEEDED if name not in granted]:
+    if missing := [name for name in NEEDED if name not in held]:
         return failed("permissions", f"Missing: {', '.join(missing)}.", grant)
-    if missing := [name for name in OPTIONAL if name not in granted]:
+    if missing := [name for name in OPTIONAL if name not in held]:
         return note("permissions", f"TPUs can be made and deleted. Missing: {', '.join(missing)}.", grant)
     return fine("permissions", "Every TPU permission is granted.")

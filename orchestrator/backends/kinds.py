@@ -3,11 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from orchestrator.backends import shapes
+from orchestrator.model import hardware
 from orchestrator.model.candidate import TPU_API, Candidate
 from orchestrator.model.resource import INTERRUPTIBLE, Address, Resource
-from tpuyard.models.request import TpuRequest
+from tpuyard.models.request import FLEX_START, TpuRequest
 
 NODE, QUEUED_RESOURCE, V1_NODE = "node", "queued_resource", "v1_node"
+INSTANCE, GROUP = "instance", "instance_group"
+COMPUTE = "compute"
 
 
 class Kind(NamedTuple):
@@ -27,6 +31,17 @@ _NOT_QUEUED = dict.fromkeys(
 _NOT_V1 = dict.fromkeys(
     ["update", "perform-maintenance", "simulate-maintenance"], "The v1 API has no such call."
 )
+_NOT_COMPUTE = (
+    _ONLY_V1
+    | dict.fromkeys(["stop", "start"], "Compute Engine cannot stop or start a TPU.")
+    | dict.fromkeys(
+        ["perform-maintenance", "simulate-maintenance"], "tpuyard has no maintenance calls on Compute Engine."
+    )
+)
+_NOT_GROUP = {
+    "reset": "Compute Engine can reset only a TPU with one host.",
+    "update": "On Compute Engine a slice is made from a template, which cannot be changed.",
+}
 
 KINDS = {
     NODE: Kind(TPU_API, "nodes", False, _ONLY_QUEUED | _ONLY_V1),
@@ -37,10 +52,50 @@ KINDS = {
         False,
         _ONLY_QUEUED | _NOT_V1 | {"read-guest-attributes": "A v1 TPU Node has no guest attributes."},
     ),
+    INSTANCE: Kind(COMPUTE, "instances", False, _NOT_COMPUTE),
+    GROUP: Kind(COMPUTE, "instanceGroupManagers", True, _NOT_COMPUTE | _NOT_GROUP),
 }
 
 
+def api_for(request: TpuRequest) -> str:
+    """The one that it names, or else the TPU API if that has the type."""
+    return request.api or (COMPUTE if shapes.is_only_here(request.accelerator_type) else TPU_API)
+
+
+def api_of(path: str) -> str:
+    """The API of the zone or resource with that full name."""
+    return COMPUTE if path.split("/")[2] == "zones" else TPU_API
+
+
+def zone_path(api: str, project: str, zone: str) -> str:
+    return f"projects/{project}/{'zones' if api == COMPUTE else 'locations'}/{zone}"
+
+
+def is_documented(api: str, zone: str) -> bool:
+    """Whether the zone has TPUs on that API, even if the TPU API's list of zones lacks it."""
+    return api == COMPUTE and zone in shapes.ZONES
+
+
+def waits_at_compute(request: TpuRequest) -> bool:
+    """Whether Compute Engine would let it wait for capacity, rather than refuse it."""
+    return shapes.is_slice(request.accelerator_type) or request.provisioning_model == FLEX_START
+
+
+def is_queued(request: TpuRequest) -> bool:
+    return waits_at_compute(request) if api_for(request) == COMPUTE else bool(request.queued)
+
+
+def default_runtime(request: TpuRequest) -> str:
+    """On Compute Engine, a family of images."""
+    family = shapes.FAMILIES.get(hardware.family(request.accelerator_type))
+    if family and api_for(request) == COMPUTE:
+        return family.image
+    return hardware.default_runtime(request.accelerator_type)
+
+
 def kind_for(candidate: Candidate, request: TpuRequest) -> str:
+    if candidate.api == COMPUTE:
+        return GROUP if shapes.is_slice(candidate.accelerator_type) else INSTANCE
     return QUEUED_RESOURCE if candidate.queued else V1_NODE if request.tensorflow_version else NODE
 
 
@@ -53,11 +108,12 @@ def new_address(candidate: Candidate, request: TpuRequest, name: str) -> Address
 
 def path(address: Address) -> str:
     """Google's full name for the resource."""
-    return f"{address.parent}/{KINDS[address.kind].collection}/{address.name}"
+    api, collection, *_ = KINDS[address.kind]
+    return f"{zone_path(api, address.project, address.zone)}/{collection}/{address.name}"
 
 
 def node_path(address: Address, node_name: str) -> str:
-    return f"{address.parent}/nodes/{node_name}"
+    return path(address) if KINDS[address.kind].api == COMPUTE else f"{address.parent}/nodes/{node_name}"
 
 
 def obstacle(action: str, kind: str, resource: Resource | None = None) -> str | None:

@@ -23,7 +23,7 @@ class ZoneReading(NamedTuple):
 
 
 class Backend(Protocol):
-    """Each method has a deadline, raises `CloudError` when Google refuses, and never waits for an operation.
+    """Each method has a deadline, raises `CloudError` when Google refuses, and never waits for a build.
 
     What a kind of resource can do takes no call to know, and is in `kinds`.
     """
@@ -37,7 +37,10 @@ class Backend(Protocol):
     def create(
         self, address: Address, request: TpuRequest, labels: dict[str, str], wait: timedelta
     ) -> OperationStatus:
-        """Asks for the resource, with our `labels`. Google may keep it in its queue for as long as `wait`."""
+        """Asks for the resource, with our `labels`. Google may keep it in its queue for as long as `wait`.
+
+        If that takes several calls and a later one is refused, it answers with an operation that has failed.
+        """
 
     def get(self, address: Address) -> Observation:
         """Reads by name. It finds nothing only if Google says that there is nothing."""

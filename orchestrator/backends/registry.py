@@ -5,6 +5,8 @@ from functools import cached_property
 
 import grpc
 
+from orchestrator.backends.compute.backend import Compute
+from orchestrator.backends.kinds import COMPUTE
 from orchestrator.backends.protocol import Backend
 from orchestrator.backends.rest import Rest
 from orchestrator.backends.tpu_api.backend import TpuApi
@@ -20,7 +22,10 @@ class Backends:
         self._settings, self._channel, self.rest = settings, channel, rest or Rest(settings)
 
     def __getitem__(self, api: str) -> Backend:
-        by_name: dict[str, Callable[[], Backend]] = {TPU_API: lambda: self.tpu_api}
+        by_name: dict[str, Callable[[], Backend]] = {
+            TPU_API: lambda: self.tpu_api,
+            COMPUTE: lambda: Compute(self.rest),
+        }
         return by_name[api]()
 
     @cached_property

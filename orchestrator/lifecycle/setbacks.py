@@ -73,10 +73,12 @@ def is_ruled_out(snapshot: Snapshot, candidate: Candidate) -> bool:
 
 
 def _neighbours(snapshot: Snapshot, candidate: Candidate) -> list[Candidate]:
-    """The TPU's candidates for the same hardware in the same region."""
+    """The TPU's candidates for the same hardware in the same region, on the same API."""
     region = hardware.region(candidate.zone)
     return [
         each
         for each in snapshot.tpu.candidates
-        if hardware.region(each.zone) == region and each.pool._replace(zone=candidate.zone) == candidate.pool
+        if each.api == candidate.api
+        and hardware.region(each.zone) == region
+        and each.pool._replace(zone=candidate.zone) == candidate.pool
     ]

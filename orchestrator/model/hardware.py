@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Family(NamedTuple):
-    cores_per_chip: int  # the number in a type counts cores up to v5p, and chips in the others
+    cores_per_chip: int  # the number in a type counts chips in v5e and v6e, and cores in the others
     runtime: str
 
 
@@ -15,6 +15,7 @@ FAMILIES = {
     "v5p": Family(2, "v2-alpha-tpuv5"),
     "v5litepod": Family(1, "v2-alpha-tpuv5-lite"),
     "v6e": Family(1, "v2-alpha-tpuv6e"),
+    "tpu7x": Family(2, "ubuntu-accel-2404-amd64-tpu-tpu7x"),
 }
 _UNHEARD_OF = Family(1, "tpu-ubuntu2204-base")
 

@@ -129,6 +129,17 @@ class Edit(NamedTuple):
     before: dict[str, Any]
     after: dict[str, Any]
 
+    def applied(self, field: str, now: Any) -> Any:
+        """The field's new value, given what it is now. Keys and tags that we never set stay as they are."""
+        before, after = self.before.get(field, {}), self.after[field]
+        if field == "description":
+            return after
+        if field == "tags":
+            return list(dict.fromkeys([*after, *(tag for tag in now if tag not in before)]))
+        kept = {key: value for key, value in now.items() if key in after or key not in before}
+        changed = {key: value for key, value in after.items() if before.get(key) != value}
+        return after | kept | changed
+
 
 @dataclass(frozen=True)
 class OperationStatus:

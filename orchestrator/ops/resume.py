@@ -20,7 +20,6 @@ from orchestrator.lifecycle.actions import ACTIONS
 from orchestrator.lifecycle.decide import decide
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Want
-from orchestrator.model.candidate import TPU_API
 from orchestrator.model.errors import CannotStart
 from orchestrator.model.failure import CloudError
 from orchestrator.model.resource import ATTEMPT_LABEL, INSTALLATION_LABEL, Condition, Found, Observation
@@ -49,17 +48,17 @@ class Preview(NamedTuple):
 
 
 def look_at_google(context: Context) -> CloudView:
-    here: dict[tuple[str, str], list[AttemptRecord]] = {}
+    here: dict[tuple[str, str, str], list[AttemptRecord]] = {}
     with context.database.read() as connection:
         for snapshot in _held(UnitOfWork(context, connection)):
-            for project, zone in _places(snapshot):
-                here.setdefault((project, zone), []).extend(
-                    a for a in snapshot.open_attempts if (a.project, a.zone) == (project, zone)
+            for place in _places(snapshot):
+                here.setdefault(place, []).extend(
+                    a for a in snapshot.open_attempts if (a.api, a.project, a.zone) == place
                 )
     view = CloudView()
-    for (project, zone), open_attempts in sorted(here.items()):
+    for (api, project, zone), open_attempts in sorted(here.items()):
         try:
-            _read_zone(context, view, project, zone, open_attempts)
+            _read_zone(context, view, api, project, zone, open_attempts)
         except CloudError as error:
             if open_attempts:
                 raise CannotStart(
@@ -125,8 +124,8 @@ def resume(context: Context, view: CloudView, actor: object) -> int | None:
     return len(held)
 
 
-def _places(snapshot: Snapshot) -> list[tuple[str, str]]:
-    return list(dict.fromkeys((each.project, each.zone) for each in snapshot.tpu.candidates))
+def _places(snapshot: Snapshot) -> list[tuple[str, str, str]]:
+    return list(dict.fromkeys((each.api, each.project, each.zone) for each in snapshot.tpu.candidates))
 
 
 def _held(tx: UnitOfWork) -> list[Snapshot]:
@@ -134,9 +133,9 @@ def _held(tx: UnitOfWork) -> list[Snapshot]:
 
 
 def _read_zone(
-    context: Context, view: CloudView, project: str, zone: str, open_attempts: list[AttemptRecord]
+    context: Context, view: CloudView, api: str, project: str, zone: str, open_attempts: list[AttemptRecord]
 ) -> None:
-    backend = context.backends[TPU_API]
+    backend = context.backends[api]
     listed = dict(backend.list_zone(project, zone))
     for attempt in open_attempts:
         resource = listed.get(attempt.address)  # only a get proves an absence
@@ -206,6 +205,6 @@ def _risks(snapshot: Snapshot, view: CloudView, rule_names: list[str]) -> Iterat
         attempt.resource for attempt in snapshot.in_phase(Phase.WANTED)
     ):
         yield "asks Google for hardware, though it may have been served or deleted since."
-        for project, zone in _places(snapshot):
+        for _, project, zone in _places(snapshot):
             if error := view.unread.get((project, zone)):
                 yield f"may have hardware in {zone}, which could not be read. {error}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 from typing import NamedTuple
 
+from orchestrator.backends import kinds
 from orchestrator.backends.places import unsuitable_zones
 from orchestrator.billing.prices import list_price
 from orchestrator.db.tables.people import OfferRecord
@@ -12,7 +13,7 @@ from orchestrator.limits import admission
 from orchestrator.limits.room import Room
 from orchestrator.model import hardware
 from orchestrator.model.actor import Actor
-from orchestrator.model.candidate import TPU_API, Candidate, Pool
+from orchestrator.model.candidate import Candidate, Pool
 from orchestrator.model.errors import Forbidden, Invalid
 from orchestrator.placement import hedging, turns, zones
 from orchestrator.placement.variants import Variant
@@ -75,8 +76,8 @@ def in_zone(request: TpuRequest, zone: str, room: Room) -> Candidate:
         chips=hardware.chips(pool.accelerator_type),
         price=price_of(pool, offer),
         offer_id=offer.id if offer else None,
-        api=TPU_API,
-        queued=bool(request.queued),
+        api=kinds.api_for(request),
+        queued=kinds.is_queued(request),
     )
 
 
@@ -91,9 +92,10 @@ def _of_variant(
     tx: Transaction, actor: Actor, variant: Variant, room: Room, excluded: list[Excluded]
 ) -> list[Candidate]:
     request, found = variant.request, dict[str, Candidate]()
+    api = kinds.api_for(request)
     named = [entry for entry in request.zones if zones.is_zone(entry)]
     for entry in request.zones:
-        matches = [entry] if entry in named else zones.matching(tx, actor, TPU_API, request, entry)
+        matches = [entry] if entry in named else zones.matching(tx, actor, api, request, entry)
         here = [in_zone(request, zone, room) for zone in matches if zone not in found]
         found |= {
             each.zone: each
@@ -107,7 +109,8 @@ def _of_variant(
         else [pool for pool in uncovered if pool.zone in named]
     ):
         raise admission.not_offered(room, refused)
-    if unknown := zones.unknown(tx.connection, request.project or "", named):
+    in_doubt = [zone for zone in named if not kinds.is_documented(api, zone)]
+    if unknown := zones.unknown(tx.connection, request.project or "", in_doubt):
         raise Invalid({"zones": next(iter(unknown.values()))})
     unsuitable = unsuitable_zones(request, list(found))
     reasons = {pool.zone: "No offer covers it." for pool in uncovered} | unsuitable
@@ -116,7 +119,7 @@ def _of_variant(
     excluded += [Excluded(found[zone].pool, reason) for zone, reason in reasons.items()]
 
     kept = [each for each in found.values() if each.zone not in reasons]
-    may_queue = hedging.may_queue(request, kept[0].api, tx.settings)
+    may_queue = hedging.may_queue(request, api, tx.settings)
     if may_queue or variant.after_seconds:
         return [replace(each, may_queue=may_queue, after_seconds=variant.after_seconds) for each in kept]
     return kept

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from sqlalchemy import bindparam, select
 
+from orchestrator.backends import kinds
 from orchestrator.db.tables.core import tpus
 from orchestrator.db.tables.placement import CapacityRecord, RateLimitRecord, capacity
 from orchestrator.db.tables.records import Phase
@@ -185,7 +186,10 @@ class Placer:
         names = [each.zone for each in candidates if each.project == tpu.project] if tpu.setbacks else []
         unknown = zones.unknown(self._tx.connection, tpu.project, names)
         for candidate in candidates:
-            why = unknown.get(candidate.zone) if candidate.project == tpu.project else None
+            in_doubt = candidate.project == tpu.project and not kinds.is_documented(
+                candidate.api, candidate.zone
+            )
+            why = unknown.get(candidate.zone) if in_doubt else None
             if candidate.offer_id and not self._room.is_offered(tpu.owner, candidate.pool):
                 why = "No offer covers it any more."
             if why:

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from orchestrator.backends import kinds
 from orchestrator.lifecycle.create import max_wait
-from orchestrator.model import hardware
 from orchestrator.model.errors import Invalid, validated
 from tpuyard.models.fields import format_duration, parse_duration
 from tpuyard.models.request import FLEX_START, Alternative, TpuRequest
@@ -34,7 +34,7 @@ def _variant(request: TpuRequest, alternative: Alternative, path: str) -> Varian
     if changes.get("queued") is False and whole.queued:
         raise Invalid({"queued": "cannot be false with several slices, a reservation or flex_start"})
     if not whole.tensorflow_version:
-        whole.runtime_version = whole.runtime_version or hardware.default_runtime(whole.accelerator_type)
+        whole.runtime_version = whole.runtime_version or kinds.default_runtime(whole)
     whole.project = whole.project or request.project
     after = parse_duration(alternative.after or "0s")
     if after >= max_wait(request):
@@ -45,7 +45,7 @@ def _variant(request: TpuRequest, alternative: Alternative, path: str) -> Varian
 def _inherited(request: TpuRequest, changes: dict[str, Any]) -> dict[str, Any]:
     """The request's fields, less those that followed from a field that the alternative changes."""
     fields = request.model_dump(exclude={"alternatives"})
-    if request.runtime_version == hardware.default_runtime(request.accelerator_type):
+    if request.runtime_version == kinds.default_runtime(request):
         fields["runtime_version"] = None
     if changes.get("provisioning_model", request.provisioning_model) != request.provisioning_model:
         if request.reservation or request.provisioning_model == FLEX_START:

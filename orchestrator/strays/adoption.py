@@ -13,7 +13,6 @@ from orchestrator.lifecycle import attempts as attempt_rules
 from orchestrator.lifecycle.ending import Reason, end
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.model.actor import Actor
-from orchestrator.model.candidate import TPU_API
 from orchestrator.model.errors import Conflict, Invalid, NotFound, Unavailable, Unconfirmed
 from orchestrator.model.failure import CloudError
 from orchestrator.model.resource import (
@@ -51,8 +50,8 @@ def remove_dead(context: Context, actor: Actor, name: str) -> Tpu:
     if not inventory.is_dead(found):
         raise Conflict(
             f"{found.address.name} is {found.resource.state} with {len(found.resource.nodes)} node(s). "
-            "Only a failed or suspended queued resource with no nodes is removed this way: "
-            "adopt it, then delete it."
+            "Only a failed or suspended queued resource with no nodes, or what is left of a slice, "
+            "is removed this way: adopt it, then delete it."
         )
     with unit_of_work(context) as tx:
         snapshot = _take_over(tx, actor, found, details, actor.name, NEVER)
@@ -81,7 +80,7 @@ def _read(context: Context, actor: Actor, name: str) -> tuple[Found, dict[str, A
         if project not in sweep.projects(connection, context.settings.project):
             raise NotFound(f"{project} is not one of this installation's projects.")
     try:
-        found = context.backends[TPU_API].find(name)
+        found = context.backends[kinds.api_of(name)].find(name)
     except CloudError as error:
         raise Unavailable(f"{zone} could not be read, so nothing was changed. {error}") from None
     if not found:
@@ -93,7 +92,8 @@ def _take_over(
     tx: UnitOfWork, actor: Actor, found: Found, details: dict[str, Any], owner: str, ttl: str
 ) -> Snapshot:
     address, resource = found
-    sweep.lock_zone(tx, sweep.add_zone(tx.connection, address.project, address.zone))
+    api = kinds.KINDS[address.kind].api
+    sweep.lock_zone(tx, sweep.add_zone(tx.connection, api, address.project, address.zone))
     holders = ownership.name_holders(tx.connection, address.project, address.zone)
     if holder := holders.get(ownership.key(address)):
         raise Conflict(f"The name {address.name} already belongs to TPU {holder.tpu_id}.")
@@ -101,9 +101,10 @@ def _take_over(
     # If we made it once, its old labels must never make the sweep delete it.
     maker = attempts.update().filter_by(id=resource.labels.get(ATTEMPT_LABEL, ""), phase=Phase.CLOSED)
     tx.connection.execute(maker.values(adopted=True))
-    zones.watch(tx.connection, kinds.KINDS[address.kind].api, address.project, address.zone)
+    zones.watch(tx.connection, api, address.project, address.zone)
 
     snapshot = new_tpu(tx, found, details, owner, ttl)
+    ttl = snapshot.tpu.request.ttl
     snapshot.tpu.ready_at, snapshot.tpu.expires_at = (
         snapshot.now,
         None if ttl == NEVER else snapshot.now + parse_duration(ttl),

@@ -1,4 +1,7 @@
-"""The sweep reads every zone of our projects. Each zone is a task of its own, so none holds up another."""
+"""The sweep reads every zone of our projects. Each zone is a task of its own, so none holds up another.
+
+A zone is swept once for each API, and on Compute Engine only in the projects that have used it.
+"""
 
 from datetime import datetime
 from functools import partial
@@ -7,6 +10,7 @@ from typing import Any
 import structlog
 from sqlalchemy import Connection, bindparam, exists, func, select, union
 
+from orchestrator.backends import kinds, shapes
 from orchestrator.context import Context
 from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables import cleanup, placement
@@ -66,13 +70,22 @@ def sweep_now(tx: UnitOfWork, actor: Actor) -> None:
 def find_zones(context: Context, project: str) -> None:
     """Updates the zones to sweep: those that Google lists or, without that list, those that we have used."""
     with context.database.read() as connection:
-        rows = connection.execute(select(*swept_zones.c["zone", "listed"]).filter_by(project=project)).all()
-        used = set(connection.scalars(select(placement.zones.c.zone).filter_by(project=project)))
-    known, listed = {row.zone for row in rows}, {row.zone for row in rows if row.listed}
-    if not listed and used - known:
+        rows = connection.execute(
+            select(*swept_zones.c["id", "zone", "listed"]).filter_by(project=project)
+        ).all()
+        used = connection.execute(select(*placement.zones.c["api", "zone"]).filter_by(project=project)).all()
+    swept, listed = (
+        {(kinds.api_of(row.id), row.zone) for row in rows},
+        {row.zone for row in rows if row.listed},
+    )
+    wanted = {(api, zone) for api, zone in used if api != TPU_API or not listed}
+    if any(api == kinds.COMPUTE for api, _ in used):
+        wanted |= {(kinds.COMPUTE, zone) for zone in shapes.OPEN_ZONES}
+    if wanted - swept:
         with context.database.write() as connection:
-            for zone in sorted(used - known):
-                add_zone(connection, project, zone)
+            for api, zone in sorted(wanted - swept):
+                add_zone(connection, api, project, zone)
+    known = {zone for api, zone in swept if api == TPU_API}
     context.background.start(
         ("find_zones", project), partial(_ask_for_zones, context, project, known, listed)
     )
@@ -89,16 +102,16 @@ def _ask_for_zones(context: Context, project: str, known: set[str], listed: set[
 
 
 def _store_zones(context: Context, project: str, zones: set[str], known: set[str]) -> None:
-    here = swept_zones.c.project == project
+    here = swept_zones.c.id.startswith(kinds.zone_path(TPU_API, project, ""), autoescape=True)
     with context.database.write() as connection:
         for zone in sorted(zones - known):
-            add_zone(connection, project, zone)
+            add_zone(connection, TPU_API, project, zone)
         connection.execute(swept_zones.update().where(here).values(listed=swept_zones.c.zone.in_(zones)))
         connection.execute(swept_zones.delete().where(here, ~swept_zones.c.listed, ~_HAS_STRAYS, ~_IN_USE))
 
 
-def add_zone(connection: Connection, project: str, zone: str) -> str:
-    row = {"id": f"projects/{project}/locations/{zone}", "project": project, "zone": zone}
+def add_zone(connection: Connection, api: str, project: str, zone: str) -> str:
+    row = {"id": kinds.zone_path(api, project, zone), "project": project, "zone": zone}
     insert_if_new(connection, swept_zones, row | {"due_at": LONG_AGO, "listed": False})
     return row["id"]
 
@@ -115,14 +128,14 @@ def sweep_zone(context: Context, zone_id: str) -> None:
 
 
 def _sweep_zone(context: Context, zone_id: str) -> None:
-    began = context.clock()
+    api, began = kinds.api_of(zone_id), context.clock()
     with context.database.read() as connection:
         zone = connection.execute(_ZONE, {"id": zone_id}).first()
         if not zone:  # a release can come before the project's zones have been found
             return
         holders = ownership.name_holders(connection, zone.project, zone.zone)
     try:
-        found = context.backends[TPU_API].list_zone(zone.project, zone.zone)
+        found = context.backends[api].list_zone(zone.project, zone.zone)
     except CloudError as error:  # it proves nothing, so the zone's strays stay
         if str(error) != zone.error:
             log.warning("sweep.zone_unreadable", project=zone.project, zone=zone.zone, error=str(error))
@@ -132,12 +145,12 @@ def _sweep_zone(context: Context, zone_id: str) -> None:
     shown_alive = began - (zone.project_swept_at or LONG_AGO) < context.settings.sweep_interval / 2
     if found or zone.has_strays or zone.error or not shown_alive:
         # What was ours as the list began may have been deleted since, and is no stray.
-        _store(context, zone.project, zone.zone, ownership.unproven(found, holders), began)
+        _store(context, api, zone.project, zone.zone, ownership.unproven(found, holders), began)
 
 
-def _store(context: Context, project: str, zone: str, found: list[Found], began: datetime) -> None:
+def _store(context: Context, api: str, project: str, zone: str, found: list[Found], began: datetime) -> None:
     with unit_of_work(context) as tx:
-        zone_id = add_zone(tx.connection, project, zone)  # Google may have dropped it from its list
+        zone_id = add_zone(tx.connection, api, project, zone)  # Google may have dropped it from its list
         if (lock_zone(tx, zone_id) or LONG_AGO) > began:
             return
         # And what was asked for or adopted during the list is ours too.

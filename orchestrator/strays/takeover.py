@@ -14,18 +14,24 @@ from orchestrator.placement.candidates import in_zone
 from orchestrator.tpus.adopted import UNKNOWN_TYPE
 from orchestrator.tpus.submit import new_record, store
 from orchestrator.tpus.unit_of_work import UnitOfWork
-from tpuyard.models.request import TpuRequest
+from tpuyard.models.fields import NEVER, format_duration, parse_duration
+from tpuyard.models.request import FLEX_START, LONGEST_FLEX_START, TpuRequest
 
 
 def new_tpu(tx: UnitOfWork, found: Found, details: dict[str, Any], owner: str, ttl: str) -> Snapshot:
     address, resource = found
     name = re.sub("^(?![a-z])", "tpu-", re.sub("[^a-z0-9-]", "-", address.name.lower()))[:40]
+    if resource.provisioning_model == FLEX_START and (
+        ttl == NEVER or parse_duration(ttl) > LONGEST_FLEX_START
+    ):
+        ttl = format_duration(LONGEST_FLEX_START)  # Google ends it sooner anyway
     basics = {
         "name": name,
         "accelerator_type": UNKNOWN_TYPE,
         "zones": [address.zone],
         "ttl": ttl,
         "project": address.project,
+        "api": KINDS[address.kind].api,
         "queued": KINDS[address.kind].queued,
         "provisioning_model": resource.provisioning_model,
     }

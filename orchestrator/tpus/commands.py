@@ -116,7 +116,8 @@ def release(tx: UnitOfWork, actor: Actor, ref: str) -> Tpu:
     if snapshot.open_attempts or not snapshot.tpu.ended_at:
         for attempt in snapshot.open_attempts:
             _ask_for_mark(tx, snapshot, attempt)
-            tx.wake(Wakeup("sweep_zone", Queue.WATCH, (attempt.address.parent,)))
+            zone_id = kinds.zone_path(attempt.api, attempt.project, attempt.zone)
+            tx.wake(Wakeup("sweep_zone", Queue.WATCH, (zone_id,)))
         tx.apply(snapshot, ending.release(snapshot, actor))
     return _saved(tx, snapshot, actor)
 

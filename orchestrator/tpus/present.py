@@ -36,6 +36,7 @@ def tpu(
         created_at=record.created_at,
         ready_at=record.ready_at,
         expires_at=record.expires_at,
+        ends_by=min((each.seen.ends_at for each in shown if each.seen and each.seen.ends_at), default=None),
         ended_at=record.ended_at,
         next_try_at=record.next_try_at and max(record.next_try_at, now),
         results=[

@@ -17,6 +17,7 @@ def gcloud_on(rest_url, folder):
         "CLOUDSDK_CONFIG": str(folder),
         "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE": str(folder / "token"),
         "CLOUDSDK_API_ENDPOINT_OVERRIDES_TPU": f"{rest_url}/",
+        "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE": f"{rest_url}/compute/v1/",
         "CLOUDSDK_CORE_PROJECT": "demo",
         # Each of these two stops a look for a metadata server. Any other look would reach the emulator.
         "CLOUDSDK_METRICS_ENVIRONMENT": "local",

@@ -169,5 +169,7 @@ class Lab:
         return self.read(queries.attempts, ref, PageQuery(limit=500), self.clock.now).items[::-1]
 
     def hardware(self):
-        """The full name of every node and queued resource in the cloud."""
-        return [each.name for each in (*self.cloud.nodes(), *self.cloud.queued_resources())]
+        """The full name of every node, queued resource, template and policy in the cloud."""
+        return [
+            each.name for each in (*self.cloud.nodes(), *self.cloud.queued_resources())
+        ] + self.cloud.parts()

@@ -8,8 +8,8 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
+from orchestrator.backends import kinds
 from orchestrator.limits import admission, defaults
-from orchestrator.model import hardware
 from orchestrator.model.errors import Invalid, validated
 from orchestrator.tpus import queries
 from orchestrator.tpus.submit import submit
@@ -70,7 +70,11 @@ def new() -> ResponseReturnValue:
         choices=choices,
         limits=limits,
         usual=dict(form.shown(usual)),
-        runtime=hardware.default_runtime(googles_type(form["accelerator_type"])),
+        runtime=kinds.default_runtime(
+            TpuRequest.model_construct(
+                accelerator_type=googles_type(form["accelerator_type"]), api=form["api"]
+            )
+        ),
         withheld=earlier and _withheld(earlier),
         **shown,
     )
@@ -86,7 +90,7 @@ def _first_values(usual: dict[str, Any], limits: Me, earlier: Tpu | None) -> dic
             exclude=_withheld(earlier) | (set() if earlier.ended_at else {"name"})
         )
         # These two were filled in for it. Left empty, they follow a change of type.
-        if before["runtime_version"] == hardware.default_runtime(before["accelerator_type"]):
+        if before["runtime_version"] == kinds.default_runtime(earlier.request):
             before["runtime_version"] = None
         if before["project"] == (usual["project"] or limits.project):
             del before["project"]

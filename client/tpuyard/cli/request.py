@@ -44,6 +44,7 @@ request_options = options(
     text_option(
         "--provisioning-model", metavar="MODEL", help="on_demand, flex_start, or one of the three above."
     ),
+    text_option("--api", metavar="API", help="tpu, or compute for Compute Engine, which TPU7x implies."),
     text_option("--reservation", metavar="NAME", help="The reservation to draw on."),
     switch("queued", "Ask through a queued resource."),
     click.option("--node-count", "--slices", "slices", type=int, metavar="N", help="Slices, for Multislice."),

@@ -127,13 +127,13 @@ class CleanupPreview(Page[Tpu]):
 
 
 class Stray(Reply):
-    """A node or a queued resource that no TPU accounts for."""
+    """A resource with TPUs that no TPU accounts for."""
 
     name: str
     """Google's full resource name."""
     project: str
     zone: str
-    kind: Literal["node", "queued_resource"]
+    kind: Literal["node", "queued_resource", "instance", "instance_group"]
     state: str
     accelerator_type: str
     provisioning_model: str
@@ -172,7 +172,8 @@ class StrayName(Input):
         str,
         AfterValidator(str.strip),
         matching(
-            r"projects/[a-z0-9.:-]{1,100}/locations/[a-z0-9-]{1,63}/(nodes|queuedResources)/[\w.~+%-]{1,200}",
+            r"projects/[a-z0-9.:-]{1,100}/(locations/[a-z0-9-]{1,63}/(nodes|queuedResources)"
+            r"|zones/[a-z0-9-]{1,63}/(instances|instanceGroupManagers))/[\w.~+%-]{1,200}",
             "give the full name, such as projects/my-lab/locations/us-east5-b/nodes/old-tpu",
         ),
     ]

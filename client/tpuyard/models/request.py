@@ -93,6 +93,9 @@ Retries = Annotated[int, Field(ge=0, le=100)]
 Zones = Annotated[list[ZonePattern], Field(min_length=1, max_length=64)]
 
 
+ApiName = Annotated[Literal["tpu", "compute"], Tidy]
+
+
 class Alternative(Input):
     """Something else that would do. What it leaves out is as in the request."""
 
@@ -105,6 +108,7 @@ class Alternative(Input):
     queued: bool | None = None
     network: Word | None = None
     subnetwork: Word | None = None
+    api: ApiName | None = None
     after: Delay | None = None
     """It is not asked for until the search has lasted this long."""
 
@@ -136,6 +140,8 @@ class TpuRequest(Input):
     """The software image. By default, the usual one for the type."""
     provisioning_model: ProvisioningModel = "on_demand"
     """How the capacity is bought."""
+    api: ApiName | None = None
+    """The TPU API or Compute Engine. By default `compute` for TPU7x and later, and else `tpu`."""
     reservation: Word | None = None
     """The reservation to draw on, with the `reserved` model."""
     slices: Annotated[int, Field(ge=1, le=256)] = 1

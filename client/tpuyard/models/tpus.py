@@ -46,6 +46,8 @@ class Endpoint(Reply):
     ip_address: str
     port: int
     external_ip: str | None = None
+    instance: str | None = None
+    """The name of its VM, on Compute Engine. There `port` is 0."""
 
 
 class Symptom(Reply):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Self
 
-from orchestrator.backends import kinds
+from orchestrator.backends import kinds, shapes
 from orchestrator.backends.flex_start import run_seconds
 from orchestrator.backends.kinds import QUEUED_RESOURCE, V1_NODE
 from orchestrator.backends.protocol import Watched, ZoneReading
@@ -45,6 +45,8 @@ class TpuApi:
     def validate(self, request: TpuRequest) -> None:
         if request.provisioning_model == FLEX_START and not self.rest.available:
             raise Invalid({"provisioning_model": NO_REST_HOST})
+        if shapes.is_only_here(request.accelerator_type):
+            raise Invalid({"api": f"Google has {request.accelerator_type} only through Compute Engine"})
         if request.node:
             specs.check_extras(request)
 

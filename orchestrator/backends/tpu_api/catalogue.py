@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from orchestrator.backends import shapes
 from orchestrator.backends.lookups import Lookups
 from orchestrator.backends.tpu_api.backend import TpuApi
 from orchestrator.backends.tpu_api.clients import Clients, sorted_errors
@@ -42,6 +43,8 @@ class Collection(Generic[Item]):
     list_call: Callable[[Clients], Callable[..., Any]]
     get_call: Callable[[Clients], Callable[..., Any]] | None
     entry: Callable[[Any], Item]
+    others: Callable[[str, str], list[Item]] = lambda project, zone: []
+    """Those that only Compute Engine has."""
 
 
 def _accelerator_type(found: Any) -> AcceleratorTypeEntry:
@@ -51,6 +54,19 @@ def _accelerator_type(found: Any) -> AcceleratorTypeEntry:
         chips=hardware.chips(found.type_),
         topologies=[config.topology for config in found.accelerator_configs],
     )
+
+
+def _compute_types(project: str, zone: str) -> list[AcceleratorTypeEntry]:
+    return [
+        AcceleratorTypeEntry(
+            id=type,
+            name=f"projects/{project}/zones/{zone}/machineTypes/{shapes.SHAPES[type].machine_type}",
+            type=type,
+            chips=hardware.chips(type),
+            topologies=[shapes.SHAPES[type].topology],
+        )
+        for type in filter(shapes.is_only_here, shapes.types_in(zone))
+    ]
 
 
 def _version(found: Any) -> VersionEntry:
@@ -74,6 +90,7 @@ ACCELERATOR_TYPES = Collection(
     lambda clients: clients.v2.list_accelerator_types,
     lambda clients: clients.v2.get_accelerator_type,
     _accelerator_type,
+    _compute_types,
 )
 RUNTIME_VERSIONS = Collection(
     "runtimeVersions",
@@ -112,12 +129,15 @@ class Catalogue:
         """By name."""
         parent, method = _parent(project, zone), collection.list_call(self.backend.clients)
         key = f"{parent}/{collection.name}"
-        return self._list(key, method, {"parent": parent}, collection.field, collection.entry)
+        listed = self._list(key, method, {"parent": parent}, collection.field, collection.entry)
+        return sorted([*listed, *collection.others(project, zone)], key=lambda each: each.id)
 
     def entry(self, collection: Collection[Item], project: str, zone: str, id: str) -> Item:
         id = id.strip().lower()
         if not collection.get_call or not re.fullmatch("[a-z0-9][a-z0-9_.-]{0,99}", id):
             raise NotFound(f"There is no {id[:80]!r} among the {collection.field.replace('_', ' ')}.")
+        if other := next((each for each in collection.others(project, zone) if each.id == id), None):
+            return other
         name = f"{_parent(project, zone)}/{collection.name}/{id}"
         return self._get(collection.get_call(self.backend.clients), name, collection.entry)
 

@@ -16,6 +16,8 @@ REQUESTS = {
     kinds.NODE: {"queued": False},
     kinds.QUEUED_RESOURCE: {"queued": True},
     kinds.V1_NODE: {"tensorflow_version": "2.8.0", "accelerator_type": "v3-8", "zones": ["us-central1-b"]},
+    kinds.INSTANCE: {"api": "compute"},
+    kinds.GROUP: {"api": "compute", "accelerator_type": "v6e-16"},
 }
 LABELS = {"team": "speech"}
 
@@ -42,7 +44,10 @@ class Subject:
         return self.backend.create(self.address, self.request, LABELS, timedelta(minutes=1))
 
     def delete(self):
-        return self.backend.delete(self.address, self.get(), 0, str(self.clock()))
+        """A second delete takes what held the resource together, if the first has left that."""
+        assert not self.finish(self.backend.delete(self.address, self.get(), 0, str(self.clock()))).failure
+        if (left := self.get()) and not left.uid:
+            assert not self.finish(self.backend.delete(self.address, left, 0, str(self.clock()))).failure
 
     def get(self):
         return self.backend.get(self.address).resource
@@ -118,7 +123,7 @@ def test_without_capacity_it_waits_in_the_queue_or_fails_as_a_stockout(lab, it, 
 def test_a_delete_leaves_nothing_but_a_record(lab, it):
     since = it.build().created_at
     assert not it.backend.was_deleted(it.address, since)
-    assert not it.finish(it.delete()).failure
+    it.delete()
     assert (it.get(), it.backend.list_zone(*it.place), lab.hardware()) == (None, [], [])
     assert it.backend.was_deleted(it.address, since)
     assert not it.backend.was_deleted(it.address, lab.clock.now)
@@ -135,7 +140,7 @@ def test_observing_tells_of_each_change_once(lab, it):
     ready = it.changes(digest)[it.address]
     assert ready == it.backend.get(it.address) and ready.resource.condition == Condition.READY
 
-    it.finish(it.delete())
+    it.delete()
     assert it.changes(ready.digest)[it.address].resource is None
 
 

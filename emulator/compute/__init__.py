@@ -1,0 +1,1 @@
+"""Compute Engine: TPUs as instances, and as managed instance groups with their templates and policies."""

@@ -1,0 +1,75 @@
+"""The doctor's checks of Compute Engine, for an installation that uses it. All are reads."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import select
+
+from launcher import doctor_google
+from launcher.findings import Finding, failed, fine
+from launcher.storage import exists, opened
+from orchestrator.backends import kinds, shapes
+from orchestrator.backends.compute.backend import Compute
+from orchestrator.backends.credentials import find_credentials
+from orchestrator.backends.rest import Rest
+from orchestrator.db import installation
+from orchestrator.db.tables.placement import zones
+from orchestrator.model.errors import CannotStart
+from orchestrator.model.failure import CloudError
+from orchestrator.settings import Settings
+
+SUBJECT = "Compute"
+ROLE = "roles/compute.instanceAdmin.v1"
+
+_MADE = ("instances", "instanceTemplates", "instanceGroupManagers", "resourcePolicies")
+NEEDED = [
+    *(f"compute.{kind}.{verb}" for kind in _MADE for verb in ("create", "delete", "get", "list")),
+    "compute.disks.create",
+    "compute.disks.setLabels",
+    "compute.instanceTemplates.useReadOnly",
+    "compute.instances.getGuestAttributes",
+    "compute.instances.setLabels",
+    "compute.instances.setMetadata",
+    "compute.instances.setServiceAccount",
+    "compute.instances.setTags",
+    "compute.regionOperations.get",
+    "compute.resourcePolicies.use",
+    "compute.subnetworks.use",
+    "compute.zoneOperations.get",
+    "compute.zoneOperations.list",
+]
+
+
+def examine(settings: Settings, asked: bool) -> Iterator[Finding]:
+    """Checks each project that has used Compute Engine and, if `asked`, the installation's own."""
+    places = ({settings.project: shapes.ZONES[0]} if asked else {}) | _used(settings)
+    for project, zone in places.items():
+        try:
+            Compute(Rest(settings)).list_zone(project, zone)
+            yield fine(SUBJECT, f"Compute Engine answers for {project}.")
+            if not settings.emulator_host:
+                yield _permissions(project)
+        except (CloudError, CannotStart) as error:
+            why = str(error).partition(" Run `tpuyard doctor")[0]
+            yield failed(SUBJECT, f"{zone} of {project} cannot be read: {why}", f"The service needs {ROLE}.")
+
+
+def _used(settings: Settings) -> dict[str, str]:
+    """One zone for each project."""
+    if not exists(settings):
+        return {}
+    try:
+        with opened(settings) as database, database.read() as connection:
+            installation.require_current(connection)
+            rows = connection.execute(select(zones).filter_by(api=kinds.COMPUTE))
+            return {row.project: row.zone for row in rows}
+    except CannotStart:  # the check of the database says why
+        return {}
+
+
+def _permissions(project: str) -> Finding:
+    granted = doctor_google.granted(find_credentials(), project, NEEDED)
+    if isinstance(granted, Finding):
+        return granted
+    if missing := [name for name in NEEDED if name not in granted]:
+        return failed(SUBJECT, f"Missing: {', '.join(missing)}.", f"Give the service's account {ROLE}.")
+    return fine(SUBJECT, "Every permission is granted.")
