@@ -6,7 +6,8 @@ from sqlalchemy import Column, MetaData, String, Table, bindparam, func, select
 
 from emulator.inprocess import InProcessChannel
 from orchestrator.billing.ledger import roll_up
-from orchestrator.db.tables import core, hooks, people
+from orchestrator.db.tables import core, hooks, placement
+from orchestrator.limits import usage
 from orchestrator.model.actor import Actor
 from orchestrator.model.ids import id_floor
 from orchestrator.tpus import commands
@@ -65,7 +66,8 @@ class Population:
             _row(10**7 + n, self.ready if n % 10 else self.waiting, first + timedelta(seconds=n))
             for n in range(self.live, live)
         ]
-        self._copy(rows, [*TABLES, people.claims])
+        self._copy(rows, [*TABLES, placement.waits])
+        self._count_chips(rows)
         self._build_nodes()
         self.live = live
         if not self.lab.context.database.is_sqlite:  # as autovacuum soon would
@@ -91,6 +93,16 @@ class Population:
                 copied = copied.where(originals.c[tpu_id.name] == copies.c.original).order_by(copies.c.stamp)
                 connection.execute(table.insert().from_select(columns, copied))
             copies.drop(connection)
+
+    def _count_chips(self, rows):
+        originals = select(core.tpus.c.id, core.tpus.c.claims).where(
+            core.tpus.c.id.in_([self.ready, self.waiting])
+        )
+        with self.lab.context.database.write() as connection:
+            claims, chips = dict(connection.execute(originals).all()), usage.Chips()
+            for row in rows:
+                chips.update(usage.of_claims(row["owner"], claims[row["original"]]))
+            usage.add(connection, chips)
 
     def _build_nodes(self):
         """Gives each new copy a node of its own, as if the service had made and seen it."""

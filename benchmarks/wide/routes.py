@@ -67,6 +67,7 @@ API = [
     *gets("/cleanup-rules", "/cleanup-rules/nightly", "/cleanup-rules/nightly/preview"),
     *gets("/zones", f"/zones/{ZONE}", *(f"/zones/{ZONE}/{part}" for part in CATALOGUE)),
     ("POST", "/tpus", REQUEST),
+    ("POST", "/tpus/-/plan", REQUEST),
     ("PATCH", "/tpus/{tpu}", {"labels": {"a": "b"}}),
     ("DELETE", "/tpus/{tpu}"),
     ("POST", "/tpus/{tpu}/extend", {"by": "1h"}),
