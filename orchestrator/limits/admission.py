@@ -23,10 +23,6 @@ from tpuyard.models.people import Limits, Me
 from tpuyard.models.request import TpuRequest
 
 
-def room_for(connection: Connection, actor: Actor) -> Room:
-    return Room(connection, known_admin=actor.name if actor.is_admin else None)
-
-
 def check_request(tx: Transaction, actor: Actor, request: TpuRequest, room: Room) -> None:
     """Refuses a request, or one of its alternatives, whose fields the actor may not have."""
     if not actor.may_change(actor.name):
@@ -80,7 +76,7 @@ def admit_change(tx: Transaction, actor: Actor, before: TpuRequest, after: TpuRe
 
 
 def limits_of(connection: Connection, actor: Actor) -> Limits:
-    allowance = room_for(connection, actor).allowance(actor.name)
+    allowance = Room(connection).allowance(actor.name)
     return Limits(max_chips=allowance.max_chips, max_ttl=allowance.max_ttl)
 
 

@@ -54,8 +54,8 @@ def lock(connection: Connection) -> None:
 class Room:
     """Reads each thing once, when first needed. Whoever acts on its answers must hold `lock` by then."""
 
-    def __init__(self, connection: Connection, known_admin: str | None = None) -> None:
-        self._connection, self._known_admin = connection, known_admin
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
         self._allowances: dict[str, Allowance] = {}
         self._deciding: dict[Pool, OfferRecord | None] = {}
         self._unsaved = usage.Chips()
@@ -73,12 +73,17 @@ class Room:
     def chips(self) -> usage.Chips:
         return usage.read(self._connection)
 
+    def lock(self) -> None:
+        """Takes `lock`. Chips that were read before it may have changed, so they are read again."""
+        lock(self._connection)
+        vars(self).pop("chips", None)
+
     def allowance(self, owner: str) -> Allowance:
         if owner not in self._allowances:
             role, chips, ttl, usual_chips, usual_ttl = self._connection.execute(
                 _ALLOWANCE, {"name": owner}
             ).one()
-            is_admin = role == Role.ADMIN or owner == self._known_admin
+            is_admin = role == Role.ADMIN
             if not is_admin:
                 chips, ttl = usual_chips if chips is None else chips, ttl or usual_ttl
             self._allowances[owner] = Allowance(is_admin, chips, None if ttl == NEVER else ttl)

@@ -4,7 +4,7 @@ from typing import Any
 
 from orchestrator.db.changes import fetch
 from orchestrator.db.tables.placement import CapacityRecord, capacity
-from orchestrator.limits import admission
+from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import Candidate
 from orchestrator.model.claims import ADMITTED
@@ -16,7 +16,7 @@ from tpuyard.models.plan import Exclusion, Plan, PlanItem
 
 def plan(tx: UnitOfWork, actor: Actor, fields: dict[str, Any]) -> Plan:
     """Refuses whatever `submit` would, but for a name that is taken."""
-    request, room = submit.complete(tx, fields), admission.room_for(tx.connection, actor)
+    request, room = submit.complete(tx, fields), Room(tx.connection)
     choices = submit.choices_of(tx, actor, request, room)
     tpu = submit.new_record(tx, "", actor.name, request, choices.candidates)
     submit.admit(tx, tpu, room)

@@ -6,8 +6,8 @@ from orchestrator.backends.hosts.metadata import check_metadata
 from orchestrator.db.tables.columns import as_stored
 from orchestrator.db.tables.records import TpuRecord
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.limits import admission, defaults
-from orchestrator.limits.room import Room, lock
+from orchestrator.limits import defaults
+from orchestrator.limits.room import Room
 from orchestrator.model import hardware
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import TPU_API, Candidate
@@ -31,7 +31,7 @@ def submit(tx: UnitOfWork, actor: Actor, fields: dict[str, Any], key: str | None
     tpu_id = tx.new_id("tpu")
     if key is not None and (first := idempotency.used_before(tx, actor, key, fields, tpu_id)):
         return _earlier_answer(tx, actor, first)
-    request, room = complete(tx, fields), admission.room_for(tx.connection, actor)
+    request, room = complete(tx, fields), Room(tx.connection)
     tpu = new_record(tx, tpu_id, actor.name, request, choices_of(tx, actor, request, room).candidates)
     admit(tx, tpu, room)
     snapshot = store(tx, tpu)
@@ -83,7 +83,7 @@ def new_record(
 def admit(tx: UnitOfWork, tpu: TpuRecord, room: Room) -> None:
     """Admits a new TPU under the limits on chips, refuses it, or puts it on their waitlists."""
     if any(room.limits_on(tpu.owner, candidate.pool) for candidate in tpu.candidates):
-        lock(tx.connection)
+        room.lock()
     may_wait, turns = tpu.request.on_limit == "wait", Turns(tx, room)
     first = [candidate for candidate in tpu.candidates if not candidate.after_seconds] or tpu.candidates
     blocked = turns.admit(tpu, first, in_turn=may_wait)

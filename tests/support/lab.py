@@ -10,6 +10,7 @@ from random import Random
 from emulator.cloud import Cloud
 from emulator.inprocess import InProcessChannel, in_process_session
 from emulator.world import World
+from orchestrator.accounts import users
 from orchestrator.backends.registry import Backends
 from orchestrator.backends.rest import Rest
 from orchestrator.context import open_context
@@ -27,7 +28,7 @@ from orchestrator.tpus import commands, queries
 from orchestrator.tpus.submit import submit
 from orchestrator.tpus.unit_of_work import unit_of_work
 from tpuyard.models.fields import parse_duration
-from tpuyard.models.people import Role
+from tpuyard.models.people import NewUser, Role
 from tpuyard.models.queries import EventQuery, JobQuery, PageQuery
 
 ADMIN = Actor("admin", Role.ADMIN)
@@ -65,6 +66,7 @@ class Lab:
         migrate(database)
         database.engine.dispose()
         self.context = self.open()
+        self.do(users.add_if_new, NewUser(name=ADMIN.name, role=ADMIN.role))
 
     def open(self):
         """What a newly started process would hold."""

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import from_json
-from sqlalchemy import Dialect, Index, Row, String, Table, Text, TypeDecorator, text
+from sqlalchemy import Dialect, Index, String, Table, Text, TypeDecorator, text
 from sqlmodel import Field, SQLModel
 
 from tpuyard.models.request import Alternative
@@ -21,7 +21,6 @@ SQLModel.metadata.naming_convention = {
 }
 
 
-AnyRow = Row[*tuple[Any, ...]]
 Model = TypeVar("Model", bound=BaseModel)
 
 # For fields that are newer than a stored request.

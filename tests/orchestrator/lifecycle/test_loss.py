@@ -5,6 +5,7 @@ import pytest
 from tests.support.lab import OTHER_ZONE, ZONE
 
 SPOT = {"provisioning_model": "spot"}
+PLAIN = SPOT | {"queued": False}
 
 
 def replaced(lab):
@@ -16,7 +17,7 @@ def replaced(lab):
 @pytest.mark.parametrize("at_once", [False, True])
 def test_a_reclaim_between_two_reads_is_a_presumed_preemption(lab, model, at_once):
     lab.cloud.configure(delete_seconds=30)
-    [node] = lab.ready(provisioning_model=model, on_preemption="recreate").nodes
+    [node] = lab.ready(provisioning_model=model, queued=False, on_preemption="recreate").nodes
     lab.cloud.reclaim(node.name, at_once)
 
     assert [each.name for each in replaced(lab).nodes] == lab.hardware()
@@ -25,12 +26,12 @@ def test_a_reclaim_between_two_reads_is_a_presumed_preemption(lab, model, at_onc
 
 
 def test_without_recreate_a_reclaim_ends_it_as_preempted(lab):
-    lab.cloud.reclaim(lab.ready(**SPOT).nodes[0].name, at_once=True)
+    lab.cloud.reclaim(lab.ready(**PLAIN).nodes[0].name, at_once=True)
     tpu = lab.until("deleted")
     assert tpu.reason == "preempted" and "presumed" in tpu.message
 
 
-@pytest.mark.parametrize("fields", [{"queued": True}, {"slices": 2}])
+@pytest.mark.parametrize("fields", [{}, {"queued": True}, {"slices": 2}])
 def test_the_reclaim_of_a_queued_resource_needs_no_presuming(lab, fields):
     lab.cloud.reclaim(lab.ready(**SPOT, **fields).nodes[0].name, at_once=True)
     tpu = lab.until("deleted")
@@ -38,21 +39,38 @@ def test_the_reclaim_of_a_queued_resource_needs_no_presuming(lab, fields):
 
 
 @pytest.mark.parametrize("at_once", [False, True])
-def test_a_reclaim_during_the_build_does_not_end_the_search(lab, at_once):
+@pytest.mark.parametrize("fields", [SPOT, PLAIN])
+def test_a_reclaim_during_the_build_does_not_end_the_search(lab, fields, at_once):
     lab.cloud.configure(build_seconds=30, delete_seconds=10)
-    lab.ask(**SPOT)
+    lab.ask(**fields)
     lab.run("10s")
     lab.cloud.reclaim(lab.hardware()[0], at_once)
-    assert [node.name for node in lab.until("ready").nodes] == lab.hardware()
+    assert [node.name for node in lab.until("ready").nodes] == [node.name for node in lab.cloud.nodes()]
+    assert len(lab.cloud.queued_resources()) == (fields == SPOT)
 
 
 @pytest.mark.parametrize("model", ["spot", "on_demand"])
 def test_a_person_who_deletes_a_node_during_its_build_is_not_overruled(lab, model):
     lab.cloud.configure(build_seconds=30, delete_seconds=10)
-    lab.ask(provisioning_model=model)
+    lab.ask(provisioning_model=model, queued=False)
     lab.run("10s")
     lab.cloud.delete(lab.hardware()[0])
     assert (lab.until("deleted").reason, lab.cloud.calls()["CreateNode"]) == ("deleted_outside", 1)
+
+
+def test_a_person_who_deletes_our_waiting_queued_resource_is_not_overruled(lab):
+    lab.cloud.stock_out()
+    lab.ask(**SPOT)
+    lab.run("10s")
+    lab.cloud.delete(lab.hardware()[0])
+    assert (lab.until("deleted").reason, len(lab.attempts())) == ("deleted_outside", 1)
+
+
+@pytest.mark.parametrize("which", [0, 1], ids=["node", "queued resource"])
+def test_a_person_who_deletes_a_spot_tpu_is_not_overruled(lab, which):
+    lab.ready(on_preemption="recreate", **SPOT)
+    lab.cloud.delete(lab.hardware()[which], at_once=True)
+    assert (lab.until("deleted").reason, lab.hardware()) == ("deleted_outside", [])
 
 
 def test_an_on_demand_node_that_vanishes_was_not_preempted(lab):
@@ -60,9 +78,10 @@ def test_an_on_demand_node_that_vanishes_was_not_preempted(lab):
     assert lab.until("deleted").reason == "deleted_outside"
 
 
-def test_a_persons_delete_of_another_node_is_no_evidence(lab):
-    [other] = lab.ready(name="other", **SPOT).nodes
-    [node] = lab.ready(**SPOT).nodes
+@pytest.mark.parametrize("fields", [SPOT, PLAIN])
+def test_a_persons_delete_of_another_node_is_no_evidence(lab, fields):
+    [other] = lab.ready(name="other", **fields).nodes
+    [node] = lab.ready(**fields).nodes
     lab.cloud.delete(other.name, at_once=True)
     lab.cloud.reclaim(node.name, at_once=True)
     assert [lab.until("deleted", name).reason for name in ("other", "bert")] == [
@@ -73,7 +92,7 @@ def test_a_persons_delete_of_another_node_is_no_evidence(lab):
 
 @pytest.mark.parametrize("error", ["iam", "unavailable"])
 def test_when_operations_cannot_be_listed_a_preemption_is_presumed(lab, error):
-    [node] = lab.ready(**SPOT).nodes
+    [node] = lab.ready(**PLAIN).nodes
     lab.cloud.inject("fail", "ListOperations", times=None, error=error)
     lab.cloud.reclaim(node.name, at_once=True)
     tpu = lab.until("deleted", within="1m")
@@ -81,7 +100,7 @@ def test_when_operations_cannot_be_listed_a_preemption_is_presumed(lab, error):
 
 
 def test_one_failed_list_of_operations_does_not_overrule_a_person(lab):
-    [node] = lab.ready(on_preemption="recreate", **SPOT).nodes
+    [node] = lab.ready(on_preemption="recreate", **PLAIN).nodes
     lab.cloud.inject("fail", "ListOperations")
     lab.cloud.delete(node.name, at_once=True)
     assert lab.until("deleted").reason == "deleted_outside"

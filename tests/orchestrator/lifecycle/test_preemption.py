@@ -6,16 +6,18 @@ SPOT = {"provisioning_model": "spot"}
 
 
 @pytest.mark.parametrize("state", ["PREEMPTED", "TERMINATED", "UNKNOWN"])
-def test_death_is_noticed_within_a_resting_poll_and_the_remains_go(lab, state):
-    lab.cloud.set_state(lab.ready(**SPOT).nodes[0].name, state)
+@pytest.mark.parametrize("queued", [None, False])
+def test_death_is_noticed_within_a_resting_poll_and_the_remains_go(lab, state, queued):
+    lab.cloud.set_state(lab.ready(queued=queued, **SPOT).nodes[0].name, state)
 
     lab.until("deleting", within="11s")
     tpu = lab.until("deleted")
-    assert tpu.reason == "preempted" and state in tpu.message
+    assert tpu.reason == "preempted"
+    assert state in tpu.message or (queued is None and "SUSPENDED" in tpu.message)
     assert lab.hardware() == []
 
 
-@pytest.mark.parametrize("fields", [{}, {"queued": True}, {"slices": 2}])
+@pytest.mark.parametrize("fields", [{}, {"queued": False}, {"slices": 2}])
 def test_recreate_removes_the_remains_first_and_keeps_the_expiry(lab, fields):
     first = lab.ready(on_preemption="recreate", zones=[ZONE, OTHER_ZONE], **SPOT, **fields)
     remains = set(lab.hardware())

@@ -74,7 +74,7 @@ def test_a_queued_request_visits_every_zone(make_lab):
     lab = make_lab(poll_interval="30s")
     lab.cloud.stock_out()
     lab.cloud.restock(THIRD_ZONE)
-    lab.ask(queued=True, zones=[ZONE, OTHER_ZONE, THIRD_ZONE], max_wait="1h")
+    lab.ask(queued=True, race=1, zones=[ZONE, OTHER_ZONE, THIRD_ZONE], max_wait="1h")
 
     assert lab.until("ready", within="30m").zone == THIRD_ZONE
     assert [each.zone for each in lab.cloud.queued_resources()] == [THIRD_ZONE]

@@ -48,12 +48,16 @@ def test_chips_come_back_as_attempts_close(api, lab):
     accepted(ada.ask(name="third"))
 
 
-def test_a_race_that_may_run_again_keeps_its_chips(api, lab):
+def test_a_race_that_runs_again_uses_only_the_room_that_is_left(api, lab):
     ada = api.user("ada", max_chips=16)
     ada.ask(race=2, zones=[ZONE, OTHER_ZONE], on_preemption="recreate")
     lab.run("30s")
-    assert len(lab.hardware()) == 1
-    refused(ada.ask(name="second"), 403)
+    (first,) = lab.hardware()
+    accepted(ada.ask(name="second"))
+    lab.until("ready", "second")
+    lab.cloud.preempt(first)
+    lab.run_until(lambda: len(lab.events(type="tpu.ready")) == 2)
+    assert len(lab.attempts()) == 3  # two in the first race, and one in the second
 
 
 def test_max_chips_holds_under_concurrent_requests(api):

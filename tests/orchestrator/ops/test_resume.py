@@ -100,15 +100,17 @@ def test_a_replacement_is_taken_up_with_its_ttl(lab, back_up, restore, slices):
     assert (lab.until("deleted", within="2h").reason, lab.hardware()) == ("expired", [])
 
 
-def test_a_replacement_that_was_released_is_left_alone(lab, back_up, restore):
-    lab.ready(**SPOT)
+@pytest.mark.parametrize("queued", [None, False])
+def test_a_replacement_that_was_released_is_left_alone(lab, back_up, restore, queued):
+    lab.ready(queued=queued, **SPOT)
     back_up()
     (node,) = replace(lab)
+    left = lab.hardware()
     release(lab)
     restore()
     lab.resume()
     lab.run("10m")
-    assert (lab.tpu().state, lab.hardware()) == ("released", [node.name])
+    assert (lab.tpu().state, lab.hardware()) == ("released", left) and node.name in left
 
 
 @pytest.mark.parametrize("state", ["ready", "stopped"])
@@ -131,12 +133,13 @@ def test_another_tpu_of_the_same_name_is_listed_as_a_stray_and_never_touched(
     lab.ready(ttl="1h", **first)
     back_up()
     lab.until("deleted", lab.delete().tpu.id)
-    (node,) = lab.ready(**second).nodes
+    lab.ready(**second)
+    left = lab.hardware()  # a node, and then its queued resource if it has one
     restore()
-    assert preview(lab).found == [f"{node.name} was made. It is a stray, with no ttl, until you adopt it."]
+    assert preview(lab).found == [f"{left[-1]} was made. It is a stray, with no ttl, until you adopt it."]
     lab.resume()
     lab.until("deleted", within="2h")
-    assert list(swept(lab)) == lab.hardware() == [node.name]
+    assert (list(swept(lab)), lab.hardware()) == (left[-1:], left)
 
 
 def test_the_preview_names_what_would_go_and_each_can_be_kept(lab, back_up, restore):

@@ -3,7 +3,7 @@ from sqlalchemy import func, select
 from orchestrator.db.tables import core
 from orchestrator.db.tables.hooks import deliveries
 from orchestrator.db.tables.installation import installation
-from orchestrator.db.tables.people import claims
+from orchestrator.db.tables.people import usage
 from orchestrator.model.ids import new_id
 from orchestrator.ops import retention
 from orchestrator.tpus import outbox
@@ -57,5 +57,5 @@ def test_only_live_tpus_keep_their_claims_on_offers(api, lab):
     lab.ask()
     history(lab, "a")
     retention.prune(lab.context)
-    assert counts(lab, core.tpus, claims) == [2, 1]
+    assert counts(lab, core.tpus, usage) == [2, 1]
     assert api.items("/offers")[0]["chips_held"] == 8

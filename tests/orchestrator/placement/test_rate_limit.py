@@ -51,7 +51,7 @@ def test_googles_limit_is_heeded_by_a_worker_that_waited_for_anothers_create(lab
     now, settings = lab.clock(), lab.settings
     later = now + timedelta(milliseconds=5)
     with lab.context.transaction() as tx:
-        tx.now, limit = now, rate_limit.lock(tx, "demo")
+        tx.now, limit = now, rate_limit.load(tx, "demo")
         rate_limit.spend(limit, later, settings)
         rate_limit.slow_down(tx, limit)
         assert rate_limit.tokens(limit, later, settings) < 1

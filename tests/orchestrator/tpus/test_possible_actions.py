@@ -9,7 +9,8 @@ from orchestrator.tpus import commands
     [
         ({}, ["stop", "simulate-maintenance"]),
         ({"queued": True}, ["reset", "simulate-maintenance"]),
-        ({"provisioning_model": "spot"}, ["simulate-maintenance"]),
+        ({"provisioning_model": "spot"}, ["reset", "simulate-maintenance"]),
+        ({"provisioning_model": "spot", "queued": False}, ["simulate-maintenance"]),
         ({"accelerator_type": "v2-8", "tensorflow_version": "2.12.0"}, ["stop", "reimage"]),
     ],
 )
