@@ -4,7 +4,7 @@ from flask import Flask, request
 from werkzeug.exceptions import BadRequest
 
 from orchestrator.context import Context
-from web import access, health, metrics, openapi, problems, surveys
+from web import access, health, hosts, metrics, openapi, problems, surveys
 from web import hooks as inbound
 from web.api import (
     actions,
@@ -16,6 +16,7 @@ from web.api import (
     jobs,
     limits,
     people,
+    runs,
     spend,
     strays,
     tpus,
@@ -31,6 +32,8 @@ BLUEPRINTS = [
     tpus.blueprint,
     actions.blueprint,
     jobs.blueprint,
+    runs.blueprint,
+    hosts.blueprint,
     uploads.blueprint,
     hooks.blueprint,
     inbound.blueprint,

@@ -10,12 +10,14 @@ from orchestrator.db.tables.core import charges, idempotency_keys, tpus
 from orchestrator.db.tables.hooks import hooks
 from orchestrator.db.tables.people import removed_users, usage
 from orchestrator.db.tables.placement import waits
+from orchestrator.db.tables.runs import runs
 from orchestrator.db.tables.spend import spend_days
 
 # Charges come before their sums, so that one which is being added in at this moment is not missed.
 _NAMING_A_USER = (
     hooks.c.user,
     tpus.c.owner,
+    runs.c.owner,
     charges.c.owner,
     spend_days.c.owner,
     usage.c.owner,

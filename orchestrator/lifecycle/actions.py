@@ -160,4 +160,6 @@ def _conclude(snapshot: Snapshot, job: JobRecord, error: str | None = None) -> l
     message = f"The {job.kind} job {job.state}. {error or ''}".strip()
     if snapshot.live:
         snapshot.tpu.last_answer = message if error else None
+        if job.kind != "update" and (job.unanswered or not error):  # it may all have passed between two reads
+            snapshot.live.disturbed_at = snapshot.now
     return [*wants, Event(f"job.{job.state}", message)]

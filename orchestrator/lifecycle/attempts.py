@@ -10,7 +10,7 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Event, Want
 from orchestrator.model.candidate import Candidate
 from orchestrator.model.failure import OUTAGES, Failure
-from orchestrator.model.resource import Address, Observation
+from orchestrator.model.resource import Address, Condition, Observation
 
 
 def new_address(snapshot: Snapshot, candidate: Candidate) -> Address:
@@ -43,6 +43,10 @@ def observe(snapshot: Snapshot, attempt: AttemptRecord, observation: Observation
             ours = replace(ours, created_at=attempt.seen.created_at)
         elif ours.uid and not attempt.uid:
             attempt.unseen_creates = max(attempt.unseen_creates - 1, 0)
+        if attempt.phase == Phase.LIVE and attempt.seen:
+            was, now = attempt.seen.condition, ours.condition
+            if was != now and Condition.READY in (was, now):
+                attempt.disturbed_at = snapshot.now
         attempt.seen, attempt.uid = ours, ours.uid or attempt.uid
         wants += meter.set_billed_nodes(snapshot, attempt, ours.billed_nodes)
     if attempt.seen and observation.digest != attempt.digest:

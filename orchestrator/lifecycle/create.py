@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from orchestrator.backends.protocol import Backend
 from orchestrator.db.tables.records import Phase, TpuRecord
-from orchestrator.lifecycle import attempts, setbacks
+from orchestrator.lifecycle import agent, attempts, setbacks
 from orchestrator.lifecycle.reads import track
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Call, CapacityReport, Event, Wants
@@ -57,7 +57,7 @@ class Create(Call[OperationStatus]):
             attempt.candidate.applied_to(tpu.request),
             our_labels(snapshot, attempt.id),
         )
-        self.request.race = tpu.most_attempts  # so its hosts can tell whether they may have a rival
+        self.request.metadata = agent.metadata(snapshot, attempt, self.request)
         # During an outage the wait is paused, so what was left of it then is still left.
         since = tpu.outage_since if tpu.outage_since and not tpu.expires_at else snapshot.now
         self.wait = (search_deadline(tpu) or since) - since

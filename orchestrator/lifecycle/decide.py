@@ -11,11 +11,12 @@ from orchestrator.lifecycle import (
     ending,
     expiry,
     health,
+    idleness,
     preemption,
     provision,
+    reports,
     search,
     teardown,
-    workload,
 )
 from orchestrator.lifecycle.reads import Read
 from orchestrator.lifecycle.snapshot import Snapshot
@@ -35,7 +36,8 @@ RULES: list[Rule] = [
     teardown.remove,
     ending.finish,
     actions.act,
-    workload.watch,
+    idleness.watch,
+    reports.read_for_runs,
     search.ask,
 ]
 MOST_ROUNDS = 50  # a round finishes at least one job or phase, and a TPU has far fewer than this

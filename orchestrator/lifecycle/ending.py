@@ -45,7 +45,7 @@ def end(snapshot: Snapshot, reason: Reason, message: str, actor: object = "tpuya
     tpu = snapshot.tpu
     if tpu.ending:
         return []
-    if tpu.command_failed_at and reason in _TIMEOUTS:
+    if tpu.stay and tpu.stay.failed and reason in _TIMEOUTS:
         reason, message = Reason.COMMAND_FAILED, f"The command failed. {message}"
     tpu.ending, tpu.ending_message, tpu.waits = reason, message, ()
     for job in snapshot.open_jobs:

@@ -51,13 +51,12 @@ def _damage(attempt: AttemptRecord, resource: Resource) -> str:
 
 def _preempted(snapshot: Snapshot, attempt: AttemptRecord, message: str) -> Wants:
     tpu, policy = snapshot.tpu, snapshot.tpu.request.on_preemption
-    tpu.command_failed_at = None  # if the command failed, this was why
     if policy == "delete":
         return [Event("tpu.preempted", message), *end(snapshot, Reason.PREEMPTED, message)]
 
     attempts.give_up(snapshot, attempt, Reason.PREEMPTED)
     snapshot.add_job("provision")
-    tpu.reports, tpu.wait_until, tpu.last_answer = {}, None, message
+    tpu.wait_until, tpu.last_answer = None, message
     was_early = snapshot.now - (attempt.ready_at or snapshot.now) < snapshot.timings.healthy_life
     tpu.early_preemptions, tpu.retry_at = tpu.early_preemptions + 1 if was_early else 0, None
     if tpu.early_preemptions > 1:

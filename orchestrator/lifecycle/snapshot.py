@@ -20,6 +20,8 @@ class Snapshot:
     random: Random
     installation_id: str
     uptime: Uptime = field(default_factory=Uptime)
+    host_url: str | None = None
+    """The address at which hosts reach the service."""
 
     attempts: list[AttemptRecord] = field(default_factory=list)
     """Those that were open when it was read, and new ones."""

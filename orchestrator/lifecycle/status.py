@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from orchestrator.db.tables.records import AttemptRecord, Phase
-from orchestrator.lifecycle import ownership
+from orchestrator.lifecycle import ownership, reports
 from orchestrator.lifecycle.actions import ACTIONS
 from orchestrator.lifecycle.search import is_building, is_due, usable_candidates
 from orchestrator.lifecycle.snapshot import Snapshot
@@ -94,13 +94,13 @@ def _running(snapshot: Snapshot, live: AttemptRecord, resource: Resource) -> Sta
 def _ready(snapshot: Snapshot, live: AttemptRecord, resource: Resource) -> Status:
     tpu = snapshot.tpu
     troubles = [resource.trouble] if resource.trouble else []
-    if tpu.command_failed_at:
-        kept = f"The command failed. The TPU stays {tpu.request.keep_on_failure}, to debug."
-        troubles.insert(0, Trouble("command_failed", kept))
-    if error := next((report.error for report in tpu.reports.values() if report.error), None):
+    stay = None if tpu.run_id else tpu.stay
+    if stay:
+        troubles.insert(0, Trouble("command_failed" if stay.failed else "kept", stay.notice))
+    if error := reports.error(snapshot):
         unseen = f"Its hosts' reports cannot be read, so a command's end or idleness goes unseen: {error}"
         troubles.append(Trouble("reports_unreadable", unseen))
-    opening = "" if tpu.command_failed_at else f"Ready in {live.zone}."
+    opening = "" if stay and stay.failed else f"Ready in {live.zone}."
     sentences = [opening, *(trouble.message for trouble in troubles), tpu.last_answer]
     return Status(State.READY, troubles[0].reason if troubles else None, " ".join(filter(None, sentences)))
 

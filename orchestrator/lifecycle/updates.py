@@ -6,9 +6,8 @@ those that others have set on the node, and they are put back if Google refuses 
 
 from typing import Any
 
-from orchestrator.backends.hosts.script import host_metadata
 from orchestrator.db.tables.records import AttemptRecord, JobRecord
-from orchestrator.lifecycle import meter
+from orchestrator.lifecycle import agent, meter
 from orchestrator.lifecycle.create import our_labels
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Event, Want
@@ -38,7 +37,7 @@ def edit_of(snapshot: Snapshot, job: JobRecord, attempt: AttemptRecord) -> Edit:
     if "labels" in after:
         after["labels"] = after["labels"] | our_labels(snapshot, attempt.id)
     if "metadata" in after:
-        after["metadata"] = after["metadata"] | host_metadata(request.model_copy(update=after))
+        after["metadata"] = agent.metadata(snapshot, attempt, request.model_copy(update=after))
     return Edit(before, after)
 
 

@@ -6,6 +6,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from tpuyard.models.tpus import GuestAttribute
 
@@ -14,11 +17,24 @@ MAX_OUTPUT = 16 * 1024
 
 
 @dataclass(frozen=True)
+class Proof:
+    """What a host publishes about its key."""
+
+    digest: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    attempt: Annotated[str, Field(pattern="^[a-z0-9_]{1,64}$")]
+    rank: Annotated[int, Field(ge=0, lt=2**20)]
+
+
+_PROOF = TypeAdapter(Proof)
+
+
+@dataclass(frozen=True)
 class HostReport:
     exit_status: int | None = None
     output: str | None = None
     idle_seconds: int | None = None
     reported_at: datetime | None = None
+    proof: Proof | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +62,15 @@ def _report(values: dict[str, str]) -> HostReport:
         output=_text(values["output"]) if "output" in values else None,
         idle_seconds=int(idle[1]) if idle else None,
         reported_at=datetime.fromtimestamp(int(idle[2]), UTC) if idle else None,
+        proof=_proof(values["host"]) if "host" in values else None,
     )
+
+
+def _proof(text: str) -> Proof | None:
+    try:
+        return _PROOF.validate_json(text)
+    except ValidationError:
+        return None
 
 
 def _text(encoded: str) -> str | None:

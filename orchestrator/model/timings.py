@@ -56,6 +56,16 @@ class Timings:
     capacity_memory: timedelta = timedelta(minutes=5)
     """How long a zone's last answer says anything about its next."""
 
+    # The pace of hosts.
+    host_heard: timedelta = timedelta(minutes=1)
+    """How often a host's sign of life is noted. One that misses three of these is silent."""
+    host_stop: timedelta = timedelta(minutes=1)
+    """How long the hosts of a run that has ended get to stop its command."""
+    host_join: timedelta = timedelta(minutes=10)
+    """How long a host of ready hardware gets to call us, also after a reboot."""
+    host_silence: timedelta = timedelta(minutes=30)
+    """How long one host of a run may be silent while others are heard."""
+
     @classmethod
     def of(cls, poll: timedelta, call_timeout: timedelta) -> Self:
         return cls(

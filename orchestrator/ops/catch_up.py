@@ -74,7 +74,7 @@ def _take_up(snapshot: Snapshot, taken: list[Found]) -> Wants:
         yield from attempts.give_up(
             snapshot, snapshot.live, Reason.PREEMPTED, "It was lost and replaced after the backup."
         )
-        tpu.reports, tpu.command_failed_at, tpu.wait_until = {}, None, None
+        tpu.wait_until = None
     for attempt in snapshot.in_phase(Phase.WANTED):
         if not attempt.resource:
             yield from attempts.give_up(snapshot, attempt, "replaced", "It was given up after the backup.")

@@ -10,17 +10,21 @@ from orchestrator.db.installation import restored_at
 from orchestrator.db.tables.core import attempts, callbacks, events, tpus
 from orchestrator.db.tables.hooks import deliveries
 from orchestrator.db.tables.people import usage
+from orchestrator.db.tables.runs import runs, sweeps
 from orchestrator.model.ids import id_floor
 
 BATCH = 200
 
 _STILL_OPEN = exists().where(attempts.c.tpu_id == tpus.c.id, attempts.c.closed_at.is_(None))
+_TPU_REMAINS = exists().where(tpus.c.id == runs.c.tpu_id)
 _UNDELIVERED = exists().where(callbacks.c.tpu_id == tpus.c.id, callbacks.c.due_at.is_not(None))
 _DROP_UNUSED = usage.delete().filter_by(reserved=0, held=0, spare=0)
 
 # What is old in each table. A TPU takes its jobs, operations, labels, events and callbacks with it.
 OLD: dict[Table, Callable[[datetime], ColumnElement[bool]]] = {
-    tpus: lambda cutoff: (tpus.c.ended_at < cutoff) & ~_STILL_OPEN & ~_UNDELIVERED,
+    tpus: lambda cutoff: (tpus.c.ended_at < cutoff) & ~_STILL_OPEN & ~_UNDELIVERED & tpus.c.run_id.is_(None),
+    runs: lambda cutoff: (runs.c.ended_at < cutoff) & runs.c.closed & ~_TPU_REMAINS,
+    sweeps: lambda _: ~exists().where(runs.c.sweep_id == sweeps.c.id),
     events: lambda cutoff: events.c.tpu_id.is_(None) & (events.c.at < cutoff),
     deliveries: lambda cutoff: deliveries.c.id < id_floor("dlv", cutoff),
 }

@@ -4,21 +4,33 @@ A hedge is a further attempt that we make by ourselves, once the earlier ones lo
 so a request hedges only if a loser does no harm.
 """
 
+from sqlalchemy import bindparam, select
+
 from orchestrator.backends.places import has_writable_disk
+from orchestrator.db.tables.runs import host_addresses
 from orchestrator.db.transaction import Transaction
 from orchestrator.model import hardware
 from orchestrator.model.candidate import TPU_API
 from orchestrator.settings import Settings
-from tpuyard.models.request import TpuRequest
+from tpuyard.models.request import STARTUP_SCRIPT_KEY, TpuRequest
 
 MOST_ATTEMPTS = 8
 
+_REACHED = select(host_addresses.c.url).where(host_addresses.c.url == bindparam("url"))
+
+
+def hosts_take_orders(tx: Transaction) -> bool:
+    """Whether some host has reached the service's address, so that others can be expected to."""
+    url = tx.settings.host_address
+    return bool(url and (tx.settings.local_hosts or tx.connection.scalar(_REACHED, {"url": url})))
+
 
 def may_hedge(tx: Transaction, request: TpuRequest) -> bool:
-    has_scripts = (
-        request.command or request.startup_script or any("-script" in key for key in request.metadata)
-    )
-    return not has_scripts and not has_writable_disk(request)
+    """The agent can keep a command and a startup script from a loser. Google runs other scripts itself."""
+    scripts = {key for key in request.metadata if "-script" in key}
+    if scripts - {STARTUP_SCRIPT_KEY} or has_writable_disk(request):
+        return False
+    return not (request.command or request.startup_script or scripts) or hosts_take_orders(tx)
 
 
 def most_attempts(tx: Transaction, request: TpuRequest, candidates: int) -> int:

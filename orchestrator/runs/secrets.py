@@ -12,7 +12,7 @@ from tempfile import NamedTemporaryFile
 from cryptography.fernet import Fernet, InvalidToken
 from sqlalchemy import Connection, func, select
 
-from orchestrator.accounts import audit, users
+from orchestrator.accounts import audit, secret_names, users
 from orchestrator.db.tables.secrets import secrets
 from orchestrator.db.transaction import Transaction
 from orchestrator.model.actor import Actor
@@ -58,19 +58,12 @@ def listed(connection: Connection, actor: Actor, user: str | None = None) -> lis
     return [Secret(**row._asdict()) for row in rows]
 
 
-def require(connection: Connection, owner: str, names: Collection[str]) -> None:
-    """Refuses a request that names a secret which its owner does not have."""
-    stored = _encrypted(connection, owner, names)
-    if missing := [name for name in names if name not in stored]:
-        raise Invalid({"secrets": _missing(owner, missing[0])})
-
-
 def reveal(connection: Connection, settings: Settings, owner: str, names: Collection[str]) -> dict[str, str]:
     """The values, for a run's environment and nothing else."""
     stored, values = _encrypted(connection, owner, names), {}
     for name in names:
         if name not in stored:
-            raise SecretUnavailable(f"{_missing(owner, name)}.")
+            raise SecretUnavailable(f"{secret_names.missing(owner, name)}.")
         try:
             values[name] = _cipher(_key(settings) or "").decrypt(stored[name]).decode()
         except InvalidToken:
@@ -80,10 +73,6 @@ def reveal(connection: Connection, settings: Settings, owner: str, names: Collec
                 "TPUYARD_SECRET_KEY."
             ) from None
     return values
-
-
-def _missing(owner: str, name: str) -> str:
-    return f"{owner} has no secret {name}: store it with `tpuyard secrets set {name}`"
 
 
 def _encrypted(connection: Connection, owner: str, names: Collection[str]) -> dict[str, str]:

@@ -13,16 +13,25 @@ from orchestrator.db.tables.core import attempts, callbacks, jobs, operations, t
 from orchestrator.db.tables.installation import liveness, periodic_tasks
 from orchestrator.db.tables.marks import marks
 from orchestrator.db.tables.placement import capacity, rate_limits, waits, zones
+from orchestrator.db.tables.runs import hosts, runs, sweeps
 from orchestrator.settings import Settings
 
 _TIMES: list[tuple[Table, ColumnElement[bool], str]] = [
     (tpus, tpus.c.due_at.is_not(None), "due_at"),
-    (tpus, tpus.c.ended_at.is_(None), "retry_at next_try_at heartbeat_at outage_since"),
+    (
+        tpus,
+        tpus.c.ended_at.is_(None),
+        "retry_at next_try_at heartbeat_at outage_since idle_warned_at read_from",
+    ),
+    (tpus, tpus.c.runs_due_at.is_not(None), "runs_due_at"),
+    (runs, runs.c.ended_at.is_(None), "since"),
+    (sweeps, sweeps.c.due_at.is_not(None), "due_at"),
+    (hosts, true(), "pinned_at heard_at"),
     (
         attempts,
         attempts.c.closed_at.is_(None),
         "created_at expected_at watch_from probe_until admitted_at down_since removing_since read_at "
-        "create_sent_at delete_sent_at retry_at billed_since",
+        "create_sent_at delete_sent_at retry_at billed_since disturbed_at",
     ),
     (jobs, jobs.c.ended_at.is_(None), "retry_at"),
     (operations, true(), "due_at"),

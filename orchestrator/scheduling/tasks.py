@@ -9,6 +9,8 @@ from orchestrator.reconcile.engine import Engine
 from orchestrator.reconcile.marks import mark_released
 from orchestrator.reconcile.observe import observe
 from orchestrator.reconcile.operations import close_operations
+from orchestrator.runs.advance import advance_runs
+from orchestrator.runs.sweeps import fill_sweep
 from orchestrator.scheduling.periodic import run_periodic
 from orchestrator.strays.sweep import find_zones, sweep_zone
 
@@ -17,6 +19,8 @@ Task = Callable[..., None]
 _TAKING_A_CONTEXT: list[Task] = [
     close_operations,
     mark_released,
+    advance_runs,
+    fill_sweep,
     run_periodic,
     run_rule,
     find_zones,

@@ -19,6 +19,7 @@ from orchestrator.db.tables.core import attempts, callbacks, operations, tpus
 from orchestrator.db.tables.installation import Part, periodic_tasks
 from orchestrator.db.tables.marks import marks
 from orchestrator.db.tables.placement import zones
+from orchestrator.db.tables.runs import sweeps
 from orchestrator.model.wakeups import ENGINE_TASKS, Queue, Wakeup
 from orchestrator.ops import liveness
 from orchestrator.placement import next_turns
@@ -51,14 +52,17 @@ Row = TypeVar("Row", DueRow, DueOperation, DueCallback)
 
 
 class Due(Generic[Row]):
-    """The due rows of a table that has an `id` and a `due_at`. `shape` names the columns to read."""
+    """The due rows of a table that has an `id`, and due times in `at`. `shape` names the columns to read."""
 
-    def __init__(self, table: Table, shape: type[Row], *conditions: ColumnElement[bool]) -> None:
+    def __init__(
+        self, table: Table, shape: type[Row], *conditions: ColumnElement[bool], at: str = "due_at"
+    ) -> None:
+        self._at = at
         self._shape: type[Row] = shape
         self._find = (
             select(*table.c[shape._fields])
-            .where(table.c.due_at <= bindparam("now"), *conditions)
-            .order_by(table.c.due_at, table.c.id)
+            .where(table.c[at] <= bindparam("now"), *conditions)
+            .order_by(table.c[at], table.c.id)
             .limit(bindparam("most"))
             .with_for_update(skip_locked=True, key_share=True)
         )
@@ -68,13 +72,15 @@ class Due(Generic[Row]):
         """Takes the rows that are due now, and puts each off `until` then."""
         rows = [self._shape(*row) for row in connection.execute(self._find, {"now": now, "most": most})]
         if rows:
-            connection.execute(self._put_off, {"ids": [row.id for row in rows], "due_at": until})
+            connection.execute(self._put_off, {"ids": [row.id for row in rows], self._at: until})
         return rows
 
 
 _TPUS = {queue: Due(tpus, DueRow, tpus.c.queue == queue) for queue in (Queue.URGENT, Queue.CREATES)}
 _OPERATIONS = Due(operations, DueOperation)
 _CALLBACKS = Due(callbacks, DueCallback)
+_RUNS = Due(tpus, DueRow, at="runs_due_at")
+_SWEEPS = Due(sweeps, DueRow)
 _RULES = Due(rules, DueRow)
 _SWEPT_ZONES = Due(swept_zones, DueRow)
 _MARKS = Due(marks, DueRow)
@@ -122,6 +128,10 @@ def _due(
     for queue, due in _TPUS.items():
         if ids := tuple(tpu.id for tpu in due.claim(connection, now, again, room[queue])):
             yield Wakeup(ENGINE_TASKS[queue], queue, ids)
+    if ids := tuple(tpu.id for tpu in _RUNS.claim(connection, now, again, room[Queue.URGENT])):
+        yield Wakeup("advance_runs", Queue.URGENT, ids)
+    for sweep in _SWEEPS.claim(connection, now, again, MOST_PER_TICK):
+        yield Wakeup("fill_sweep", Queue.CREATES, (sweep.id,))
     unsent = _CALLBACKS.claim(connection, now, again, MOST_PER_TICK)
     for receiver, tried in dict.fromkeys((row.receiver, row.tries > 0) for row in unsent):
         yield Wakeup("retry_callbacks" if tried else "send_callbacks", Queue.WATCH, (receiver,))

@@ -1,5 +1,6 @@
 """What users can do to a TPU that exists. Each holds the TPU's lock, so it never races a worker."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -44,6 +45,22 @@ def extend(tx: UnitOfWork, actor: Actor, ref: str, by: str, key: str | None = No
     if key is not None and idempotency.used_before(tx, actor, key, {"extend": tpu.id, "by": by}, tpu.id):
         return _saved(tx, snapshot, actor)
     _require_living(snapshot)
+    more = parse_duration(by)
+    if tpu.stay and tpu.stay.until:  # it ends with its stay, or at its expiry if that is sooner
+        until = max(min(tpu.stay.until, tpu.expires_at or tpu.stay.until), snapshot.now) + more
+        if tpu.expires_at and tpu.expires_at < until:
+            lengthen(tx, actor, snapshot, until - max(tpu.expires_at, snapshot.now))
+        tpu.stay = replace(tpu.stay, until=max(until, tpu.stay.until))
+    else:
+        lengthen(tx, actor, snapshot, more)
+    tx.record(snapshot, "tpu.extended", f"Extended by {by}.", actor)
+    tx.enqueue(snapshot)
+    return _saved(tx, snapshot, actor)
+
+
+def lengthen(tx: UnitOfWork, actor: Actor, snapshot: Snapshot, more: timedelta) -> None:
+    """Puts off the TPU's expiry, if every limit allows that. A refusal has changed nothing."""
+    tpu = snapshot.tpu
     if tpu.ttl_seconds is None:
         raise Conflict(f"{tpu.name} never expires, so there is nothing to extend.")
     if fixed_end(snapshot):
@@ -51,11 +68,11 @@ def extend(tx: UnitOfWork, actor: Actor, ref: str, by: str, key: str | None = No
     if not snapshot.live and any(each.provisioning_model == FLEX_START for each in tpu.candidates):
         raise Conflict(f"{tpu.name} asks for flex-start, whose run cannot be extended.")
     # An expiry that passed during our downtime must not eat the extension.
-    expires_at = tpu.expires_at and max(tpu.expires_at, snapshot.now) + parse_duration(by)
+    expires_at = tpu.expires_at and max(tpu.expires_at, snapshot.now) + more
     lifetime = (
         expires_at - tpu.ready_at
         if expires_at and tpu.ready_at
-        else timedelta(seconds=tpu.ttl_seconds) + parse_duration(by)
+        else timedelta(seconds=tpu.ttl_seconds) + more
     )
     if lifetime > LONGEST:
         raise Invalid({"by": "would make the TPU live for more than ten years"})
@@ -63,9 +80,6 @@ def extend(tx: UnitOfWork, actor: Actor, ref: str, by: str, key: str | None = No
     tpu.ttl_seconds, tpu.expires_at = lifetime.total_seconds(), expires_at
     if expires_at and expires_at - warning_lead(tpu) > snapshot.now:
         tpu.warned = False
-    tx.record(snapshot, "tpu.extended", f"Extended by {by}.", actor)
-    tx.enqueue(snapshot)
-    return _saved(tx, snapshot, actor)
 
 
 def heartbeat(tx: UnitOfWork, actor: Actor, ref: str) -> Tpu:

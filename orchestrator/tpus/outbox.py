@@ -7,6 +7,8 @@ from random import Random
 from typing import Any
 from urllib.parse import urlsplit
 
+from pydantic import BaseModel
+
 from orchestrator.accounts import audit
 from orchestrator.db.tables.records import CallbackRecord, EventRecord
 from orchestrator.db.transaction import Transaction
@@ -14,7 +16,15 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.model.ids import new_id
 from orchestrator.tpus import present
 
-TPU_EVENTS = {"tpu.ready", "tpu.preempted", "tpu.unhealthy", "tpu.expiring", "tpu.deleted", "tpu.failed"}
+TPU_EVENTS = {
+    "tpu.ready",
+    "tpu.preempted",
+    "tpu.unhealthy",
+    "tpu.expiring",
+    "tpu.idle",
+    "tpu.deleted",
+    "tpu.failed",
+}
 
 _BRACKETS = str.maketrans("<>[]", "()()")
 
@@ -28,6 +38,12 @@ def for_tpu(tx: Transaction, snapshot: Snapshot, event: EventRecord) -> Iterator
             mode="json"
         )
         yield from (_callback(url, event, text, data, snapshot.random) for url in urls)
+
+
+def send(tx: Transaction, url: str | None, event: EventRecord, text: str, data: BaseModel) -> None:
+    """Sends an event about something other than a TPU to `url`, and to `TPUYARD_NOTIFY_URL`."""
+    urls, body = dict.fromkeys(filter(None, [url, tx.settings.notify_url])), data.model_dump(mode="json")
+    tx.changes.save([_callback(each, event, text, body, tx.random) for each in urls])
 
 
 def announce(tx: Transaction, type: str, message: str) -> None:

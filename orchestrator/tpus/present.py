@@ -8,7 +8,7 @@ from orchestrator.lifecycle import actions, meter
 from orchestrator.model.actor import Actor
 from orchestrator.model.reports import NAMESPACE
 from tpuyard.models.request import SECRET_FIELDS
-from tpuyard.models.tpus import Attempt, GuestAttribute, HostResult, Job, Operation, StoredRequest, Tpu
+from tpuyard.models.tpus import Attempt, GuestAttribute, Job, Operation, StoredRequest, Tpu
 
 HIDDEN = "(hidden)"
 
@@ -35,26 +35,22 @@ def tpu(
         nodes=[node for attempt in shown if attempt.seen for node in attempt.seen.nodes],
         created_at=record.created_at,
         ready_at=record.ready_at,
-        expires_at=record.expires_at,
+        expires_at=_end(record),
         ends_by=min((each.seen.ends_at for each in shown if each.seen and each.seen.ends_at), default=None),
         ended_at=record.ended_at,
         next_try_at=record.next_try_at and max(record.next_try_at, now),
-        results=[
-            HostResult(
-                node=node,
-                worker=worker,
-                exit_status=host.exit_status,
-                output=host.output if trusted else None,
-            )
-            for node, report in record.reports.items()
-            for worker, host in sorted(report.hosts.items())
-            if host.exit_status is not None
-        ],
+        results=[each if trusted else each.model_copy(update={"output": None}) for each in record.results],
         estimated_cost=meter.total(
             [record.cost, *(meter.running(attempt, now) for attempt in open_attempts)]
         ),
         estimated_hourly_cost=meter.total(map(meter.hourly, open_attempts)),
     )
+
+
+def _end(record: TpuRecord) -> datetime | None:
+    """A TPU that only stays after its run ends with that stay, unless it expires first."""
+    ends = [record.expires_at, record.stay.until if record.stay else None]
+    return min((end for end in ends if end), default=None)
 
 
 def attempt(record: AttemptRecord, now: datetime) -> Attempt:

@@ -31,7 +31,9 @@ _OPEN_ATTEMPTS = (
 _SEEN_BYTES = select(func.coalesce(func.sum(ByteLength(core.attempts.c.seen)), 0)).where(
     core.attempts.c.tpu_id == core.tpus.c.id, core.attempts.c.closed_at.is_(None)
 )
-_OWN_BYTES = ByteLength(core.tpus.c.request) + ByteLength(core.tpus.c.reports)
+_OWN_BYTES = (
+    ByteLength(core.tpus.c.request) + ByteLength(core.tpus.c.reports) + ByteLength(core.tpus.c.results)
+)
 _SIZES = (
     select(core.tpus.c.id, _OWN_BYTES + _SEEN_BYTES.scalar_subquery())
     .where(core.tpus.c.id.in_(bindparam("ids")))

@@ -29,7 +29,9 @@ def load(tx: Transaction, tpu_ids: Sequence[str], installation_id: str) -> dict[
     """Locks and reads those that exist, by id. It takes the same five queries for any number."""
     load, ids, uptime = tx.changes.load, {"ids": tpu_ids}, _uptime(tx)
     found = {
-        tpu.id: Snapshot(tpu, tx.now, tx.settings.timings, tx.random, installation_id, uptime)
+        tpu.id: Snapshot(
+            tpu, tx.now, tx.settings.timings, tx.random, installation_id, uptime, tx.settings.host_address
+        )
         for tpu in load(TpuRecord, _TPUS, ids)
     }
     followed = []

@@ -5,6 +5,7 @@ from typing import Any
 from orchestrator.backends.hosts.metadata import check_metadata
 from orchestrator.db.tables.columns import as_stored
 from orchestrator.db.tables.records import TpuRecord
+from orchestrator.db.tables.runs import RunKind, RunRecord
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.limits import defaults
 from orchestrator.limits.room import Room
@@ -16,16 +17,19 @@ from orchestrator.placement import hedging
 from orchestrator.placement.candidates import Choices, expand
 from orchestrator.placement.turns import Turns, explain
 from orchestrator.placement.variants import variants_of
-from orchestrator.tpus import idempotency, present, queries
+from orchestrator.tpus import contact, idempotency, present, queries
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.fields import NEVER, parse_duration
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import Accepted, StoredRequest
 
 
-def submit(tx: UnitOfWork, actor: Actor, fields: dict[str, Any], key: str | None = None) -> Accepted:
+def submit(
+    tx: UnitOfWork, actor: Actor, fields: dict[str, Any], key: str | None = None, run: RunRecord | None = None
+) -> Accepted:
     """Checks and stores a request, and enqueues its provision job.
 
+    Its `command` becomes a run, unless the caller has made that `run` and stores it afterwards.
     Without a key, a refusal has written nothing.
     """
     tpu_id = tx.new_id("tpu")
@@ -33,8 +37,15 @@ def submit(tx: UnitOfWork, actor: Actor, fields: dict[str, Any], key: str | None
         return _earlier_answer(tx, actor, first)
     request, room = complete(tx, fields), Room(tx.connection)
     tpu = new_record(tx, tpu_id, actor.name, request, choices_of(tx, actor, request, room).candidates)
+    contact.check(tx, actor.name, request)
+    if request.command and not run:
+        run = contact.new_run(tx.new_id("run"), actor.name, RunKind.BOUND, request, tx.now)
+    tpu.contact, tpu.run_id = contact.choose(tx, request, run), run.id if run else None
     admit(tx, tpu, room)
     snapshot = store(tx, tpu)
+    if run:
+        run.tpu_id, run.message = tpu.id, tpu.message
+        tx.changes.save([run] if run.kind == RunKind.BOUND else [])
     job = snapshot.add_job("provision")
     tx.record(snapshot, "tpu.requested", f"Asked for {_in_words(request)}.", actor)
     tx.enqueue(snapshot)

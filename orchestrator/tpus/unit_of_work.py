@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from orchestrator.db.transaction import Transaction, committing
 from orchestrator.lifecycle import attention, status
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Event, Wants
+from orchestrator.model.runs import Contact
 from orchestrator.model.wakeups import ENGINE_TASKS, Queue, Wakeup
 from orchestrator.tpus import outbox, snapshots
 from orchestrator.tpus.indexes import Indexes
@@ -36,6 +38,7 @@ class UnitOfWork(Transaction):
         self._indexes = Indexes()
         self._unsaved: list[tuple[Snapshot, Event | ChargeRecord]] = []
         self._enqueued: dict[str, TpuRecord] = {}
+        self._known_to_runs: dict[str, object] = {}
 
     def lock(self, tpu_id: str) -> Snapshot | None:
         return next(iter(self.lock_all([tpu_id])), None)
@@ -45,6 +48,7 @@ class UnitOfWork(Transaction):
         if unread := [tpu_id for tpu_id in tpu_ids if tpu_id not in self._snapshots]:
             found = snapshots.load(self, unread, self.context.installation.id)
             self._snapshots |= found
+            self._known_to_runs |= {tpu_id: _seen_by_runs(snapshot) for tpu_id, snapshot in found.items()}
             self._indexes.remember([snapshot.tpu for snapshot in found.values()])
         return [self._snapshots[tpu_id] for tpu_id in dict.fromkeys(tpu_ids) if tpu_id in self._snapshots]
 
@@ -56,7 +60,7 @@ class UnitOfWork(Transaction):
         if not insert_if_new(self.connection, tpus, vars(tpu)):
             return None
         self.changes.remember([tpu])
-        self._snapshots[tpu.id] = snapshot
+        self._snapshots[tpu.id], self._known_to_runs[tpu.id] = snapshot, _seen_by_runs(snapshot)
         return snapshot
 
     def record(self, snapshot: Snapshot, type: str, message: str, actor: object = "tpuyard") -> None:
@@ -72,6 +76,11 @@ class UnitOfWork(Transaction):
         snapshot.tpu.due_at = self.now + self.settings.timings.poll
         self._enqueued[snapshot.tpu.id] = snapshot.tpu
 
+    def runs_are_up_to_date(self, snapshot: Snapshot, until: datetime | None) -> None:
+        """Notes that the TPU's runs have taken their step. Any later change to the TPU wakes them again."""
+        snapshot.tpu.runs_due_at = until
+        self._known_to_runs[snapshot.tpu.id] = _seen_by_runs(snapshot)
+
     def wake(self, wakeup: Wakeup) -> None:
         self.after_commit.append(partial(self.context.wake, wakeup))
 
@@ -80,6 +89,9 @@ class UnitOfWork(Transaction):
         records: list[Record] = []
         for snapshot in self._snapshots.values():
             _derive_fields(snapshot)
+            if _seen_by_runs(snapshot) != self._known_to_runs[snapshot.tpu.id]:
+                self.runs_are_up_to_date(snapshot, self.now + self.settings.timings.poll)
+                self.wake(Wakeup("advance_runs", Queue.URGENT, (snapshot.tpu.id,)))
             records += [snapshot.tpu, *snapshot.attempts, *snapshot.jobs, *snapshot.operations.values()]
         for snapshot, unsaved in self._unsaved:
             records += self._rows_of(snapshot, unsaved) if isinstance(unsaved, Event) else [unsaved]
@@ -128,3 +140,22 @@ def commit_in_group(context: Context, work: Callable[[UnitOfWork], T]) -> T:
 def _derive_fields(snapshot: Snapshot) -> None:
     attention.update(snapshot)
     status.describe(snapshot)
+
+
+def _seen_by_runs(snapshot: Snapshot) -> object:
+    """All that the rules of runs read of a TPU, or None while they have no interest in it."""
+    tpu = snapshot.tpu
+    if not (tpu.run_id or tpu.stay or (tpu.ready_at and tpu.contact != Contact.NONE)):
+        return None
+    hardware = [
+        (
+            each.id,
+            each.phase,
+            each.billed_nodes,
+            each.missing,
+            each.disturbed_at,
+            tpu.read_from and each.read_at,
+        )
+        for each in snapshot.open_attempts
+    ]
+    return tpu.message, tpu.ending, tpu.held, tpu.stay, tpu.reports, hardware

@@ -19,6 +19,7 @@ POLICY = [
     ("member", r"\w+ (/api/v1)?/tokens.*|GET /api/v1/defaults|GET /tpus/(new|<ref>/.+)"),
     ("member", r"\w+ (/api/v1)?/(secrets|uploads).*"),
     ("viewer", r"GET .*"),
+    ("member", r"\w+ /api/v1/runs.*"),
     ("member", r"\w+ (/api/v1)?/tpus.*"),
     ("admin", r".*"),
 ]
@@ -26,6 +27,8 @@ POLICY = [
 
 def calls(app):
     for rule in app.url_map.iter_rules():
+        if rule.rule.startswith("/api/v1/hosts/"):  # these take no user's token: see test_hosts.py
+            continue
         for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
             least = next(role for role, pattern in POLICY if re.fullmatch(pattern, f"{method} {rule.rule}"))
             yield method, re.sub(r"<.+?>", "absent", rule.rule), least

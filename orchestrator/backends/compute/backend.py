@@ -20,7 +20,6 @@ from orchestrator.backends.compute.calls import (
     status_of,
 )
 from orchestrator.backends.compute.listing import Listing
-from orchestrator.backends.hosts.script import host_metadata
 from orchestrator.backends.protocol import Watched, ZoneReading
 from orchestrator.backends.rest import NO_REST_HOST, Json, Rest
 from orchestrator.model.errors import Invalid
@@ -62,7 +61,7 @@ class Compute:
     def create(
         self, address: Address, request: TpuRequest, labels: dict[str, str], wait: timedelta
     ) -> OperationStatus:
-        metadata = request.metadata | host_metadata(request)
+        metadata = request.metadata
         if address.kind == kinds.GROUP:
             return self._create_slice(address, *specs.slice_of(address, request, labels, metadata))
         body = specs.instance(address, request, labels, metadata, wait)

@@ -8,7 +8,6 @@ from google.cloud import tpu_v1, tpu_v2, tpu_v2alpha1
 from google.protobuf.json_format import ParseDict, ParseError
 
 from orchestrator.backends.flex_start import run_seconds
-from orchestrator.backends.hosts.script import host_metadata
 from orchestrator.backends.tpu_api.listing import RUN_SECONDS_KEY, Message, enum_name
 from orchestrator.model import hardware
 from orchestrator.model.errors import Invalid
@@ -66,7 +65,7 @@ def node_message(request: TpuRequest, our_labels: dict[str, str]) -> Message:
         node.accelerator_type = request.accelerator_type
     node.runtime_version = request.runtime_version or ""
     node.tags.extend(request.tags)
-    node.metadata.update(request.metadata | host_metadata(request))
+    node.metadata.update(request.metadata)
     if request.queued:  # Google may leave the labels out of its replies about a queued resource
         node.metadata.update({key: value for key, value in our_labels.items() if key in MAKER_KEYS})
     if request.provisioning_model == FLEX_START:

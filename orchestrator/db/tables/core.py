@@ -30,6 +30,7 @@ class TpuRow(TpuRecord, table=True):
         partial_index("ix_tpus_ended", "ended_at", where="ended_at IS NOT NULL"),
         partial_index("ix_tpus_ended_owner", "owner", "state", "id", where="ended_at IS NOT NULL"),
         partial_index("ix_tpus_due", "queue", "due_at", "id", where="due_at IS NOT NULL"),
+        partial_index("ix_tpus_runs_due", "runs_due_at", where="runs_due_at IS NOT NULL"),
         Index("ix_tpus_name", "name", "id"),
         Index("ix_tpus_owner", "owner", "id"),
         Index("ix_tpus_state", "state", "id"),

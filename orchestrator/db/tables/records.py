@@ -14,9 +14,11 @@ from orchestrator.model.claims import Claim
 from orchestrator.model.failure import Cause, Failure
 from orchestrator.model.reports import NodeReport
 from orchestrator.model.resource import Address, Resource
+from orchestrator.model.runs import Contact, Stay
 from orchestrator.model.waits import Wait
 from orchestrator.model.wakeups import Queue
-from tpuyard.models.tpus import JobState, State, StoredRequest
+from tpuyard.models.request import STARTUP_SCRIPT_KEY
+from tpuyard.models.tpus import HostResult, JobState, State, StoredRequest
 
 
 @dataclass(frozen=True)
@@ -81,12 +83,28 @@ class TpuRecord(Record):
     warned: bool = False
     heartbeat_at: datetime | None = None
     reports: dict[str, NodeReport] = column(Json(dict[str, NodeReport]), default_factory=dict)
-    command_failed_at: datetime | None = None
+    idle_warned_at: datetime | None = None
+
+    # Its runs. `orchestrator.runs` decides these.
+    contact: Contact = column(Choice(Contact), default=Contact.NONE)
+    run_id: str | None = None  # the one that is using it, or waits for it
+    runs_due_at: datetime | None = None
+    stay: Stay | None = column(Json(Stay), default=None)
+    results: tuple[HostResult, ...] = column(Json(tuple[HostResult, ...]), default=())
+    holds_secrets: bool = False
+    report_seconds: float | None = None  # how often its runs need the hosts' reports to be read
+    read_from: datetime | None = None  # they wait for a get by name that began at this time or later
 
     # Ending.
     ending: str | None = None  # the reason that it will end with
     ending_message: str | None = None
     ended_at: datetime | None = None
+
+    @property
+    def holds_scripts(self) -> bool:
+        """Whether its hosts keep its startup script back until they are told that their attempt has won."""
+        script = self.request.startup_script or self.request.metadata.get(STARTUP_SCRIPT_KEY)
+        return bool(script) and self.contact == Contact.ORDERS and self.most_attempts > 1
 
 
 class Phase(StrEnum):
@@ -119,6 +137,7 @@ class AttemptRecord(Record):
     wait_until: datetime | None = None  # when Google drops it from its queue
     ready_at: datetime | None = None
     down_since: datetime | None = None
+    disturbed_at: datetime | None = None  # when we last saw a repair, a reset or the like begin or end
     removing_since: datetime | None = None
     waits_for_build: bool = False  # Google will not delete it sooner
     closed_at: datetime | None = None

@@ -8,11 +8,12 @@ from orchestrator.lifecycle import (
     ending,
     expiry,
     health,
+    idleness,
     preemption,
     provision,
+    reports,
     search,
     teardown,
-    workload,
 )
 from orchestrator.lifecycle.decide import RULES
 from orchestrator.model.failure import Cause, Failure
@@ -38,7 +39,7 @@ DOWN, DEAD, LEAVING = Condition.DOWN, Condition.DEAD, Condition.LEAVING
 
 UP = attempt(LIVE, READY)
 ILL = resource(READY, trouble=Trouble("unhealthy", "Out of memory."))
-BEATING, COMMAND, IDLE = {"heartbeat_timeout": "10m"}, {"command": "train"}, {"idle_timeout": "10m"}
+BEATING, IDLE = {"heartbeat_timeout": "10m"}, {"idle_timeout": "10m"}
 UNANSWERED = {"unanswered_creates": 1, "unseen_creates": 1, "create_sent_at": at(-1), "missing": True}
 CREATING = attempt(WANTED, missing=True, operation_id="create")
 
@@ -46,6 +47,8 @@ CREATING = attempt(WANTED, missing=True, operation_id="create")
 def report(**host):
     return {"bert-1": NodeReport(NOW, {0: HostReport(**host)})}
 
+
+LONG_IDLE = report(idle_seconds=600, reported_at=NOW)
 
 # fmt: off
 TABLES = {
@@ -145,21 +148,23 @@ TABLES = {
         "its call is on its way": (snapshot(UP, job("reset", unanswered=True), lease_until=at(1)), ""),
         "no hardware": (snapshot(job("stop")), "job.failed"),
     },
-    workload.watch: {
-        "nothing to watch": (snapshot(UP), ""),
-        "no report": (snapshot(UP, request=COMMAND), "ReadReports"),
-        "running": (snapshot(UP, request=COMMAND, reports=report()), "in 15m"),
-        "succeeded": (snapshot(UP, request=COMMAND, reports=report(exit_status=0)),
-            "tpu.deleting, in 15m, ends finished"),
-        "failed": (snapshot(UP, request=COMMAND, reports=report(exit_status=1)), "command.failed, in 15m"),
-        "kept for long enough": (snapshot(UP, request=COMMAND, command_failed_at=at(-999)), "LastRead"),
-        "and not preempted": (
-            snapshot(attempt(LIVE, READY, read_at=NOW), request=COMMAND, command_failed_at=at(-999)),
-            "tpu.deleting, ends command_failed"),
-        "idle": (snapshot(UP, request=IDLE, reports=report(idle_seconds=600, reported_at=NOW)),
-            "tpu.deleting, in 7.5m, ends idle"),
+    idleness.watch: {
+        "no timeout": (snapshot(UP), ""),
+        "no report": (snapshot(UP, request=IDLE), "ReadReports"),
+        "in use": (snapshot(UP, request=IDLE, reports=report(idle_seconds=299, reported_at=NOW)), "in 15m"),
+        "a warning comes first": (snapshot(UP, request=IDLE, reports=LONG_IDLE), "tpu.idle, in 15m"),
+        "with time to act": (snapshot(UP, request=IDLE, reports=LONG_IDLE, idle_warned_at=NOW), "in 15m"),
+        "idle": (snapshot(UP, request=IDLE, reports=LONG_IDLE, idle_warned_at=at(-1)),
+            "tpu.deleting, ends idle"),
         "idle by an old report": (
             snapshot(UP, request=IDLE, reports=report(idle_seconds=600, reported_at=at(-4))), "in 15m"),
+    },
+    reports.read_for_runs: {
+        "nothing asked for": (snapshot(UP), ""),
+        "reports are due": (snapshot(UP, report_seconds=60), "ReadReports"),
+        "reports were just read": (snapshot(UP, report_seconds=60, reports=report()), "in 1m"),
+        "a fresh read": (snapshot(UP, read_from=NOW), "LastRead"),
+        "it was made": (snapshot(attempt(LIVE, READY, read_at=NOW), read_from=NOW), ""),
     },
     search.ask: {
         "seeking": (snapshot(), "Place"),

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from orchestrator.tpus import commands
+from tests.support.fake_hosts import HOST_URL
+from tests.support.runs import Runs
 from tpuyard.models.request import TpuChange
 
 
@@ -140,3 +142,46 @@ def test_the_manuals_request_gets_our_script_and_keeps_it_when_metadata_is_repla
     metadata = lab.context.backends.tpu_api.clients.v2.get_node(name=node).metadata
     assert (metadata["a"], metadata["enable-guest-attributes"]) == ("b", "TRUE")
     assert request["command"] in metadata["startup-script"]
+
+
+def test_an_owner_is_warned_of_idleness_and_can_keep_the_tpu_by_using_it(lab):
+    lab.ready(idle_timeout="1h")
+    report_idle(lab, 3000)
+    lab.run_until(lambda: lab.events(type="tpu.idle"))
+    report_idle(lab, 0)
+    lab.run("65s")
+
+    report_idle(lab, 3600)
+    assert lab.until("deleted").reason == "idle"
+    assert len(lab.events(type="tpu.idle")) == 2
+
+
+def test_the_output_that_was_last_read_outlives_a_preemption(make_lab):
+    runs = Runs(make_lab(poll_interval="20s"), reached=False)
+    node = runs.lab.ready(command="train", provisioning_model="spot", on_preemption="recreate").nodes[0].name
+    write(runs.lab, "output", base64.b64encode(b"step 9\n").decode())
+    runs.lab.run("6m")
+    runs.lab.cloud.preempt(node)
+    runs.lab.run_until(lambda: runs.get().tries == 2)
+    assert runs.log()[0] == "step 9\n"
+
+
+def test_hosts_that_never_report_are_named_and_given_up_on(make_lab):
+    runs = Runs(make_lab(poll_interval="1m"), reached=False)
+    runs.lab.ready(command="train", accelerator_type="v6e-16")
+    write(runs.lab, "exit", 0, workers=[0])
+    assert runs.until("failed", within="50m").message == "Nothing was heard from workers 1, 2 and 3 for 30m."
+
+
+def test_a_command_starts_at_boot_until_a_host_has_reached_the_address(make_lab):
+    runs = Runs(make_lab(poll_interval="20s", host_url=HOST_URL), reached=False)
+    runs.ask()
+    runs.lab.run_until(runs.hosts.of)
+    (host,) = runs.hosts.of()
+    host.begin("boot-1")
+    host.output = b"live\n"
+    runs.lab.run_until(runs.log)
+    host.exit(0)
+    assert (runs.until("succeeded").tries, runs.log(), host.started) == (1, ["live\n"], [])
+
+    assert runs.start(name="next")[0].started
