@@ -15,7 +15,9 @@ from sqlalchemy import func, select
 from emulator.world import World
 from launcher.logs import set_up_logs
 from orchestrator.db.tables.core import tpus
+from orchestrator.limits import defaults
 from tests.support.lab import Lab
+from tpuyard.models.people import Defaults
 
 MOST_CALLS = 3
 # As users of Compute Engine have measured them.
@@ -33,6 +35,7 @@ def measure(type: str, count: int) -> bool:
             lab.run_until(lambda: lab.read(lambda connection: connection.scalar(query)) == count, "1h")
             return Counter(lab.cloud.calls())
 
+        lab.do(defaults.change, Defaults(max_chips=None))
         for number in range(count):
             lab.ask(name=f"n{number}", api="compute", accelerator_type=type)
         ready, made = run_until_all("ready"), len(lab.hardware())

@@ -15,7 +15,7 @@ PENDING = "PENDING"
 def new(state: State, call: ComputeCall, asked: Asked, machines: Machines) -> Node:
     """Adds it in CREATING, holding neither quota nor capacity."""
     properties = machines.properties
-    interface = next(iter(properties.get("networkInterfaces", [])), {})
+    interface: Json = next(iter(properties.get("networkInterfaces", [])), {})
     message = protos.Node(network_config={"enable_external_ips": bool(interface.get("accessConfigs"))})
     set_labels(message, properties.get("labels", {}))
     set_metadata(message, properties.get("metadata", {}))

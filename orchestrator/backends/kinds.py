@@ -86,11 +86,13 @@ def is_queued(request: TpuRequest) -> bool:
 
 
 def default_runtime(request: TpuRequest) -> str:
+    return runtime_for(request.accelerator_type, api_for(request))
+
+
+def runtime_for(accelerator_type: str, api: str) -> str:
     """On Compute Engine, a family of images."""
-    family = shapes.FAMILIES.get(hardware.family(request.accelerator_type))
-    if family and api_for(request) == COMPUTE:
-        return family.image
-    return hardware.default_runtime(request.accelerator_type)
+    family = shapes.FAMILIES.get(hardware.family(accelerator_type))
+    return family.image if family and api == COMPUTE else hardware.default_runtime(accelerator_type)
 
 
 def kind_for(candidate: Candidate, request: TpuRequest) -> str:

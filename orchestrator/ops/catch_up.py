@@ -13,6 +13,7 @@ from orchestrator.lifecycle.wants import Event, Want, Wants
 from orchestrator.model.candidate import Candidate, Pool
 from orchestrator.model.resource import ATTEMPT_LABEL, Condition, Found, Observation
 from orchestrator.reconcile.marks import was_released
+from tpuyard.models.request import FLEX_START
 
 
 def catch_up(
@@ -61,8 +62,9 @@ def _was_made_for(snapshot: Snapshot, found: Found) -> bool:
 def _candidate_of(snapshot: Snapshot, found: Found) -> Candidate | None:
     address, resource = found
     pool = Pool(address.project, address.zone, resource.accelerator_type, resource.provisioning_model)
-    queued = kinds.KINDS[address.kind].queued
-    alike = (each for each in snapshot.tpu.candidates if each.pool == pool)
+    api, _, queued, _ = kinds.KINDS[address.kind]
+    queued |= resource.provisioning_model == FLEX_START
+    alike = (each for each in snapshot.tpu.candidates if (each.api, each.pool) == (api, pool))
     return next(
         (replace(each, queued=queued) for each in alike if each.may_queue or each.queued == queued), None
     )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from orchestrator.backends import kinds
 from orchestrator.backends.hosts.metadata import check_metadata
 from orchestrator.db.tables.columns import as_stored
 from orchestrator.db.tables.records import TpuRecord
@@ -9,9 +10,8 @@ from orchestrator.db.tables.runs import RunKind, RunRecord
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.limits import defaults
 from orchestrator.limits.room import Room
-from orchestrator.model import hardware
 from orchestrator.model.actor import Actor
-from orchestrator.model.candidate import TPU_API, Candidate
+from orchestrator.model.candidate import Candidate
 from orchestrator.model.errors import Conflict, Forbidden, Invalid, validated
 from orchestrator.placement import hedging
 from orchestrator.placement.candidates import Choices, expand
@@ -58,9 +58,7 @@ def complete(tx: UnitOfWork, fields: dict[str, Any]) -> TpuRequest:
     check_metadata(request)
     request.project = request.project or tx.settings.project
     if not request.tensorflow_version:
-        request.runtime_version = request.runtime_version or hardware.default_runtime(
-            request.accelerator_type
-        )
+        request.runtime_version = request.runtime_version or kinds.default_runtime(request)
     return request
 
 
@@ -69,7 +67,7 @@ def choices_of(tx: UnitOfWork, actor: Actor, request: TpuRequest, room: Room) ->
     variants = variants_of(request)
     for variant in variants:
         try:
-            tx.context.backends[TPU_API].validate(variant.request)
+            tx.context.backends[kinds.api_for(variant.request)].validate(variant.request)
         except Invalid as invalid:
             raise invalid.under(variant.path) from None
     return expand(tx, actor, variants, room)

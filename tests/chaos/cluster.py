@@ -26,6 +26,7 @@ class Cluster:
             "database_url": self.database_url,
             "redis_url": self.redis.url,
             "TPU_EMULATOR_HOST": self.emulator.address,
+            "TPU_EMULATOR_REST_HOST": self.emulator.rest_url.removeprefix("http://"),
         }
         run("migrate", **settings).check_returncode()
         self.webs = [Web(**settings) for _ in range(2)]

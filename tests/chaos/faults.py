@@ -23,15 +23,16 @@ def crash(server):
 
 def kill_in_mid_call(cluster, victims):
     """For a moment Google is slow to answer, so that the workers die with calls under way."""
-    cluster.emulator.cloud.inject(action="delay", method="*Node", seconds=0.5, times=None)
+    for method in ("*Node", "*Instance", "*Group", "*Template", "*Policy"):
+        cluster.emulator.cloud.inject(action="delay", method=method, seconds=0.5, times=None)
     time.sleep(1)
     cluster.kill_and_start(victims, DOWN_SECONDS)
     cluster.emulator.cloud.clear_faults()
 
 
 def lose_replies(cluster, _):
-    cluster.emulator.cloud.inject(action="drop_reply", method="CreateNode", times=20)
-    cluster.emulator.cloud.inject(action="drop_reply", method="DeleteNode", times=20)
+    cluster.emulator.cloud.inject(action="drop_reply", method="Create*", times=20)
+    cluster.emulator.cloud.inject(action="drop_reply", method="Delete*", times=20)
     time.sleep(DOWN_SECONDS)
     cluster.emulator.cloud.clear_faults()
 

@@ -13,6 +13,7 @@ from tests.chaos.cluster import ZONES
 
 # A TPU's name begins with what is to become of it.
 KEPT, EXPIRED, DELETED = FATES = ("kept", "expired", "deleted")
+HARDWARE = [{}, {}, {"api": "compute"}, {"api": "compute", "accelerator_type": "v6e-16"}]
 
 
 class Users:
@@ -24,7 +25,7 @@ class Users:
             at, fate = seconds * n / count, random.choice(FATES)
             name, ttl = f"{fate}-{n}", "20s" if fate == EXPIRED else "1d"
             request = {"name": name, "accelerator_type": "v6e-8", "zones": [random.choice(ZONES)], "ttl": ttl}
-            self.steps.append((at, self.ask, request))
+            self.steps.append((at, self.ask, request | random.choice(HARDWARE)))
             if fate == DELETED:  # in any state
                 self.steps.append((at + random.uniform(0, 30), self.delete, name))
         self.answered = {step[2]["name"]: threading.Event() for step in self.steps if step[1] == self.ask}

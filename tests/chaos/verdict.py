@@ -48,6 +48,7 @@ def leftovers(cluster, outsiders):
     crashes = Counter(line["exception"][-600:] for line in cluster.logs if "exception" in line)
     return [
         *(f"Leaked: {name}" for name in nodes - outsiders),
+        *(f"Leaked: {name}" for name in cluster.emulator.cloud.parts()),
         *(f"Wrongly deleted: {name}" for name in outsiders - nodes),
         *(
             f"A process exited: {each.command}"

@@ -58,6 +58,21 @@ def test_gcloud_manages_queued_resources(api, tpus):
     assert api.states() == {"one": "ACTIVE", "only": "READY"}
 
 
+def test_what_tpuyard_made_on_compute_engine_shows_in_gcloud(lab, tmp_path):
+    host = lab.ready(name="host", api="compute", zones=[ZONE]).nodes[0].endpoints[0].instance
+    pod = lab.ready(name="pod", accelerator_type="tpu7x-32", zones=["us-central1-c"]).nodes[0]
+    group = f"{pod.name.rpartition('/')[2]} --zone=us-central1-c"
+    with serve(lab.cloud) as server:
+        gcloud = gcloud_on(server.rest_url, tmp_path)
+        listed = {each["name"]: each["status"] for each in gcloud("compute instances list")}
+        assert listed == dict.fromkeys([host, *(each.instance for each in pod.endpoints)], "RUNNING")
+        assert (
+            gcloud(f"compute instances describe {host} --zone={ZONE}")["labels"]["tpuyard-owner"] == "admin"
+        )
+        assert [each["size"] for each in gcloud("compute instance-groups managed list")] == ["4"]
+        assert gcloud(f"compute instance-groups managed describe {group}")["targetSize"] == 4
+
+
 def test_a_node_that_tpuyard_made_shows_in_gcloud(tmp_path):
     with closing(Lab(f"sqlite:///{tmp_path}/yard.db")) as lab, serve(lab.cloud) as server:
         lab.ready(name="bert", zones=[ZONE])

@@ -70,11 +70,7 @@ def new() -> ResponseReturnValue:
         choices=choices,
         limits=limits,
         usual=dict(form.shown(usual)),
-        runtime=kinds.default_runtime(
-            TpuRequest.model_construct(
-                accelerator_type=googles_type(form["accelerator_type"]), api=form["api"]
-            )
-        ),
+        runtime=kinds.runtime_for(googles_type(form["accelerator_type"]), form["api"]),
         withheld=earlier and _withheld(earlier),
         **shown,
     )

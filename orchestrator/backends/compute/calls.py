@@ -23,6 +23,12 @@ def collection(project: str, zone: str, name: str) -> str:
     return f"projects/{project}/{scope}/{name}"
 
 
+def first(holder: Json, field: str) -> Json:
+    """The first entry of a list, which Google leaves out when it is empty."""
+    entries: list[Json] = holder.get(field) or [{}]
+    return entries[0]
+
+
 def last_verb(operation: Json) -> str:
     """Some types are bare verbs, and others have a prefix, as in compute.instanceGroupManagers.insert."""
     return str(operation.get("operationType", "")).rpartition(".")[2]
@@ -59,7 +65,7 @@ class Calls:
 
     def get(self, path: str, method: str = "get", **query: str) -> Json | None:
         try:
-            return self.send(method, "GET", path, **query)
+            return self.send(method, "GET", path, None, **query)
         except CloudError as error:
             if error.failure.cause == Cause.NOT_FOUND:
                 return None

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from hashlib import blake2b
 
 from orchestrator.backends import kinds, shapes
-from orchestrator.backends.compute.calls import GROUPS
+from orchestrator.backends.compute.calls import GROUPS, first
 from orchestrator.backends.compute.errors import classify
 from orchestrator.backends.compute.specs import MODELS, metadata_of
 from orchestrator.backends.rest import Json
@@ -133,8 +133,8 @@ def _group_condition(group: Json, vms: list[Json]) -> Condition:
 
 def _machines(address: Address, holder: Json, vms: list[Json], state: str, condition: Condition) -> Resource:
     """`holder` is the instance itself, or the group."""
-    first, statuses = next(iter(vms), {}), {vm["status"] for vm in vms}
-    labels, exists = first.get("labels", {}), bool(statuses - {"PENDING"})
+    any_vm, statuses = vms[0] if vms else {}, {vm["status"] for vm in vms}
+    labels, exists = any_vm.get("labels", {}), bool(statuses - {"PENDING"})
     ends = (vm.get("resourceStatus", {}).get("scheduling", {}).get("terminationTimestamp") for vm in vms)
     node = Node(name=kinds.path(address), state=state, endpoints=list(map(_endpoint, vms)))
     in_repair = "REPAIRING" in statuses or state == "REACTIVATING"
@@ -143,8 +143,8 @@ def _machines(address: Address, holder: Json, vms: list[Json], state: str, condi
         state=state,
         condition=condition,
         labels=dict(sorted(labels.items())),
-        accelerator_type=shapes.type_of(last_part(first.get("machineType", "")), 1),
-        provisioning_model=_MODELS.get(first.get("scheduling", {}).get("provisioningModel"), "on_demand"),
+        accelerator_type=shapes.type_of(last_part(any_vm.get("machineType", "")), 1),
+        provisioning_model=_MODELS.get(any_vm.get("scheduling", {}).get("provisioningModel"), "on_demand"),
         created_at=_time(holder["creationTimestamp"]),
         nodes=(node,) * exists,
         node_uids=(holder["id"],) * exists,
@@ -173,17 +173,15 @@ def _leftover(part: Json) -> Resource:
 
 
 def _endpoint(vm: Json) -> Endpoint:
-    interface = next(iter(vm.get("networkInterfaces", [])), {})
-    external_ip = next(iter(interface.get("accessConfigs", [])), {}).get("natIP")
+    interface = first(vm, "networkInterfaces")
+    external_ip = first(interface, "accessConfigs").get("natIP")
     return Endpoint(
         ip_address=interface.get("networkIP", ""), port=0, external_ip=external_ip, instance=vm["name"]
     )
 
 
 def _slice_state(group: Json) -> str:
-    return str(
-        next(iter(group.get("status", {}).get("appliedAcceleratorTopologies", [])), {}).get("state", "")
-    )
+    return str(first(group.get("status", {}), "appliedAcceleratorTopologies").get("state", ""))
 
 
 def _progress_errors(group: Json) -> list[Json]:

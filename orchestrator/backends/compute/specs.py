@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from orchestrator.backends import kinds, shapes
-from orchestrator.backends.compute.calls import POLICIES, TEMPLATES, collection
+from orchestrator.backends.compute.calls import POLICIES, TEMPLATES, collection, first
 from orchestrator.backends.flex_start import run_seconds
 from orchestrator.backends.rest import Json
 from orchestrator.model import hardware
@@ -175,7 +175,7 @@ def edits(vm: Json, edit: Edit) -> dict[str, Json]:
 def request_fields(vm: Json) -> dict[str, Any]:
     """Those of a request that would have made the VM."""
     metadata = {key: value for key, value in metadata_of(vm).items() if key not in _NOT_THE_REQUESTS}
-    interface = next(iter(vm.get("networkInterfaces", [])), {})
+    interface = first(vm, "networkInterfaces")
     fields = {
         "labels": vm.get("labels"),
         "startup_script": metadata.pop(STARTUP_SCRIPT_KEY, None),  # so that it survives a change of metadata
@@ -185,6 +185,6 @@ def request_fields(vm: Json) -> dict[str, Any]:
         "network": last_part(interface.get("network", "")),
         "subnetwork": last_part(interface.get("subnetwork", "")),
         "internal_ips": not interface.get("accessConfigs"),
-        "service_account": next(iter(vm.get("serviceAccounts", [])), {}).get("email"),
+        "service_account": first(vm, "serviceAccounts").get("email"),
     }
     return {field: value for field, value in fields.items() if value}

@@ -80,19 +80,8 @@ def node_message(request: TpuRequest, our_labels: dict[str, str]) -> Message:
 
 
 def edited(node: Message, edit: Edit) -> Message:
-    """A v2 Node with the edited fields. Keys and tags that we never set stay as they are on `node`."""
-    fields: dict[str, Any] = {}
-    for name, after in edit.after.items():
-        before, now = edit.before.get(name, {}), getattr(node, name)
-        if name == "description":
-            fields[name] = after
-        elif name == "tags":
-            fields[name] = list(dict.fromkeys([*after, *(tag for tag in now if tag not in before)]))
-        else:
-            kept = {key: value for key, value in now.items() if key in after or key not in before}
-            changed = {key: value for key, value in after.items() if before.get(key) != value}
-            fields[name] = after | kept | changed
-    return tpu_v2.Node.pb()(**fields)
+    """A v2 Node with the edited fields."""
+    return tpu_v2.Node.pb()(**{name: edit.applied(name, getattr(node, name)) for name in edit.after})
 
 
 def named_in_node(request: TpuRequest) -> list[str]:
