@@ -13,7 +13,9 @@ from orchestrator.db.installation import restored_at
 from orchestrator.db.tables.cleanup import alarms, swept_zones
 from orchestrator.db.tables.core import attempts, tpus
 from orchestrator.db.tables.installation import Part
+from orchestrator.db.tables.runs import host_addresses, runs
 from orchestrator.ops import liveness
+from orchestrator.runs.rules.scene import HOSTS_MISSING
 from orchestrator.settings import Settings
 from orchestrator.tpus import outbox
 from tpuyard.models.cleanup import Alarm
@@ -23,6 +25,7 @@ from tpuyard.models.tpus import Page
 
 MOST_STUCK = 100  # beyond this many, only the oldest get an alarm
 PROJECT_FORGOTTEN_AFTER = timedelta(days=7)
+FAILED_RUN_FORGOTTEN_AFTER = timedelta(days=1)
 
 _STUCK = (
     select(*attempts.c["id", "tpu_id", "name", "zone", "removing_since", "last_answer"], tpus.c.owner)
@@ -35,6 +38,10 @@ _STUCK = (
 _SWEEPS = select(
     swept_zones.c.project, func.max(swept_zones.c.swept_at), func.min(swept_zones.c.error)
 ).group_by(swept_zones.c.project)
+_REACHED = select(host_addresses).where(host_addresses.c.url == bindparam("url"))
+_HOSTS_MISSED_SINCE = select(func.min(runs.c.ended_at)).where(
+    runs.c.ended_at > bindparam("after"), runs.c.reason == HOSTS_MISSING
+)
 _ANNOUNCED = select(alarms.c.id)
 
 log = structlog.get_logger()
@@ -49,6 +56,7 @@ def current(connection: Connection, now: datetime, settings: Settings) -> list[A
         *_stopped_tick(beats[Part.TICK].at if Part.TICK in beats else started, now, settings),
         *_stopped_web(beats[Part.WEB].at if Part.WEB in beats else started, now, settings),
         *_stopped_sweeps(connection, started, now, settings),
+        *_unreached(connection, now, settings),
         *_stuck_deletions(connection, now, settings),
     ]
 
@@ -127,6 +135,17 @@ def _stopped_sweeps(
                 f"so leaks go unseen. {hint}"
             )
             yield Alarm(id=f"sweep/{project}", kind="sweep_stopped", message=message, since=since)
+
+
+def _unreached(connection: Connection, now: datetime, settings: Settings) -> Iterator[Alarm]:
+    if not (url := settings.host_address) or connection.scalar(_REACHED, {"url": url}):
+        return
+    if since := connection.scalar(_HOSTS_MISSED_SINCE, {"after": now - FAILED_RUN_FORGOTTEN_AFTER}):
+        message = (
+            f"Runs fail because no host has ever reached {url}. Check TPUYARD_HOST_URL, "
+            "the firewall, and that guest attributes are allowed."
+        )
+        yield Alarm(id="hosts", kind="hosts_unreached", message=message, since=since)
 
 
 def _stuck_deletions(connection: Connection, now: datetime, settings: Settings) -> Iterator[Alarm]:

@@ -194,7 +194,9 @@ class Alarm(Reply):
 
     id: str
     """Stays the same for as long as the trouble lasts."""
-    kind: Literal["deletion_stuck", "sweep_stopped", "tick_stopped", "web_stopped", "restored"]
+    kind: Literal[
+        "deletion_stuck", "sweep_stopped", "tick_stopped", "web_stopped", "hosts_unreached", "restored"
+    ]
     message: str
     since: datetime
     tpu_id: str | None = None

@@ -2,7 +2,10 @@ import json
 
 import pytest
 
+from orchestrator.accounts import users
+from orchestrator.db.database import Database
 from orchestrator.model.errors import NotFound
+from orchestrator.ops import alarms, backup
 from orchestrator.runs import hosts as service
 from orchestrator.runs import secrets
 from orchestrator.tpus import commands
@@ -208,3 +211,46 @@ def test_scripts_hedge_and_are_held_but_those_that_google_runs_do_not(runs):
     assert [host for name, (host,) in runs.hosts.by_node.items() if "bert" in name and host.started] == [
         winner
     ]
+
+
+def test_an_address_that_no_host_reaches_raises_an_alarm_until_one_does(make_lab):
+    def kinds():
+        return [alarm.kind for alarm in lab.read(alarms.current, lab.clock.now, lab.settings)]
+
+    lab = make_lab(poll_interval="1m", host_url=HOST_URL)
+    runs = Runs(lab, reached=False)
+    runs.hosts.options["silent"] = True
+    runs.ask(retries=1)
+    runs.until("failed")
+    assert kinds() == ["hosts_unreached"]
+
+    runs.hosts.of()[0].silent = False
+    lab.step()
+    assert kinds() == []
+
+
+def test_after_a_restore_a_run_waits_for_resume_and_then_follows_its_hosts(runs, tmp_path):
+    lab, (host,) = runs.lab, runs.start(retries=1)
+    backup.back_up(lab.context.database, tmp_path / "backup.db")
+    host.exit(1)
+    runs.running(tries=2)
+
+    lab.close()
+    lab.settings = lab.settings.model_copy(update={"database_url": f"sqlite:///{tmp_path}/restored.db"})
+    backup.restore(Database(lab.settings.database), tmp_path / "backup.db", lab.clock.now)
+    lab.context = lab.open()
+    host.exit(0)
+    lab.run("30s")
+    assert runs.get().state == "running"
+    lab.resume()
+
+    assert (runs.until("succeeded").tries, len(host.started)) == (2, 2)
+
+
+def test_a_run_is_forgotten_with_its_tpu_and_not_inherited_by_a_namesake(make_lab):
+    runs = Runs(make_lab(poll_interval="20s", host_url=HOST_URL, retention="5m"))
+    runs.start(actor=runs.user("ada"), count=1)[0].exit(0)
+    runs.lab.do(users.remove, "ada")
+    runs.user("ada")
+    assert runs.until("succeeded", "bert-1").owner == "ada:removed-1"
+    runs.lab.run_until(lambda: not runs.all(), within="15m")
