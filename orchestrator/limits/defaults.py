@@ -44,7 +44,7 @@ def change(tx: Transaction, actor: Actor, fields: Defaults, keeping: set[str] | 
     given = {name: value for name, value in wanted.request.items() if value is not None}
     request = validated(TpuRequest, STAND_INS | given | {"name": "any"})
     check_extras(request)
-    check_metadata(request)
+    check_metadata(request, tx.settings.host_address)
     limits = {"max_chips": wanted.max_chips, "max_ttl": wanted.max_ttl}
     tx.connection.execute(defaults.update().values(request=request.model_dump(include=set(given)), **limits))
     after = get(tx.connection)

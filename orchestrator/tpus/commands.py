@@ -113,7 +113,7 @@ def change(tx: UnitOfWork, actor: Actor, ref: str, fields: TpuChange) -> Accepte
         raise Conflict(obstacle)
     request = validated(StoredRequest, snapshot.tpu.request.model_dump() | values)
     if "metadata" in values:
-        check_metadata(request)
+        check_metadata(request, tx.settings.host_address)
     admission.admit_change(tx, actor, snapshot.tpu.request, request)
     before = {name: getattr(snapshot.tpu.request, name) for name in at_google}
     job = _enqueue_job(tx, snapshot, "update", {"fields": at_google, "before": before})

@@ -55,7 +55,7 @@ def submit(
 def complete(tx: UnitOfWork, fields: dict[str, Any]) -> TpuRequest:
     """Checks a request, and fills in every default that could change later."""
     request = validated(TpuRequest, defaults.fill(tx.connection, fields))
-    check_metadata(request)
+    check_metadata(request, tx.settings.host_address)
     request.project = request.project or tx.settings.project
     if not request.tensorflow_version:
         request.runtime_version = request.runtime_version or kinds.default_runtime(request)

@@ -30,3 +30,11 @@ def test_the_defaults_count_towards_the_limit(api):
     api.put("/defaults", {"metadata": {"a": FULL}})
     assert "512 KB" in refused(api.ask(metadata={"b": FULL}), 422)
     assert api.ask(metadata={"b": FULL[:-3]}).status_code == 202
+
+
+def test_the_agent_counts_towards_the_limit_where_every_tpu_gets_it(lab):
+    script = {"startup-script": FULL[:-1000]}
+    lab.ask(name="without", metadata=script)
+    lab.settings.host_url = "https://yard.example.org"
+    with pytest.raises(Invalid, match="256 KB"):
+        lab.ask(metadata=script)
