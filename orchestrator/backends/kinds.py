@@ -120,12 +120,9 @@ def node_path(address: Address, node_name: str) -> str:
 
 def obstacle(action: str, kind: str, resource: Resource | None = None) -> str | None:
     """Why this hardware can never do that."""
-    if reason := KINDS[kind].cannot.get(action):
-        return reason
-    if not resource or action not in ("stop", "start"):
-        return None
-    if any(len(node.endpoints) > 1 for node in resource.nodes):
+    # What the user asked for explains more than the kind, which may have been our own choice.
+    if resource and action in ("stop", "start") and any(len(node.endpoints) > 1 for node in resource.nodes):
         return "Google cannot stop or start a pod: a TPU with several hosts."
-    if action == "stop" and resource.provisioning_model in INTERRUPTIBLE:
+    if resource and action == "stop" and resource.provisioning_model in INTERRUPTIBLE:
         return f"Google cannot start a {resource.provisioning_model} TPU again, so delete it instead."
-    return None
+    return KINDS[kind].cannot.get(action)

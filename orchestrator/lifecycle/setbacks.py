@@ -1,6 +1,7 @@
 """What each way of failing means for the search: whether, where and when to ask again."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from orchestrator.backends.quotas import against_size
 from orchestrator.db.tables.records import AttemptRecord, Setback
@@ -12,7 +13,7 @@ from orchestrator.model import hardware
 from orchestrator.model.candidate import Candidate
 from orchestrator.model.failure import OUTAGES, PASSING, Cause, Failure
 
-_NOT_THE_QUEUES_FAULT = (*PASSING, Cause.NAME_TAKEN, Cause.STOCKOUT, Cause.UNREACHABLE, Cause.NOT_IN_ZONE)
+_NOT_THE_QUEUES_FAULT = (*PASSING, Cause.NAME_TAKEN, Cause.STOCKOUT, Cause.UNREACHABLE)
 _REFUSED_IN_ZONE = (Cause.NOT_IN_ZONE, Cause.REFUSED, Cause.NOT_FOUND)
 _REFUSED_IN_REGION = (Cause.NOT_IN_REGION, Cause.REFUSED_IN_REGION)
 
@@ -28,7 +29,12 @@ def fail(snapshot: Snapshot, attempt: AttemptRecord, failure: Failure) -> list[W
     if cause == Cause.RATE_LIMIT:
         return wants  # placement slows down, and the zone is not to blame
     if candidate.queued and candidate.may_queue and cause not in _NOT_THE_QUEUES_FAULT:
-        return [*wants, CapacityReport(attempt, Cause.QUEUE_REFUSED)]
+        if cause == Cause.QUOTA:  # that passes, and holds for everybody meanwhile
+            return [*wants, CapacityReport(attempt, Cause.QUEUE_REFUSED)]
+        tpu.candidates = tuple(
+            replace(each, may_queue=False) if each.rank == candidate.rank else each for each in tpu.candidates
+        )
+        return wants
     if cause == Cause.REJECTED:
         return wants + end(snapshot, Reason.REJECTED, f"Google refused it in {tpu.last_answer}")
     if cause in _REFUSED_IN_ZONE or cause in _REFUSED_IN_REGION:

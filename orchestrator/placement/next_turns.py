@@ -16,7 +16,7 @@ from orchestrator.model.candidate import Pool
 from orchestrator.model.claims import ADMITTED
 from orchestrator.model.waits import LIMITS, Wait, WaitKind
 from orchestrator.placement import capacity as memories
-from orchestrator.placement import rate_limit, waitlist
+from orchestrator.placement import rate_limit, turns, waitlist
 from orchestrator.placement.waitlist import Waiter
 from orchestrator.settings import Settings
 
@@ -37,9 +37,9 @@ _MEMORY = select(capacity).where(*(capacity.c[name] == bindparam(name) for name 
 def wake_next(connection: Connection, now: datetime, settings: Settings) -> None:
     if in_use := list(waitlist.in_use(connection)):
         room.lock(connection)
-        turns = _Turns(connection, now, settings)
+        lines = _Turns(connection, now, settings)
         for wait in in_use:
-            turns.give(wait)
+            lines.give(wait)
 
 
 class _Turns:
@@ -62,13 +62,21 @@ class _Turns:
                 waitlist.first_in_line(self._connection, wait, self._held, count)[:count] if count > 0 else []
             )
             self._given[first_attempts] += len(chosen)
-        if chosen and (
-            free := self._connection.execute(_LOCK, {"ids": [each.tpu_id for each in chosen]}).all()
-        ):
-            woken = [
-                {"_id": id, "waits": (), "turns": (*turns, wait), "due_at": self._now} for id, turns in free
-            ]
+        if chosen:
+            self._wake([each.tpu_id for each in chosen], wait)
+
+    def _wake(self, ids: list[str], wait: Wait) -> None:
+        free = self._connection.execute(_LOCK, {"ids": ids}).all()
+        # At a limit they stay in line until a worker admits them, or others would take their room meanwhile.
+        stays = wait.kind in LIMITS
+        woken = [
+            {"_id": id, "turns": (*had, wait), "due_at": self._now} | ({} if stays else {"waits": ()})
+            for id, had in free
+            if not (stays and wait in had)
+        ]
+        if woken:
             self._connection.execute(_WAKE, woken)
+        if woken and not stays:
             self._connection.execute(_LEAVE, {"ids": [id for id, _ in free]})
 
     def _openings(self, wait: Wait) -> int:
@@ -85,25 +93,34 @@ class _Turns:
         return MOST_AT_ONCE
 
     def _fitting(self, wait: Wait) -> list[Waiter]:
-        """Those for whom there is room. Small requests may overtake the head, but only for a while."""
+        """Those for whom there is room.
+
+        The first who does not fit becomes the head, and stays so until served. Smaller requests may overtake
+        it, but only for a while.
+        """
         limit = self._limit(wait)
         line = waitlist.first_in_line(self._connection, wait, self._held, LOOK_AHEAD)
         if not limit:
             return line  # it has been lifted
-        free, chosen, is_head = limit.max_chips - self._room.used(limit, ADMITTED), [], True
+        former = next((each for each in line if each.head_since), None)
+        # If no room that comes free here would serve it, it holds up nobody.
+        line = [
+            each for each in line if each.chips <= limit.max_chips and not self._own_limit_blocks(each, limit)
+        ]
+        head = former if former in line else None
+        saved = turns.saved_for(head, self._now, self._settings.timings)
+        free, chosen = limit.max_chips - self._room.used(limit, ADMITTED), []
         while line:
             waiter = line.pop(0)
-            if waiter.chips > limit.max_chips or self._own_limit_blocks(waiter, limit):
-                continue  # no room that comes free here would serve it, so it holds up nobody
-            if waiter.chips <= free:
+            if waiter.chips <= free - (saved if waiter.chips < saved else 0):
                 chosen.append(waiter)
-                free -= waiter.chips
+                free, saved = free - waiter.chips, 0 if waiter == head else saved
                 self._held[waiter.owner] += waiter.chips
                 line.sort(key=lambda each: (self._held[each.owner], each.tpu_id))
-            elif is_head:
-                is_head = False
-                if self._now - self._head_since(wait, waiter) >= self._settings.timings.overtaking:
-                    break
+            else:
+                head = head or waiter
+        if head != former:
+            waitlist.set_head(self._connection, wait, head, self._now)
         return chosen
 
     def _limit(self, wait: Wait) -> Limit | None:
@@ -116,10 +133,3 @@ class _Turns:
     def _own_limit_blocks(self, waiter: Waiter, limit: Limit) -> bool:
         own = self._room.own_limit(waiter.owner) if limit.kind == WaitKind.OFFER else None
         return bool(own and self._room.used(own, ADMITTED) + waiter.chips > own.max_chips)
-
-    def _head_since(self, wait: Wait, head: Waiter) -> datetime:
-        if not head.head_since:
-            if former := waitlist.head(self._connection, wait):
-                waitlist.set_head(self._connection, wait, former, None)
-            waitlist.set_head(self._connection, wait, head, self._now)
-        return head.head_since or self._now

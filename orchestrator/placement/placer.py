@@ -43,6 +43,7 @@ class Placer:
         self._rates: dict[str, RateLimitRecord] = {}
         self._memories: dict[tuple[str, str, str], dict[str, CapacityRecord]] = {}
         self._zones: dict[tuple[str, str, str], None] = {}
+        self._placed: list[str] = []
         self._withdrawing: list[str] = []
         self._is_locked = False
 
@@ -73,6 +74,7 @@ class Placer:
     ) -> list[Want]:
         """Starts an attempt, or has the TPU wait. `can_call` says whether the zone can be called now."""
         tpu, turns = snapshot.tpu, self._turns
+        self._placed.append(tpu.id)
         if self._rule_out_closed(snapshot, candidates):
             return [LookAgain(self._now)]
         turns.count(snapshot)
@@ -178,6 +180,8 @@ class Placer:
     def _wait_for_rate(self, snapshot: Snapshot, project: str) -> Wait | None:
         wait = Wait(WaitKind.RATE, project, spare=bool(snapshot.in_phase(Phase.WANTED)))
         tokens = rate_limit.tokens(self._rate(project), self._now, self._tx.settings)
+        if wait.spare and tokens >= 1:
+            tokens -= rate_limit.owed_to_newcomers(self._tx, project, self._placed)
         return None if tokens >= 1 and self._turns.is_turn_of(snapshot.tpu, wait) else wait
 
     def _rule_out_closed(self, snapshot: Snapshot, candidates: list[Candidate]) -> bool:

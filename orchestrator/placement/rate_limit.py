@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, func, select
 
-from orchestrator.db.tables.core import attempts
+from orchestrator.db.tables.core import attempts, tpus
 from orchestrator.db.tables.placement import RateLimitRecord, rate_limits
 from orchestrator.db.transaction import Transaction
 from orchestrator.model.failure import Cause
@@ -15,6 +15,14 @@ MINUTE = timedelta(minutes=1)
 RECOVERY = 5 * MINUTE  # a slowed rate doubles in this time
 
 _OF_PROJECT = select(rate_limits).where(rate_limits.c.project == bindparam("project"))
+_NEWCOMERS = select(func.count()).where(
+    tpus.c.id >= bindparam("since"),
+    tpus.c.id.not_in(bindparam("placed")),
+    tpus.c.project == bindparam("of"),
+    tpus.c.wait_until.is_(None),
+    tpus.c.ready_at.is_(None),
+    tpus.c.ending.is_(None),
+)
 
 
 def load(tx: Transaction, project: str) -> RateLimitRecord:
@@ -38,6 +46,12 @@ def tokens(limit: RateLimitRecord, now: datetime, settings: Settings) -> float:
     """How many creates may go now: at most a minute's worth."""
     rate = per_minute(limit, now, settings)
     return min(rate, limit.tokens + rate * ((now - limit.counted_at) / MINUTE))
+
+
+def owed_to_newcomers(tx: Transaction, project: str, placed: list[str]) -> int:
+    """A create for each TPU that no worker has got to yet. No further attempt may take those."""
+    since = id_floor("tpu", tx.now - tx.settings.timings.wakeup_retry)
+    return tx.connection.execute(_NEWCOMERS, {"since": since, "of": project, "placed": placed}).scalar_one()
 
 
 def next_token_at(limit: RateLimitRecord, now: datetime, settings: Settings) -> datetime:

@@ -6,6 +6,7 @@ It can move them to another candidate. An attempt beyond them is a hedge, and ge
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from sqlalchemy import select, text
 
@@ -17,8 +18,10 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.limits.room import Limit, Room
 from orchestrator.model.candidate import Candidate
 from orchestrator.model.claims import ADMITTED, AT_GOOGLE, Claim, ClaimKind
+from orchestrator.model.timings import Timings
 from orchestrator.model.waits import Wait, WaitKind
 from orchestrator.placement import waitlist
+from orchestrator.placement.waitlist import Waiter
 
 _HEDGING = select(*tpus.c["id", "owner", "claims"]).where(text("hedging")).order_by(tpus.c.id.desc())
 
@@ -26,18 +29,21 @@ _HEDGING = select(*tpus.c["id", "owner", "claims"]).where(text("hedging")).order
 def explain(room: Room, limit: Limit, chips: int) -> str:
     """Why so many chips do not fit."""
     held = room.used(limit, ADMITTED)
+    saved = " The rest are saved for a request that has waited long." * (held + chips <= limit.max_chips)
     if limit.kind == WaitKind.OWN_LIMIT:
         return (
             f"This needs {chips} chips, counting slices and races. "
-            f"{limit.subject} holds {held}, and their max_chips is {limit.max_chips}."
+            f"{limit.subject} holds {held}, and their max_chips is {limit.max_chips}.{saved}"
         )
-    saved = (
-        " The rest are saved for a request that has waited long." if held + chips <= limit.max_chips else ""
-    )
     return (
         f"This needs {chips} chips of {limit.about}. "
         f"{held} are held, and its max_chips is {limit.max_chips}.{saved}"
     )
+
+
+def saved_for(head: Waiter | None, now: datetime, timings: Timings) -> int:
+    """The chips that are kept free for the head of a limit's waitlist."""
+    return head.chips if head and head.head_since and now - head.head_since >= timings.overtaking else 0
 
 
 class Turns:
@@ -158,9 +164,4 @@ class Turns:
 
     def _saved(self, limit: Limit) -> int:
         head = waitlist.head(self._tx.connection, limit.wait())
-        overdue = (
-            head
-            and head.head_since
-            and self._tx.now - head.head_since >= self._tx.settings.timings.overtaking
-        )
-        return head.chips if head and overdue else 0
+        return saved_for(head, self._tx.now, self._tx.settings.timings)

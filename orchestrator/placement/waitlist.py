@@ -75,14 +75,15 @@ def has_others(connection: Connection, wait: Wait, excluding: Collection[str]) -
 
 
 def head(connection: Connection, wait: Wait) -> Waiter | None:
-    """Who was first at the last tick. Only the waitlists of limits keep track of that."""
+    """For whom chips may be saved. Only the waitlists of limits keep track of that."""
     return next((Waiter(*row) for row in connection.execute(_HEADS, _naming(wait))), None)
 
 
-def set_head(connection: Connection, wait: Wait, waiter: Waiter, since: datetime | None) -> None:
-    connection.execute(
-        _SET_HEAD, _naming(wait) | {"waiter": waiter.tpu_id, "whose": waiter.owner, "head_since": since}
-    )
+def set_head(connection: Connection, wait: Wait, waiter: Waiter | None, now: datetime) -> None:
+    for each, since in [(head(connection, wait), None), (waiter, now)]:
+        if each:
+            row = {"waiter": each.tpu_id, "whose": each.owner, "head_since": since}
+            connection.execute(_SET_HEAD, _naming(wait) | row)
 
 
 def pause(connection: Connection, wait: Wait, outage: Cause, now: datetime) -> None:

@@ -66,7 +66,8 @@ class Lab:
         migrate(database)
         database.engine.dispose()
         self.context = self.open()
-        self.do(users.add_if_new, NewUser(name=ADMIN.name, role=ADMIN.role))
+        at_start = Actor(ADMIN.name, ADMIN.role, via="server:start")
+        self.do(users.add_if_new, NewUser(name=ADMIN.name, role=ADMIN.role), actor=at_start)
 
     def open(self):
         """What a newly started process would hold."""

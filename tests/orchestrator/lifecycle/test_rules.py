@@ -41,6 +41,7 @@ UP = attempt(LIVE, READY)
 ILL = resource(READY, trouble=Trouble("unhealthy", "Out of memory."))
 BEATING, IDLE = {"heartbeat_timeout": "10m"}, {"idle_timeout": "10m"}
 UNANSWERED = {"unanswered_creates": 1, "unseen_creates": 1, "create_sent_at": at(-1), "missing": True}
+FIRST, HEDGE = (attempt(WANTED, Condition.QUEUED, candidate) for candidate in CANDIDATES)
 CREATING = attempt(WANTED, missing=True, operation_id="create")
 
 
@@ -165,6 +166,11 @@ TABLES = {
         "reports were just read": (snapshot(UP, report_seconds=60, reports=report()), "in 1m"),
         "a fresh read": (snapshot(UP, read_from=NOW), "LastRead"),
         "it was made": (snapshot(attempt(LIVE, READY, read_at=NOW), read_from=NOW), ""),
+    },
+    search.withdraw_hedges: {
+        "nobody needs the room": (snapshot(FIRST, HEDGE, admitted=(0,)), ""),
+        "only the hedge goes": (snapshot(FIRST, HEDGE, admitted=(0,), must_withdraw=True), "attempt.ended"),
+        "no hedge": (snapshot(FIRST, admitted=(0,), must_withdraw=True), ""),
     },
     search.ask: {
         "seeking": (snapshot(), "Place"),
