@@ -12,6 +12,7 @@ from orchestrator.db.tables.hooks import deliveries
 from orchestrator.db.tables.people import usage
 from orchestrator.db.tables.runs import runs, sweeps
 from orchestrator.model.ids import id_floor
+from orchestrator.runs import retention as run_files
 
 BATCH = 200
 
@@ -35,6 +36,7 @@ def prune(context: Context) -> None:
     for table, is_old in OLD.items():
         while _prune_batch(context, table, is_old(cutoff)):
             pass
+    run_files.prune(context)
     with context.database.write() as connection:
         if not restored_at(connection):
             connection.execute(_DROP_UNUSED)

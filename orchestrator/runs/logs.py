@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Update, bindparam, select
 
 from orchestrator.db.database import insert_if_new
+from orchestrator.db.paging import Query
 from orchestrator.db.tables.logs import log_chunks, log_streams, logs
 from orchestrator.db.transaction import Transaction
 from tpuyard.models.logs import LogChunk, LogPage, LogQuery
@@ -18,7 +19,8 @@ KEPT_END = 6 * 2**20
 CUT_STEP = 2**19  # a stream may grow by this much between two cuts
 CHUNK = 2**16
 PAGE_BYTES = 2**19
-PAGE_CHUNKS = 2000
+SCREEN_BYTES = 2**16
+PAGE_CHUNKS = 1000
 
 CUT = (
     f"The log is cut here. It keeps the first {KEPT_START // 2**20} MiB "
@@ -86,29 +88,20 @@ def note(tx: Transaction, run_id: str, try_number: int, text: str) -> None:
 
 def read(connection: Connection, run_id: str, wanted: LogQuery) -> LogPage:
     """The chunks after the cursor, as many as a page holds."""
-    latest = latest_chunks(connection, [run_id]).get(run_id, 0)
-    number, rank = log_chunks.c.number, log_chunks.c.rank
-    query = select(log_chunks).filter_by(run_id=run_id).where(number > wanted.cursor, number <= latest)
-    if wanted.try_number is not None:
-        query = query.filter_by(try_number=wanted.try_number)
-    if wanted.worker is not None:
-        query = query.where((rank == wanted.worker) | rank.is_(None))
-    items, room = [], PAGE_BYTES
-    with connection.execute(
-        query.order_by(number).limit(PAGE_CHUNKS).execution_options(yield_per=64)
-    ) as rows:
-        for row in rows:
-            text = row.data.decode(errors="replace")
-            items.append(LogChunk(try_number=row.try_number, worker=row.rank, text=text, note=row.note))
-            room -= len(row.data)
-            if room <= 0 or len(items) == PAGE_CHUNKS:
-                return LogPage(items=items, cursor=row.number, more=row.number < latest)
-    return LogPage(items=items, cursor=latest, more=False)
+    latest = connection.scalar(select(logs.c.chunks).filter_by(id=run_id)) or 0
+    number = log_chunks.c.number
+    query = _chunks(run_id, wanted).where(number > wanted.cursor, number <= latest).order_by(number)
+    chunks, more = _page(connection, query, PAGE_BYTES)
+    return LogPage(items=list(chunks.values()), cursor=max(chunks) if more else latest, more=more)
 
 
-def latest_chunks(connection: Connection, run_ids: list[str]) -> dict[str, int]:
-    """The number of each run's latest chunk, for the runs that have a log."""
-    return {row.id: row.chunks for row in connection.execute(select(logs).where(logs.c.id.in_(run_ids)))}
+def read_back(connection: Connection, run_id: str, wanted: LogQuery) -> tuple[dict[int, LogChunk], bool]:
+    """A screenful of chunks before the cursor, or before the end, and whether more come before them."""
+    query = _chunks(run_id, wanted).order_by(log_chunks.c.number.desc())
+    if wanted.cursor:
+        query = query.where(log_chunks.c.number < wanted.cursor)
+    chunks, more = _page(connection, query, SCREEN_BYTES)
+    return dict(reversed(chunks.items())), more
 
 
 def tail(connection: Connection, run_id: str, try_number: int, rank: int, size: int = 16 * 1024) -> str:
@@ -122,6 +115,30 @@ def tail(connection: Connection, run_id: str, try_number: int, rank: int, size: 
             if len(end := data + end) >= size:
                 break
     return end[-size:].decode(errors="replace")
+
+
+def _chunks(run_id: str, wanted: LogQuery) -> Query:
+    query = select(log_chunks).filter_by(run_id=run_id)
+    if wanted.try_number is not None:
+        query = query.filter_by(try_number=wanted.try_number)
+    if wanted.worker is not None:
+        query = query.where((log_chunks.c.rank == wanted.worker) | log_chunks.c.rank.is_(None))
+    return query
+
+
+def _page(connection: Connection, query: Query, room: int) -> tuple[dict[int, LogChunk], bool]:
+    """The first chunks by their numbers, up to about `room` bytes, and whether the query has more."""
+    chunks: dict[int, LogChunk] = {}
+    with connection.execute(query.limit(PAGE_CHUNKS + 1).execution_options(yield_per=64)) as rows:
+        for row in rows:
+            if room <= 0 or len(chunks) == PAGE_CHUNKS:
+                return chunks, True
+            text = row.data.decode(errors="replace")
+            chunks[row.number] = LogChunk(
+                try_number=row.try_number, worker=row.rank, text=text, note=row.note
+            )
+            room -= len(row.data)
+    return chunks, False
 
 
 def _whole_characters(data: bytes) -> int:

@@ -5,11 +5,13 @@ An archive arrives and leaves in pieces, so the service never holds a whole one 
 
 import hashlib
 import re
+from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from orchestrator.accounts import users
 from orchestrator.context import Context
+from orchestrator.db.tables.runs import runs
 from orchestrator.db.tables.uploads import UploadRow, upload_pieces, uploads
 from orchestrator.db.transaction import Transaction
 from orchestrator.model.actor import Actor
@@ -17,6 +19,7 @@ from orchestrator.model.errors import Conflict, Invalid
 from tpuyard.models.uploads import LARGEST_UPLOAD, PIECE, PieceQuery, Upload
 
 MOST_PER_OWNER = 2 * 2**30
+TIME_TO_SUBMIT = timedelta(minutes=10)  # an archive is safe for this long, so that a run can name it
 
 
 def receive(context: Context, actor: Actor, digest: str, place: PieceQuery, data: bytes) -> Upload:
@@ -58,6 +61,14 @@ def piece(connection: Connection, owner: str, digest: str, offset: int) -> bytes
     return data[offset - start :]
 
 
+def unused_since(moment: datetime) -> ColumnElement[bool]:
+    """Selects the archives that nobody has sent or named since then, and that no run may still need."""
+    named = exists().where(
+        runs.c.owner == uploads.c.owner, runs.c.workdir == uploads.c.digest, ~runs.c.closed
+    )
+    return (uploads.c.used_at < moment) & ~named
+
+
 def _check(digest: str, place: PieceQuery, data: bytes) -> None:
     if not re.fullmatch("[0-9a-f]{64}", digest):
         raise Invalid({"digest": "must be the archive's SHA-256, in lower-case hex"})
@@ -72,14 +83,27 @@ def _find(tx: Transaction, owner: str, digest: str) -> UploadRow | None:
 
 
 def _begin(tx: Transaction, owner: str, digest: str, size: int) -> UploadRow:
-    held = tx.connection.scalar(select(func.sum(uploads.c.size)).where(uploads.c.owner == owner)) or 0
-    if held + size > MOST_PER_OWNER:
-        raise Conflict(f"The uploads of {owner} would pass {MOST_PER_OWNER // 2**30} GiB.")
+    _make_room(tx, owner, size)
     upload = UploadRow(
         id=tx.new_id("upl"), owner=owner, digest=digest, size=size, received=0, verified=False, used_at=tx.now
     )
     tx.session.add(upload)
     return upload
+
+
+def _make_room(tx: Transaction, owner: str, size: int) -> None:
+    """Removes the owner's least recently used archives, until one more of that size fits."""
+    owned = uploads.c.owner == owner
+    spare = (
+        select(uploads.c.id).where(owned, unused_since(tx.now - TIME_TO_SUBMIT)).order_by(uploads.c.used_at)
+    )
+    while (tx.connection.scalar(select(func.sum(uploads.c.size)).where(owned)) or 0) + size > MOST_PER_OWNER:
+        if not (oldest := tx.connection.scalar(spare.limit(1).with_for_update())):
+            raise Conflict(
+                f"The folders that {owner} has just uploaded, or that their runs still need, would take more "
+                f"than {MOST_PER_OWNER // 2**30} GiB. Upload less, or wait until some runs have ended."
+            )
+        tx.connection.execute(uploads.delete().filter_by(id=oldest))
 
 
 def _verify(context: Context, upload: UploadRow) -> None:

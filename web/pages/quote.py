@@ -11,7 +11,7 @@ from tpuyard.models.request import TpuRequest
 from web.context import API
 from web.pages.navigation import public_address
 
-_NO_PLAIN_FLAG = {"metadata", "node", "startup_script"}
+_NO_PLAIN_FLAG = {"env", "secrets", "metadata", "node", "startup_script"}
 
 
 class Quote(NamedTuple):

@@ -6,11 +6,13 @@ from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from orchestrator.model.errors import NotFound, validated
+from orchestrator.runs import queries as run_queries
 from orchestrator.tpus import commands, queries
 from tpuyard.gcloud_ssh import ssh_command
 from tpuyard.models.people import Role
 from tpuyard.models.queries import EventQuery, JobQuery, PageQuery
 from tpuyard.models.request import Extension, Reimage, TpuChange
+from tpuyard.models.runs import RunQuery
 from tpuyard.models.tpus import Tpu
 from web.access import allow
 from web.context import actor, now, reading
@@ -43,6 +45,7 @@ def show(ref: str) -> ResponseReturnValue:
             axis=attempts.items and time_axis(attempts.items, now()),
             events=queries.latest_events(connection, tpu.id, Filters().query(EventQuery, limit=20)),
             jobs=queries.jobs(connection, JobQuery(tpu=tpu.id, limit=20)),
+            runs=run_queries.runs(connection, actor(), RunQuery(tpu=tpu.id, limit=5)),
             ssh=tpu.nodes and shlex.join(ssh_command(tpu)),
         )
 

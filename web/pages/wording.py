@@ -10,6 +10,7 @@ from tpuyard.models.capacity import Capacity
 from tpuyard.models.fields import format_duration
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import Attempt
+from tpuyard.text import plain
 from web.context import now
 
 # The browser replaces these with local times.
@@ -27,7 +28,7 @@ _PLAIN_WORDS = {
 _TONES = {
     "good": "ready succeeded available provisioned torn_down",
     "busy": "provisioning changing running live wanted",
-    "warn": "pending queued deleting removing expiring preempted stockout quota unreachable",
+    "warn": "waiting pending queued deleting removing expiring preempted stockout quota unreachable",
     "bad": "failed rejected unverified refused",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
@@ -111,7 +112,7 @@ def relative(moment: datetime, ahead: str = "in {}") -> Markup:
 FILTERS = {
     each.__name__: each
     for kind in (
-        (tone, freshness, words, with_code, count_of, hardware, outcome),
+        (tone, freshness, words, with_code, plain, count_of, hardware, outcome),
         (money, money_range, partly_known),
         (roughly, in_utc, local, relative),
     )

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from tpuyard.models.fields import Count, Input, Reply
+from tpuyard.models.runs import Run
 
 LONGEST_WAIT = 25
 
@@ -38,7 +39,8 @@ class LogPage(Reply):
     """Pass it on, to get what follows."""
     more: bool
     """More is stored already."""
-    ended: bool = False
-    """The run has ended, and this is the last of its log."""
-    hosts: int | None = None
-    """How many hosts the run has, once that is known."""
+
+
+class RunLog(LogPage):
+    run: Run
+    """If it has ended and there is no `more`, this is the last of its log."""
