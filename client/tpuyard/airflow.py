@@ -1,4 +1,4 @@
-"""Operators for Airflow 3.3 and later: a TPU for the length of a DAG run."""
+"""Operators for Airflow 3.3 and later: a command on a TPU, or a TPU for the length of a DAG run."""
 
 import asyncio
 import hashlib
@@ -13,9 +13,12 @@ from airflow.sdk.exceptions import TaskDeferred
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from tpuyard.client import Yard, at_rest
-from tpuyard.errors import Conflict, NotFound, Unreachable, YardError
+from tpuyard.errors import Conflict, NotFound, RunFailed, Unreachable, YardError
+from tpuyard.following import LogReader
 from tpuyard.models.fields import googles_type
+from tpuyard.models.runs import Run, RunState
 from tpuyard.models.tpus import State, Tpu
+from tpuyard.text import plain
 
 
 def connect(conn_id: str | None, patience: float = 60) -> Yard:
@@ -32,6 +35,71 @@ def connect(conn_id: str | None, patience: float = 60) -> Yard:
     )
     port = f":{connection.port}" if connection.port else ""
     return Yard(url.rstrip("/") + port, connection.password, patience=patience)
+
+
+class RunOnTpuOperator(BaseOperator):
+    """Runs a command on a TPU, and copies its log into the task's. The task fails if the run does.
+
+    The run is named after the task and the DAG run, which is how a later try finds it if it is still going.
+    """
+
+    template_fields = ("command", "request", "workdir")
+
+    def __init__(
+        self,
+        *,
+        command: str,
+        request: Mapping[str, Any],
+        workdir: str | None = None,
+        conn_id: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.command, self.request, self.workdir, self.conn_id = command, request, workdir, conn_id
+        self._run: Run | None = None
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        with connect(self.conn_id) as yard:
+            run = self._run = self._obtain(yard, _name(self.request, context))
+            try:
+                run = self._follow(LogReader(yard.api, run))
+            except BaseException as error:  # a timeout is not an Exception
+                task = context["ti"]
+                if not (isinstance(error, Unreachable) and task.try_number <= task.max_tries):
+                    yard.cancel(run)
+                raise
+        if run.state != RunState.SUCCEEDED:
+            raise RunFailed(run)
+        return run.model_dump(mode="json", include={"id", "name", "tpu_id", "tries"})
+
+    def on_kill(self) -> None:
+        if self._run:
+            with connect(self.conn_id) as yard:
+                yard.cancel(self._run)
+
+    def _obtain(self, yard: Yard, name: str) -> Run:
+        if "count" in self.request:
+            raise YardError("A task is one run. For a sweep, map the task with `expand`.")
+        with suppress(NotFound):
+            earlier = yard.get_run(name)
+            if earlier.owner == yard.api.call("GET", "/me")["name"]:
+                if not earlier.ended_at:
+                    return earlier
+                if (tpu := _earlier(yard, name)) and tpu.reason == "command_failed":
+                    yard.delete(tpu)  # it was kept for debugging, and holds the name
+        yard.wait_for_name(name)
+        workdir = {"workdir": yard.upload(self.workdir)} if self.workdir else {}
+        return yard.submit_runs({**self.request, **workdir, "name": name, "command": self.command})[0]
+
+    def _follow(self, reader: LogReader) -> Run:
+        message = None
+        while not reader.ended:
+            if reader.run.message != message:
+                message = reader.run.message
+                self.log.info("%s: %s", reader.run.name, message)
+            for line in reader.read():
+                self.log.info("%s", plain(line.labelled(reader.run.hosts)))
+        return reader.run
 
 
 class CreateTpuOperator(BaseOperator):
@@ -65,7 +133,7 @@ class CreateTpuOperator(BaseOperator):
 
     def execute(self, context: Context) -> dict[str, Any]:
         with connect(self.conn_id) as yard, self._deleting_at_last_failure(yard, context):
-            tpu = self._waiting_for = self._obtain(yard, self._name(context))
+            tpu = self._waiting_for = self._obtain(yard, _name(self.request, context))
             self.log.info("Using %s (%s), which is %s.", tpu.name, tpu.id, tpu.state)
             if self.deferrable and not at_rest(tpu):
                 self.defer(trigger=TpuTrigger(tpu.id, self.conn_id, self.poll_interval), method_name="finish")
@@ -83,13 +151,6 @@ class CreateTpuOperator(BaseOperator):
     def on_kill(self) -> None:
         if self._waiting_for:
             _delete(self.conn_id, self._waiting_for.id)
-
-    def _name(self, context: Context) -> str:
-        task = context["ti"]
-        identity = json.dumps([task.dag_id, task.run_id, task.task_id, task.map_index])
-        words = re.findall("[a-z0-9]+", str(self.request.get("name") or task.dag_id).lower())
-        prefix = "-".join(words).lstrip("0123456789-")[:27].rstrip("-") or "airflow"
-        return f"{prefix}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
     def _obtain(self, yard: Yard, name: str) -> Tpu:
         tpu = _earlier(yard, name)
@@ -112,7 +173,7 @@ class CreateTpuOperator(BaseOperator):
             task = context["ti"]
             if task.try_number > task.max_tries:
                 with suppress(Conflict):
-                    if tpu := _earlier(yard, self._name(context)):
+                    if tpu := _earlier(yard, _name(self.request, context)):
                         yard.delete(tpu)
             raise
 
@@ -159,6 +220,14 @@ class TpuTrigger(BaseTrigger):
 
     async def on_kill(self) -> None:
         await asyncio.to_thread(_delete, self.conn_id, self.tpu_id)
+
+
+def _name(request: Mapping[str, Any], context: Context) -> str:
+    task = context["ti"]
+    identity = json.dumps([task.dag_id, task.run_id, task.task_id, task.map_index])
+    words = re.findall("[a-z0-9]+", str(request.get("name") or task.dag_id).lower())
+    prefix = "-".join(words).lstrip("0123456789-")[:27].rstrip("-") or "airflow"
+    return f"{prefix}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
 
 def _earlier(yard: Yard, name: str) -> Tpu | None:

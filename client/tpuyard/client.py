@@ -1,28 +1,37 @@
 """The Python client."""
 
+import hashlib
+import os
 import secrets
+import shlex
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, Self, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 import httpx
 
 from tpuyard.config import find_server
-from tpuyard.errors import JobFailed, NotFound, TpuUnavailable, Unreachable, WaitTimeout
-from tpuyard.fields import ChangeFields, RequestFields
+from tpuyard.errors import JobFailed, NotFound, RunFailed, TpuUnavailable, Unreachable, WaitTimeout
+from tpuyard.fields import ChangeFields, RequestFields, RunFields
+from tpuyard.following import LogReader
 from tpuyard.holding import hold
+from tpuyard.lines import Line
+from tpuyard.models.runs import Run, Runs, RunState
 from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Job, JobState, State, Tpu
 from tpuyard.replies import Model, parse
-from tpuyard.transport import Api, path_of
+from tpuyard.transport import LONGEST_OUTAGE, Api, path_of
 
 HEARTBEAT_TIMEOUT = "15m"
 FIRST_POLL, SLOWEST_POLL = 0.05, 1.0
-LONGEST_OUTAGE = 600.0
 
 Ref = Tpu | str
 """A TPU, its id, or a name, which stands for the newest TPU of that name."""
+RunRef = Run | str
+"""A run, its id, or a name, which stands for the newest run of that name."""
+Folder = str | os.PathLike[str]
 Watcher = Callable[[Tpu], object]
+Watched = TypeVar("Watched", Tpu, Run)
 
 
 class Yard:
@@ -81,6 +90,86 @@ class Yard:
         """`create`, for a request that is already a mapping."""
         key = idempotency_key or secrets.token_hex(16)
         return parse(Accepted, self.api.call("POST", "/tpus", dict(request), key=key))
+
+    # Runs
+
+    def run(
+        self,
+        command: str | Sequence[str],
+        accelerator_type: str | None = None,
+        *,
+        name: str | None = None,
+        workdir: Folder | None = None,
+        idempotency_key: str | None = None,
+        **fields: Unpack[RunFields],
+    ) -> Run:
+        """Asks for a run, without waiting. The command is a shell script, or a list of words."""
+        request = _request(name or run_name(idempotency_key), accelerator_type, fields)
+        return self.submit_runs(request | self._work(command, workdir), idempotency_key)[0]
+
+    def sweep(
+        self,
+        command: str | Sequence[str],
+        accelerator_type: str | None = None,
+        *,
+        count: int,
+        parallel: int | None = None,
+        name: str | None = None,
+        workdir: Folder | None = None,
+        idempotency_key: str | None = None,
+        **fields: Unpack[RunFields],
+    ) -> list[Run]:
+        """`run`, so many times. Each has its own TPUYARD_INDEX."""
+        request = _request(name or run_name(idempotency_key), accelerator_type, fields)
+        request |= self._work(command, workdir) | {"count": count, "parallel": parallel}
+        return self.submit_runs(request, idempotency_key)
+
+    def submit_runs(self, request: Mapping[str, Any], idempotency_key: str | None = None) -> list[Run]:
+        """`run` or `sweep`, for a request that is already a mapping. Its `workdir` comes from `upload`."""
+        key = idempotency_key or secrets.token_hex(16)
+        return parse(Runs, self.api.call("POST", "/runs", dict(request), key=key)).items
+
+    def upload(self, folder: Folder) -> str:
+        """Uploads a folder, less what its ignore files name, and returns its digest."""
+        from tpuyard.workdir import upload  # its libraries would slow down every command's start
+
+        return upload(self.api, folder)
+
+    def get_run(self, ref: RunRef) -> Run:
+        return parse(Run, self.api.call("GET", _run_path(ref)))
+
+    def runs(
+        self,
+        *,
+        all: bool = False,
+        state: str | None = None,
+        owner: str | None = None,
+        sweep: str | None = None,
+        tpu: str | None = None,
+    ) -> Iterator[Run]:
+        """Newest first. `all` adds those that have ended."""
+        return self._list(Run, "/runs", all=all, state=state, owner=owner, sweep=sweep, tpu=tpu)
+
+    def logs(
+        self, ref: RunRef, *, follow: bool = False, worker: int | None = None, try_number: int | None = None
+    ) -> Iterator[Line]:
+        """The lines of a run's log. With `follow`, they keep coming until the run has ended."""
+        reader = LogReader(self.api, ref if isinstance(ref, Run) else self.get_run(ref), worker, try_number)
+        while follow and not reader.ended:
+            yield from reader.read()
+        yield from reader.stored()
+
+    def wait_for_run(self, ref: RunRef, *, timeout: float | None = None) -> Run:
+        """Returns the run once it has succeeded. A restart of the service is sat out."""
+        found = ref if isinstance(ref, Run) else self.get_run(ref)
+        run = _poll(found, self.get_run, lambda _: False, timeout, None)
+        if run.state != RunState.SUCCEEDED:
+            raise RunFailed(run)
+        return run
+
+    def cancel(self, ref: RunRef) -> list[Run]:
+        """Stops a run, or all runs of the sweep of that name."""
+        return parse(Runs, self.api.call("DELETE", _run_path(ref), repeatable=isinstance(ref, Run))).items
 
     # Looking
 
@@ -146,23 +235,7 @@ class Yard:
     ) -> Tpu:
         """Returns the TPU once `until` holds for it, or it has ended. A restart of the service is sat out."""
         tpu = ref if isinstance(ref, Tpu) else self.get(ref)
-        started = answered = time.monotonic()
-        pause = FIRST_POLL
-        while True:
-            try:
-                tpu = self.get(tpu)
-                if on_progress:
-                    on_progress(tpu)
-                if tpu.ended_at or until(tpu):
-                    return tpu
-                answered = time.monotonic()
-            except Unreachable:
-                if time.monotonic() - answered > LONGEST_OUTAGE:
-                    raise
-            if timeout is not None and time.monotonic() - started >= timeout:
-                raise WaitTimeout(f"The wait timed out, and {tpu.name} is still {tpu.state}. {tpu.message}")
-            time.sleep(pause)
-            pause = min(1.2 * pause, SLOWEST_POLL)
+        return _poll(tpu, self.get, until, timeout, on_progress)
 
     def wait_until_ready(
         self, ref: Ref, *, timeout: float | None = None, on_progress: Watcher | None = None
@@ -192,6 +265,10 @@ class Yard:
         with suppress(NotFound):
             self.wait(name, lambda tpu: tpu.state != State.DELETING, timeout=timeout)
 
+    def _work(self, command: str | Sequence[str], workdir: Folder | None) -> dict[str, Any]:
+        script = command if isinstance(command, str) else shlex.join(command)
+        return {"command": script} | ({"workdir": self.upload(workdir)} if workdir else {})
+
     def _list(self, model: type[Model], path: str, **query: Any) -> Iterator[Model]:
         return (parse(model, item) for item in self.api.items(path, **query))
 
@@ -215,9 +292,46 @@ def at_rest(tpu: Tpu) -> bool:
     return bool(tpu.ended_at) or tpu.state in (State.READY, State.STOPPED)
 
 
+def run_name(idempotency_key: str | None) -> str:
+    """A name for a run that was given none. The same key gives the same name, so a repeat is recognised."""
+    return f"run-{hashlib.sha256(ascii(idempotency_key or secrets.token_hex()).encode()).hexdigest()[:8]}"
+
+
+def _poll(
+    watched: Watched,
+    get: Callable[[Watched], Watched],
+    until: Callable[[Watched], object],
+    timeout: float | None,
+    on_progress: Callable[[Watched], object] | None,
+) -> Watched:
+    started = answered = time.monotonic()
+    pause = FIRST_POLL
+    while True:
+        try:
+            watched = get(watched)
+            if on_progress:
+                on_progress(watched)
+            if watched.ended_at or until(watched):
+                return watched
+            answered = time.monotonic()
+        except Unreachable:
+            if time.monotonic() - answered > LONGEST_OUTAGE:
+                raise
+        if timeout is not None and time.monotonic() - started >= timeout:
+            raise WaitTimeout(
+                f"The wait timed out, and {watched.name} is still {watched.state}. {watched.message}"
+            )
+        time.sleep(pause)
+        pause = min(1.2 * pause, SLOWEST_POLL)
+
+
+def _run_path(ref: RunRef) -> str:
+    return path_of("runs", ref.id if isinstance(ref, Run) else ref)
+
+
 def _path(ref: Ref, *rest: str) -> str:
     return path_of("tpus", ref.id if isinstance(ref, Tpu) else ref, *rest)
 
 
-def _request(name: str, accelerator_type: str | None, fields: RequestFields) -> dict[str, Any]:
+def _request(name: str, accelerator_type: str | None, fields: Mapping[str, Any]) -> dict[str, Any]:
     return {"name": name, **({"accelerator_type": accelerator_type} if accelerator_type else {}), **fields}

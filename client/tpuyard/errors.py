@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tpuyard.models.runs import Run
     from tpuyard.models.tpus import Tpu
 
 
@@ -55,6 +56,17 @@ class Invalid(Refused):
 
 class JobFailed(YardError):
     """An action, such as stop or reset, failed or was cancelled."""
+
+
+class RunFailed(YardError):
+    """A run failed or was cancelled."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.run = run
+
+    def __str__(self) -> str:
+        return f"{self.run.name} is {self.run.state}. {self.run.message}"
 
 
 class WaitTimeout(YardError, TimeoutError):

@@ -11,20 +11,22 @@ class ChangeFields(TypedDict, total=False):
     protected: bool
 
 
-class RequestFields(ChangeFields, total=False):
+class SharedFields(ChangeFields, total=False):
     zones: list[str]
     ttl: str
     runtime_version: str | None
     provisioning_model: Literal["on_demand", "spot", "preemptible", "reserved", "flex_start"]
     reservation: str | None
     slices: int
-    queued: bool
-    race: int
+    alternatives: list[dict[str, Any]]
+    api: Literal["tpu", "compute"] | None
+    queued: bool | None
+    race: int | None
+    on_limit: Literal["refuse", "wait"]
     max_wait: str | None
     on_preemption: Literal["delete", "recreate", "recreate_in_region"]
     heartbeat_timeout: str | None
     idle_timeout: str | None
-    command: str | None
     env: dict[str, str]
     secrets: list[str]
     retries: int
@@ -38,3 +40,12 @@ class RequestFields(ChangeFields, total=False):
     service_account: str | None
     node: dict[str, Any]
     tensorflow_version: str | None
+
+
+class RequestFields(SharedFields, total=False):
+    command: str | None
+
+
+class RunFields(SharedFields, total=False):
+    on: str | None
+    keep: str | None

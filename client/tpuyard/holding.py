@@ -1,4 +1,4 @@
-"""Holding a TPU for a block of code: heartbeats inside it, and deletion on every way out."""
+"""Holding a TPU, or attending runs, for a block of code: heartbeats inside it, and an end on the way out."""
 
 import logging
 import secrets
@@ -6,14 +6,16 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Protocol
 
-from tpuyard.errors import OutcomeUnknown, Refused, Unreachable, YardError
+from tpuyard.errors import Conflict, OutcomeUnknown, Refused, Unreachable, YardError
 from tpuyard.models.fields import parse_duration
+from tpuyard.models.runs import Run
 from tpuyard.models.tpus import Accepted, Tpu
 
 SLOWEST_HEARTBEAT = 30.0
+FIRST_LOOK = 0.5
 
 log = logging.getLogger("tpuyard")
 
@@ -27,17 +29,27 @@ class Service(Protocol):
 
     def heartbeat(self, tpu: Tpu, /) -> Tpu: ...
 
+    def get(self, tpu_id: str, /) -> Tpu: ...
+
+    def submit_runs(self, request: dict[str, Any], idempotency_key: str, /) -> list[Run]: ...
+
+    def get_run(self, run: Run, /) -> Run: ...
+
+    def runs(self, *, sweep: str) -> Iterator[Run]: ...
+
+    def cancel(self, run: Run | str, /) -> list[Run]: ...
+
 
 @contextmanager
-def hold(yard: Service, request: dict[str, Any], keep: Callable[[], bool] = lambda: False) -> Iterator[Tpu]:
-    """Yields the TPU as soon as it is accepted. Afterwards it is deleted, unless `keep` says otherwise."""
+def hold(yard: Service, request: dict[str, Any]) -> Iterator[Tpu]:
+    """Yields the TPU as soon as it is accepted. Afterwards it is deleted."""
     key, left = secrets.token_hex(16), threading.Event()
     tpu: Tpu | None = None
     may_exist = True
 
     def delete_at_exit(_: object, error: BaseException | None, __: object) -> None:
         left.set()
-        if not may_exist or keep():
+        if not may_exist:
             return
         try:
             with _signals_put_off():
@@ -61,10 +73,57 @@ def hold(yard: Service, request: dict[str, Any], keep: Callable[[], bool] = lamb
         except (Refused, Unreachable) as error:
             may_exist = isinstance(error, OutcomeUnknown)
             raise
-        if timeout := tpu.request.heartbeat_timeout:
-            pause = min(parse_duration(timeout).total_seconds() / 5, SLOWEST_HEARTBEAT)
+        if pause := _heartbeat_pause(tpu):
             threading.Thread(target=_send_heartbeats, args=(yard, tpu, pause, left), daemon=True).start()
         yield tpu
+
+
+@contextmanager
+def attend(yard: Service, request: dict[str, Any], key: str) -> Iterator[list[Run]]:
+    """Yields a run, or a sweep's, as soon as they are accepted. An error in the block cancels them."""
+    left, name = threading.Event(), request.get("name")
+    runs: list[Run] = []
+    with _exit_on_sigterm():
+        try:
+            runs = yard.submit_runs(request, key)
+            threading.Thread(target=_send_run_heartbeats, args=(yard, runs[0], left), daemon=True).start()
+            yield runs
+        except BaseException as error:
+            if runs and isinstance(error, Unreachable):
+                raise Unreachable(f"{error} {name} carries on: see `tpuyard logs {name} --follow`.") from None
+            if runs or isinstance(error, OutcomeUnknown) or not isinstance(error, Refused | Unreachable):
+                try:
+                    with _signals_put_off():
+                        # Where the first answer never came, the same key tells which runs are ours.
+                        first = (runs or yard.submit_runs(request, key))[0]
+                        yard.cancel(first.sweep or first)
+                except YardError as failure:
+                    log.error(f"{name} may not have been cancelled: run `tpuyard cancel {name}`. {failure}")
+            raise
+        finally:
+            left.set()
+
+
+def _heartbeat_pause(tpu: Tpu) -> float:
+    """0 if it needs no heartbeats."""
+    timeout = tpu.request.heartbeat_timeout
+    return min(parse_duration(timeout).total_seconds() / 5, SLOWEST_HEARTBEAT) if timeout else 0
+
+
+def _send_run_heartbeats(yard: Service, first: Run, left: threading.Event) -> None:
+    """Keeps alive whichever TPUs the runs have at the time. It ends once it sees that they need none."""
+    pause = FIRST_LOOK
+    while not left.wait(pause):
+        try:
+            runs = yard.runs(sweep=first.sweep) if first.sweep else [yard.get_run(first)]
+            for tpu_id in {run.tpu_id for run in runs if run.tpu_id and not (first.sweep and run.ended_at)}:
+                if not (pause := _heartbeat_pause(tpu := yard.get(tpu_id))):
+                    return
+                with suppress(Conflict):  # it has just ended
+                    yard.heartbeat(tpu)
+        except Exception as error:  # whatever it is, giving up would cost a TPU that is in use
+            if not left.is_set():
+                log.warning("A heartbeat for %s failed: %s", first.sweep or first.name, error)
 
 
 def _send_heartbeats(yard: Service, tpu: Tpu, pause: float, left: threading.Event) -> None:

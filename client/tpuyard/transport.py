@@ -15,6 +15,7 @@ from tpuyard.config import Server
 
 LEAST_TRIES = 3
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 5.0
+LONGEST_OUTAGE = 600.0  # that a wait sits out
 PAGE_SIZE = 500
 
 # A proxy from the environment could not reach a service on this machine, and would see the token.
@@ -71,7 +72,7 @@ class Api:
         request = self._http.build_request(
             method,
             path,
-            content=None if body is None else json.dumps(body),
+            content=body if body is None or isinstance(body, bytes) else json.dumps(body),
             params={name: value for name, value in (query or {}).items() if value is not None},
             headers={b"Idempotency-Key": key.encode()} if key else None,
         )

@@ -45,9 +45,10 @@ def answering(*answers):
 
 def test_the_documented_examples_run(lab, url, capsys):
     for example in examples("client.md", "python"):
-        exec(example, {})
+        if "yard.run(" not in example:  # that one needs hosts: see cli/test_running.py
+            exec(example, {})
     printed = capsys.readouterr().out
-    assert f"{ZONE} 10." in printed and "['bert']" in printed and "a zone looks like" in printed
+    assert f"{ZONE} 10." in printed and "['bert']" in printed and "write a zone" in printed
     assert lab.hardware() == []
 
 

@@ -8,7 +8,19 @@ from typing import Any
 import click
 
 from tpuyard import __version__
-from tpuyard.cli import account, admin, changing, fleet, getting, looking, output, ssh, strays
+from tpuyard.cli import (
+    account,
+    admin,
+    changing,
+    fleet,
+    getting,
+    looking,
+    output,
+    running,
+    secrets,
+    ssh,
+    strays,
+)
 from tpuyard.cli.common import Group
 from tpuyard.errors import YardError
 
@@ -16,6 +28,7 @@ INTERRUPTED = 130
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Use TPUs": [*getting.COMMANDS, ssh.ssh],
+    "Run commands on them": [*running.COMMANDS, secrets.secrets],
     "Look at them": looking.COMMANDS,
     "Change them": changing.COMMANDS,
     "Look at the fleet": [*fleet.COMMANDS, strays.strays],

@@ -1,24 +1,20 @@
-"""Getting a TPU: create, run and wait."""
+"""Getting a TPU: create and wait."""
 
 from __future__ import annotations
 
-import secrets
-import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tpuyard.cli import output
-from tpuyard.cli.batch import Batch, status
-from tpuyard.cli.common import complete_name, connect, name_argument, timeout_option, wait_options
+from tpuyard.cli.batch import Batch
+from tpuyard.cli.common import complete_name, connect, timeout_option, wait_options
 from tpuyard.cli.request import request_from, request_options
-from tpuyard.errors import TpuUnavailable, YardError
 
 if TYPE_CHECKING:
     from tpuyard.models.tpus import Tpu
 
 LONGEST_NAME = 40
-DELETE_PATIENCE = 30.0
 
 
 @click.command()
@@ -56,72 +52,6 @@ def create(
     batch.report()
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("words", nargs=-1, metavar="-- COMMAND...")
-@click.option("--name", metavar="NAME", help="By default, a new one.")
-@request_options
-@timeout_option
-@output.json_option
-def run(words: tuple[str, ...], timeout: float | None, **flags: Any) -> None:
-    """Run a command on a new TPU, then delete the TPU.
-
-    Prints the end of the command's output, and exits with its status. One quoted COMMAND is a shell script.
-    Ctrl-C, SIGTERM and --timeout delete the TPU.
-
-    \b
-    tpuyard run --accelerator-type v6e-8 --zone us-east5-b --ttl 4h -- python3 train.py
-    """
-    from tpuyard.holding import hold
-
-    request = {"name": f"run-{secrets.token_hex(4)}"} | request_from(flags)
-    if words:
-        request["command"] = words[0] if len(words) == 1 else shlex.join(words)
-    if not request.get("command"):
-        raise click.UsageError("Give the COMMAND to run, after --.")
-    yard, over = connect(), None
-    with hold(yard, request, keep=lambda: over is not None) as tpu, output.progress() as show:
-        yard.api.patience = DELETE_PATIENCE
-        output.note(f"Asked for {tpu.name} ({tpu.id}).")
-        try:
-            over = yard.wait(
-                tpu, _failed_for_good, timeout=timeout, on_progress=lambda tpu: show(_doing(tpu))
-            )
-        except BaseException:
-            output.note(f"Deleting {tpu.name}.")
-            raise
-    _print_output(over)
-    if over.reason == "finished":
-        return
-    if over.reason != "command_failed":
-        raise TpuUnavailable(over)
-    exit_status = next((host.exit_status for host in over.results if host.exit_status), 1)
-    output.note(f"The command failed with status {exit_status}.")
-    if not over.ended_at:
-        output.note(
-            f"{over.name} stays for {over.request.keep_on_failure}: "
-            f"`tpuyard ssh {over.name}` to debug, `tpuyard rm {over.name}` to end it now."
-        )
-    click.get_current_context().exit(exit_status if exit_status < 256 else 1)
-
-
-@click.command()
-@name_argument
-@click.option("--follow", "-f", is_flag=True, help="Wait until the command has ended.")
-@output.json_option
-def logs(name: str, follow: bool) -> None:
-    """Print the end of the output of a TPU's command."""
-    yard = connect()
-    tpu = yard.get(name)
-    if not tpu.request.command:
-        raise YardError(f"{tpu.name} has no command. For its history, run `tpuyard events {tpu.name}`.")
-    if follow:
-        with output.progress() as show:
-            tpu = yard.wait(tpu, _failed_for_good, on_progress=lambda tpu: show(_doing(tpu)))
-    if not tpu.results:
-        output.note(f"The command has not ended on any host. {status(tpu)}")
-    _print_output(tpu)
-
-
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="NAME...", shell_complete=complete_name)
 @click.option("--ended", is_flag=True, help="Wait until they have ended instead.")
@@ -135,35 +65,4 @@ def wait(names: tuple[str, ...], ended: bool, timeout: float | None) -> None:
     batch.report()
 
 
-def _failed_for_good(tpu: Tpu) -> bool:
-    """Where a preemption would bring a replacement, a failure is final only once the TPU has ended."""
-    from tpuyard.models.fields import parse_duration
-
-    kept = (
-        tpu.state == "ready"
-        and tpu.reason == "command_failed"
-        and parse_duration(tpu.request.keep_on_failure)
-    )
-    return bool(kept) and tpu.request.on_preemption == "delete"
-
-
-def _doing(tpu: Tpu) -> str:
-    running = tpu.state == "ready" and not tpu.reason
-    return f"{tpu.name}: Running the command in {tpu.zone}." if running else status(tpu)
-
-
-def _print_output(tpu: Tpu) -> None:
-    if output.wants_json():
-        return output.say(tpu, "")
-    for host in tpu.results:
-        if len(tpu.results) > 1:
-            output.note(f"==> {host.node}, worker {host.worker}: status {host.exit_status}")
-        if host.output:
-            # Colours and progress bars would otherwise show as escapes.
-            output.say(tpu, "\n".join(click.unstyle(host.output).splitlines()))
-        elif host.output is None:
-            output.note("There is no output to show. It is kept for the owner and admins.")
-    return None
-
-
-COMMANDS = [create, run, wait, logs]
+COMMANDS = [create, wait]

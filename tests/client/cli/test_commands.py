@@ -26,8 +26,6 @@ def test_the_documented_commands_run(lab, cli, hosts):
     hosts(0, b"42\n")
     for text in examples("cli.md", "yaml"):
         Path(Path(text.split()[1]).name).write_text(text)
-    workflow = yaml.safe_load(Path("tpu.yaml").read_text())
-    cli(workflow["jobs"]["test-on-tpu"]["steps"][-1]["run"].removeprefix("exec tpuyard "))
     lines = "".join(examples("cli.md", "console")).splitlines()
     printed = {line: cli(line.removeprefix("$ tpuyard ")).stdout for line in lines}
     assert printed["$ tpuyard logs smoke"] == "42\n"
@@ -121,7 +119,7 @@ def test_run_passes_on_the_status_and_output(lab, cli, hosts):
 
 
 def test_run_deletes_its_tpu_on_ctrl_c(lab, cli, monkeypatch):
-    monkeypatch.setattr("tpuyard.cli.getting.status", lambda tpu: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr("tpuyard.cli.streaming.Stream._tell", lambda *_: signal.raise_signal(signal.SIGINT))
     lab.cloud.hold()
     cli(f"run --name bert {WANTED} -- sleep 1000", status=130)
     assert lab.tpu().reason == "requested"
@@ -187,7 +185,7 @@ def test_updating_one_condition_of_a_rule_keeps_the_others(cli):
         ("users", "name", {"name": "ci@example.com"}, {"max_chips": 8}),
         ("tokens", "id", {"name": "ci"}, {"name": "nightly"}),
         ("offers", "id", {"zone": "us-*"}, {"price": 1.5}),
-        ("hooks", "name", yaml.safe_load(examples("cli.md", "yaml")[2]), {"enabled": False}),
+        ("hooks", "name", yaml.safe_load(examples("cli.md", "yaml")[1]), {"enabled": False}),
     ],
 )
 def test_saved_things_are_made_changed_and_removed(cli, kind, key, fields, change):
