@@ -65,6 +65,7 @@ API = [
     *gets("/me", "/users", "/users/user-1", "/tokens", "/tokens/{token}", "/defaults", "/callback-secret"),
     *gets("/offers", "/offers/{main_offer}", "/hooks", "/hooks/token"),
     *gets("/cleanup-rules", "/cleanup-rules/nightly", "/cleanup-rules/nightly/preview"),
+    *gets("/accelerator-types"),
     *gets("/zones", f"/zones/{ZONE}", *(f"/zones/{ZONE}/{part}" for part in CATALOGUE)),
     ("POST", "/tpus", REQUEST),
     ("POST", "/tpus/-/plan", REQUEST),

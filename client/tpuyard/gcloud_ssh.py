@@ -26,7 +26,11 @@ def ssh_command(tpu: Tpu, node: int = 0, user: str = "", flags: Sequence[str] = 
         flags = [flag for flag in flags if not flag.startswith(_WORKER)]
     return [
         *("gcloud", *group, "ssh"),
-        *(f"{user}@{name}" if user else name, f"--zone={zone}", f"--project={tpu.request.project}"),
+        *(
+            f"{user}@{name}" if user else name,
+            f"--zone={zone}",
+            f"--project={tpu.project or tpu.request.project}",
+        ),
         *flags,
     ]
 

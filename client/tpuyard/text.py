@@ -14,3 +14,8 @@ def harmless(text: str) -> str:
 def plain(output: str) -> str:
     """A program's output without its colours. Any other escape code is shown as text."""
     return harmless(_COLOUR.sub("", output))
+
+
+def dollars(amount: float) -> str:
+    """In cents, unless that would round a price to nothing."""
+    return f"${amount:.4f}".rstrip("0") if 0.00005 <= amount < 0.01 else f"${amount:,.2f}"

@@ -12,7 +12,6 @@ from orchestrator.billing.ledger import CHARGES, DAY_MS, HOUR_MS, MEASURES, Tall
 from orchestrator.context import Context
 from orchestrator.db.tables.core import attempts, tpus
 from orchestrator.db.tables.spend import spend_days
-from orchestrator.model import hardware
 from orchestrator.model.clock import LONG_AGO
 from orchestrator.model.errors import Invalid
 from tpuyard.models.spend import Amount, Spend, SpendQuery, SpendRow
@@ -24,7 +23,7 @@ LONGEST_DAYS = 3660
 Sums = dict[str | None, Tally]
 
 _BILLING = (
-    select(tpus.c.owner, tpus.c.request, *attempts.c["billed_since", "billed_nodes", "price"])
+    select(tpus.c.owner, tpus.c.request, *attempts.c["candidate", "billed_since", "billed_nodes", "price"])
     .join_from(attempts, tpus)
     .where(attempts.c.closed_at.is_(None), attempts.c.billed_nodes > 0)
 )
@@ -97,9 +96,8 @@ def _rolled_up(connection: Connection, wanted: SpendQuery, since: date, until: d
 
 def _recent(connection: Connection, now: datetime) -> Iterator[Use]:
     yield from (Use(*row) for row in connection.execute(select(*CHARGES)))
-    for owner, request, since, nodes, price in connection.execute(_BILLING):
-        chips = nodes * hardware.chips(request.accelerator_type)
-        yield Use(owner, request.labels, since, now, chips, price and price * nodes)
+    for owner, request, candidate, since, nodes, price in connection.execute(_BILLING):
+        yield Use(owner, request.labels, since, now, nodes * candidate.chips, price and price * nodes)
 
 
 def _add_recent(sums: Sums, uses: Iterator[Use], wanted: SpendQuery, since: date, until: date) -> None:

@@ -3,19 +3,26 @@
 from collections.abc import Iterator
 
 from orchestrator.accounts.users import actor_named
+from orchestrator.backends import kinds
 from orchestrator.hooks.expressions import fault
 from orchestrator.hooks.senders import SENDERS
 from orchestrator.hooks.verifiers import is_signing_key
 from orchestrator.limits.defaults import STAND_INS
+from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Invalid
+from orchestrator.placement import zones
+from orchestrator.placement.variants import Variant, variants_of
 from orchestrator.tpus.submit import complete
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.hooks import NewHook, Sender
-from tpuyard.models.request import MAP_FIELDS, TpuRequest
+from tpuyard.models.people import Role
+from tpuyard.models.request import MAP_FIELDS, Alternative, TpuRequest
 
 Problems = Iterator[tuple[str, str]]
 
 _SETTABLE = TpuRequest.model_fields.keys() - {"name"}
+# Where a payload sets one of these, the template alone does not tell what will be asked for.
+_PLACING = {*Alternative.model_fields, "alternatives", "max_wait"}
 
 
 def check(tx: UnitOfWork, hook: NewHook) -> None:
@@ -70,6 +77,20 @@ def _template(tx: UnitOfWork, hook: NewHook) -> Problems:
         yield "template.name", "is made from the hook's name and the run's key"
     from_payload = {name: value for name, value in STAND_INS.items() if name in hook.fields}
     try:
-        complete(tx, from_payload | hook.template | {"name": hook.name})
+        request = complete(tx, from_payload | hook.template | {"name": hook.name})
+        if not _PLACING & hook.fields.keys():
+            for variant in variants_of(request):
+                _check_patterns(tx, hook, variant)
     except Invalid as refusal:
         yield from ((f"template.{name}", problem) for name, problem in refusal.errors.items())
+
+
+def _check_patterns(tx: UnitOfWork, hook: NewHook, variant: Variant) -> None:
+    """This also has the zones surveyed now, so that no delivery waits for Google."""
+    request, saver = variant.request, Actor(hook.name, Role.ADMIN)
+    try:
+        for entry in request.zones:
+            if not zones.is_zone(entry):
+                zones.matching(tx, saver, kinds.api_for(request), request, entry)
+    except Invalid as invalid:
+        raise invalid.under(variant.path) from None

@@ -59,7 +59,7 @@ def earlier_runs_of(hook: HookRecord, payload: Payload) -> list[PipelineRun]:
 
 
 def request_of(hook: HookRecord, tpu_name: str, key: str, payload: Payload) -> dict[str, Any]:
-    request: dict[str, Any] = hook.template | {"name": tpu_name}
+    request: dict[str, Any] = {"on_limit": "wait"} | hook.template | {"name": tpu_name}
     for path, expression in hook.fields.items():
         if (value := _value(path, expression, payload)) is not None:
             name, _, entry = path.partition(".")

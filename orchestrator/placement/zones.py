@@ -1,6 +1,7 @@
 """The zones that Google lists, the types in each, and the zones that we watch."""
 
 import re
+from collections.abc import Callable
 from datetime import timedelta
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -18,6 +19,7 @@ from orchestrator.db.transaction import Transaction
 from orchestrator.limits import admission
 from orchestrator.model import hardware
 from orchestrator.model.actor import Actor
+from orchestrator.model.candidate import Candidate
 from orchestrator.model.errors import Invalid
 from orchestrator.model.failure import PASSING, Cause, CloudError
 from tpuyard.models.request import TpuRequest
@@ -70,6 +72,19 @@ def survey_of(connection: Connection, api: str, project: str) -> dict[str, list[
     if found := fetch(connection, SurveyRecord, select(surveys).filter_by(api=api, project=project)):
         return found[0].types
     raise SurveyNeeded(api, project)
+
+
+def lister(connection: Connection) -> Callable[[Candidate], bool | None]:
+    """Tells whether Google lists a candidate's type in its zone, or None if no survey at hand says."""
+    at_hand = {
+        (each.api, each.project): each.types for each in fetch(connection, SurveyRecord, select(surveys))
+    }
+
+    def lists(candidate: Candidate) -> bool | None:
+        types = at_hand.get((candidate.api, candidate.project), {}).get(candidate.zone)
+        return candidate.accelerator_type in types if types else None
+
+    return lists
 
 
 def matching(tx: Transaction, actor: Actor, api: str, request: TpuRequest, entry: str) -> list[str]:

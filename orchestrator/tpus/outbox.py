@@ -33,7 +33,8 @@ def for_tpu(tx: Transaction, snapshot: Snapshot, event: EventRecord) -> Iterator
     urls = dict.fromkeys(filter(None, [snapshot.tpu.request.callback_url, tx.settings.notify_url]))
     if urls and event.type in TPU_EVENTS:
         tpu = snapshot.tpu
-        text = f"{tpu.owner}'s {tpu.name} ({tpu.request.accelerator_type}): {event.message}"
+        hardware = tpu.request if tpu.got is None else tpu.candidates[tpu.got]
+        text = f"{tpu.owner}'s {tpu.name} ({hardware.accelerator_type}): {event.message}"
         data = present.tpu(snapshot.tpu, snapshot.open_attempts, snapshot.now, viewer=None).model_dump(
             mode="json"
         )

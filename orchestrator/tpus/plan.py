@@ -8,8 +8,9 @@ from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import Candidate
 from orchestrator.model.claims import ADMITTED
+from orchestrator.placement import zones
 from orchestrator.placement.capacity import UNKNOWN, is_out
-from orchestrator.tpus import submit
+from orchestrator.tpus import contact, submit
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.plan import Exclusion, Plan, PlanItem
 
@@ -19,11 +20,14 @@ def plan(tx: UnitOfWork, actor: Actor, fields: dict[str, Any]) -> Plan:
     request, room = submit.complete(tx, fields), Room(tx.connection)
     choices = submit.choices_of(tx, actor, request, room)
     tpu = submit.new_record(tx, "", actor.name, request, choices.candidates)
+    contact.check(tx, actor.name, request)
     submit.admit(tx, tpu, room)
     known = capacity.select().where(
         capacity.c.status != UNKNOWN, capacity.c.project.in_({each.project for each in tpu.candidates})
     )
     memories = {memory.pool: memory for memory in fetch(tx.connection, CapacityRecord, known)}
+
+    lists = zones.lister(tx.connection)
 
     def item(candidate: Candidate) -> PlanItem:
         memory, chips = memories.get(candidate.pool), candidate.chips * request.slices
@@ -40,6 +44,7 @@ def plan(tx: UnitOfWork, actor: Actor, fields: dict[str, Any]) -> Plan:
             seen_at=memory.seen_at if memory else None,
             avoided=bool(memory and is_out(memory, tx.now, tx.settings.timings)),
             waits_for=full.about if full else None,
+            listed=lists(candidate),
         )
 
     return Plan(

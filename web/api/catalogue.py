@@ -14,8 +14,10 @@ from orchestrator.backends.tpu_api.catalogue import (
 )
 from orchestrator.db import paging
 from orchestrator.limits import admission
+from orchestrator.placement import availability
 from tpuyard.models.catalogue import (
     AcceleratorTypeEntry,
+    AvailabilityQuery,
     CatalogueQuery,
     ProjectQuery,
     ReservationEntry,
@@ -25,12 +27,32 @@ from tpuyard.models.catalogue import (
 )
 from tpuyard.models.fields import googles_type
 from tpuyard.models.people import Role
+from tpuyard.models.plan import Availability
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, actor, current_context, reading, writing
+from web.context import API, actor, current_context, now, reading, writing
 
 blueprint = Blueprint("catalogue", __name__, url_prefix=API)
+
+
+@blueprint.get("/accelerator-types")
+@allow(Role.VIEWER)
+@endpoint()
+def list_availability(query: AvailabilityQuery) -> Page[Availability]:
+    """List where each type can be had, and for how much
+
+    A member sees only what the offers cover.
+    """
+
+    def key(each: Availability) -> str:
+        return f"{each.accelerator_type}/{each.zone}/{each.provisioning_model}"
+
+    with reading() as connection:
+        found = availability.find(connection, actor(), query, now(), current_context().settings)
+    return paging.page(
+        sorted((each for each in found if key(each) > (query.cursor or "")), key=key), query, key
+    )
 
 
 @blueprint.get("/zones")

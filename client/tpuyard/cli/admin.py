@@ -21,7 +21,7 @@ from tpuyard.cli.common import (
     yes_option,
 )
 from tpuyard.cli.fleet import project_option
-from tpuyard.cli.looking import TPU_COLUMNS
+from tpuyard.cli.looking import TPU_COLUMNS, as_rows
 from tpuyard.cli.resources import resource
 
 new_name = click.argument("name", required=False)
@@ -92,7 +92,7 @@ rules = resource(
 @output.json_option
 def preview(name: str) -> None:
     """List the TPUs that a rule would touch now."""
-    output.listing(_would_touch(name), TPU_COLUMNS, "It would touch no TPU now.")
+    output.listing(as_rows(_would_touch(name)), TPU_COLUMNS, "It would touch no TPU now.")
 
 
 @rules.command()
@@ -101,20 +101,23 @@ def run(name: str, yes: bool) -> None:
     """Run a rule now."""
     if not yes:
         if tpus := _would_touch(name):
-            output.table(tpus, TPU_COLUMNS, err=True)
+            output.table(as_rows(tpus, table=True), TPU_COLUMNS, err=True)
         confirm(f"Run {name}, which would now touch {len(tpus)}?", yes)
     output.details(call("POST", "cleanup-rules", name, "run"))
 
 
 def _would_touch(rule: str) -> list[Any]:
     """Also notes the TPUs that the rule would skip."""
+    from tpuyard.models.tpus import Tpu
+    from tpuyard.replies import parse
+
     pages = [call("GET", "cleanup-rules", rule, "preview")]
     while pages[-1]["next"]:
         pages.append(call("GET", "cleanup-rules", rule, "preview", cursor=pages[-1]["next"]))
     for page in pages:
         for tpu in page["skipped"]:
             output.note(f"It would skip {tpu['name']}. {tpu['reason']}")
-    return [tpu for page in pages for tpu in page["items"]]
+    return [parse(Tpu, tpu) for page in pages for tpu in page["items"]]
 
 
 hooks = resource(

@@ -10,6 +10,7 @@ import click
 
 from tpuyard.cli import output
 from tpuyard.errors import TpuUnavailable, Unreachable, YardError
+from tpuyard.text import dollars
 
 if TYPE_CHECKING:
     from tpuyard.models.tpus import Tpu
@@ -19,17 +20,28 @@ Target = TypeVar("Target")
 
 def status(tpu: Tpu) -> str:
     retry = f" Next try {output.relative(tpu.next_try_at)}." if tpu.next_try_at else ""
-    return f"{tpu.name}: {tpu.message}{retry}"
+    return f"{tpu.name}: {tpu.message}{_place(tpu)}{retry}"
+
+
+def _place(tpu: Tpu) -> str:
+    return f" It is number {tpu.position} in line." if tpu.position else ""
 
 
 def summary(tpu: Tpu) -> str:
     if tpu.reason == "requested":
         return f"{tpu.name} is {tpu.state}."
     if tpu.state != "ready":
-        return f"{tpu.name} is {tpu.state}. {tpu.message}"
+        return f"{tpu.name} is {tpu.state}. {tpu.message}{_place(tpu)}"
     expiry = f"expires {output.relative(tpu.expires_at)}" if tpu.expires_at else "never expires"
     trouble = f" {tpu.message}" if tpu.reason else ""
-    return f"{tpu.name} is ready in {tpu.zone}, and {expiry}.{trouble}"
+    return f"{tpu.name} is ready in {tpu.zone}, and {expiry}. It got {what_it_got(tpu)}.{trouble}"
+
+
+def what_it_got(tpu: Tpu) -> str:
+    slices, hourly = tpu.request.slices, tpu.estimated_hourly_cost
+    price = "an unknown price" if hourly is None else f"{dollars(hourly)} an hour"
+    count = f"{slices} slices of" if slices > 1 else "a"
+    return f"{count} {tpu.accelerator_type} ({tpu.provisioning_model}) at {price}"
 
 
 class Batch:

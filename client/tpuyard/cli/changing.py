@@ -21,7 +21,7 @@ from tpuyard.cli.common import (
     wait_options,
     yes_option,
 )
-from tpuyard.cli.looking import TPU_COLUMNS
+from tpuyard.cli.looking import TPU_COLUMNS, as_rows
 from tpuyard.cli.request import change_options, request_from
 
 if TYPE_CHECKING:
@@ -163,7 +163,7 @@ def _chosen(yard: Yard, batch: Batch, names: tuple[str, ...], labels: Labels, al
 
 def _agree(verb: str, tpus: list[Tpu], yes: bool) -> None:
     if tpus:
-        output.table(tpus, TPU_COLUMNS, err=True)
+        output.table(as_rows(tpus, table=True), TPU_COLUMNS, err=True)
         confirm(f"{verb} {tpus[0].name if len(tpus) == 1 else f'these {len(tpus)} TPUs'}?", yes)
 
 

@@ -1,14 +1,44 @@
 """The fleet as a whole: what Google offers, what is to be had, what it costs, and what went wrong."""
 
+import re
 from itertools import islice
 
 import click
 
-from tpuyard.cli import output
+from tpuyard.cli import output, planning
 from tpuyard.cli.common import call, items, limit_option, options, text_option
 
 project_option = text_option("--project", metavar="PROJECT", help="The Google Cloud project.")
 zone_option = text_option("--zone", metavar="ZONE", help="Only this zone.")
+
+
+@click.command()
+@click.argument("type", required=False)
+@text_option("--zone", metavar="ZONE", help="A zone, a region or a pattern such as 'europe-*'.")
+@text_option("--provisioning-model", metavar="MODEL", help="Only this model, such as spot.")
+@options(project_option, output.json_option)
+def accelerator_types(
+    type: str | None, zone: str | None, project: str | None, provisioning_model: str | None
+) -> None:
+    """Show where a TYPE can be had, and for how much.
+
+    TYPE may be a pattern, such as 'v6e-*'. With one zone and no model, it shows Google's list for that zone.
+    """
+    if (
+        zone
+        and re.fullmatch(r"\w+-\w+-\w+", zone.strip())
+        and not (provisioning_model or "*" in (type or ""))
+    ):
+        _show_entries(("zones", zone, "accelerator-types"), type, project, "id chips topologies")
+    else:
+        planning.show_availability(type, zone=zone, project=project, provisioning_model=provisioning_model)
+
+
+def _show_entries(path: tuple[str, ...], id: str | None, project: str | None, columns: str) -> None:
+    if id:
+        output.details(call("GET", *path, id, project=project))
+    else:
+        output.listing(items(*path, project=project), columns)
 
 
 def _catalogue(kind: str, help: str, columns: str = "id") -> click.Command:
@@ -18,11 +48,7 @@ def _catalogue(kind: str, help: str, columns: str = "id") -> click.Command:
     @click.command(kind, help=help)
     @options(*by_id, *in_zone, project_option, output.json_option)
     def command(project: str | None, zone: str | None = None, id: str | None = None) -> None:
-        path = (kind,) if zone is None else ("zones", zone, kind)
-        if id:
-            output.details(call("GET", *path, id, project=project))
-        else:
-            output.listing(items(*path, project=project), columns)
+        _show_entries((kind,) if zone is None else ("zones", zone, kind), id, project, columns)
 
     return command
 
@@ -85,7 +111,7 @@ COMMANDS = [
     alarms,
     audit,
     _catalogue("zones", "List the zones that have TPUs."),
-    _catalogue("accelerator-types", "List a zone's accelerator types.", "id chips topologies"),
+    accelerator_types,
     _catalogue("runtime-versions", "List a zone's software images."),
     _catalogue("tensorflow-versions", "List a zone's versions for TPU Nodes."),
     _catalogue(

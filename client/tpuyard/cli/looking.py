@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,9 +12,9 @@ from tpuyard.cli import output
 from tpuyard.cli.common import call, connect, items, limit_option, name_argument, pairs_option
 
 if TYPE_CHECKING:
-    from tpuyard.models.tpus import Node
+    from tpuyard.models.tpus import Node, Tpu
 
-TPU_COLUMNS = "name type=request.accelerator_type zone state owner expires_at"
+TPU_COLUMNS = "name type=accelerator_type model=provisioning_model zone state owner expires_at"
 
 
 @click.command()
@@ -40,11 +40,20 @@ def ls(
         owner = call("GET", "me")["name"]
     found = connect().tpus(all=everything, state=state, owner=owner, labels=labels)
     tpus = list(islice(found, limit))
-    for tpu in tpus:
-        if tpu.ended_at and not output.wants_json():
-            tpu.expires_at = None
-    columns = TPU_COLUMNS.replace("state", "state reason") if any(tpu.reason for tpu in tpus) else TPU_COLUMNS
-    output.listing(tpus, f"{columns} $/hour=estimated_hourly_cost", "There are no such TPUs.")
+    why = [name for name in ("reason", "position") if any(getattr(tpu, name) for tpu in tpus)]
+    columns = TPU_COLUMNS.replace("state", " ".join(["state", *why]))
+    output.listing(as_rows(tpus), f"{columns} $/hour=estimated_hourly_cost", "There are no such TPUs.")
+
+
+def as_rows(tpus: list[Tpu], table: bool = False) -> list[Any]:
+    """For `TPU_COLUMNS`, unless it is for --json. A TPU that has nothing yet shows all that would do."""
+    return [tpu if output.wants_json() and not table else _as_row(tpu) for tpu in tpus]
+
+
+def _as_row(tpu: Tpu) -> output.Record:
+    row = tpu.model_dump(mode="json", exclude={"request", "nodes", "results"}, warnings=False)
+    hardware = {name: "|".join(tpu.got_or_asked(name)) for name in ("accelerator_type", "provisioning_model")}
+    return row | hardware | ({"expires_at": None} if tpu.ended_at else {})
 
 
 @click.command()
@@ -64,6 +73,13 @@ def show(name: str) -> None:
     if tpu.ended_at:
         del fields["expires_at"]
     del fields["request"]
+    for name in ("accelerator_type", "provisioning_model", "project", "runtime_version"):
+        if (got := fields[name]) and (first := getattr(tpu.request, name)):
+            asked[name] = got if got == first else f"{got} (first choice: {first})"
+    asked["alternatives"] = "\n".join(
+        " ".join(f"{key}={','.join(to) if isinstance(to, list) else to}" for key, to in each.items())
+        for each in asked.get("alternatives", [])
+    )
     output.details(tpu, fields | asked)
 
 
@@ -95,7 +111,10 @@ def events(name: str) -> None:
 @output.json_option
 def attempts(name: str) -> None:
     """List what was asked of Google for a TPU."""
-    output.listing(connect().attempts(name), "name zone phase outcome created_at message")
+    output.listing(
+        connect().attempts(name),
+        "name type=accelerator_type model=provisioning_model zone phase outcome created_at message",
+    )
 
 
 @click.command()

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from tpuyard.errors import Invalid, YardError
+from tpuyard.text import dollars
 from tpuyard.text import harmless as harmless
 
 Record = dict[str, Any]
@@ -149,7 +150,7 @@ def _text(name: str, value: Any) -> str:
         case str() if name.endswith("_at"):
             return relative(datetime.fromisoformat(value))
         case int() | float() if name.endswith(("cost", "price")):
-            return f"${value:,.2f}"
+            return dollars(value)
         case float():
             return f"{value:,.1f}"
     return str(value)

@@ -13,6 +13,7 @@ from tpuyard.cli.common import (
     list_option,
     options,
     pairs_option,
+    read_pairs,
     switch,
     text_option,
 )
@@ -31,9 +32,13 @@ change_options = options(
 )
 
 request_options = options(
-    text_option("--accelerator-type", metavar="TYPE", help="Such as v6e-8."),
+    list_option("--accelerator-type", metavar="TYPE", help="Such as v6e-8. Further ones are alternatives."),
     list_option(
-        "--zone", "--zones", "zones", metavar="ZONE", help="In order of preference. May be repeated."
+        "--zone",
+        "--zones",
+        "zones",
+        metavar="ZONE",
+        help="Zones, regions or patterns such as 'us-*', in order.",
     ),
     text_option("--ttl", metavar="DURATION", help="Its life from when it is ready, such as 4h, or never."),
     file_option,
@@ -41,14 +46,26 @@ request_options = options(
         "--version", "--runtime-version", "runtime_version", metavar="VERSION", help="The software image."
     ),
     *(click.option(f"--{model}", is_flag=True, help=f"Use {model} capacity.") for model in MODELS),
-    text_option(
-        "--provisioning-model", metavar="MODEL", help="on_demand, flex_start, or one of the three above."
+    list_option(
+        "--provisioning-model",
+        metavar="MODEL",
+        help="on_demand, flex_start, or one of the three above. Further ones are alternatives.",
     ),
+    click.option(
+        "--alternative",
+        "--alternatives",
+        "alternatives",
+        multiple=True,
+        callback=lambda _, __, texts: [_alternative(text) for text in texts if text] if texts else None,
+        metavar="FIELD=VALUE,...",
+        help="What else would do, such as provisioning-model=on_demand,after=30m. May be repeated.",
+    ),
+    text_option("--on-limit", metavar="WHAT", help="refuse or wait, when a limit on chips has no room."),
     text_option("--api", metavar="API", help="tpu, or compute for Compute Engine, which TPU7x implies."),
     text_option("--reservation", metavar="NAME", help="The reservation to draw on."),
-    switch("queued", "Ask through a queued resource."),
+    switch("queued", "Ask through a queued resource. By default tpuyard chooses."),
     click.option("--node-count", "--slices", "slices", type=int, metavar="N", help="Slices, for Multislice."),
-    click.option("--race", type=int, metavar="N", help="Try this many zones at once."),
+    click.option("--race", type=int, metavar="N", help="Try this many at once. By default tpuyard chooses."),
     text_option(
         "--max-wait",
         "--valid-until-duration",
@@ -85,16 +102,7 @@ request_options = options(
 def request_from(flags: dict[str, Any]) -> dict[str, Any]:
     """The file's fields and the typed flags. Labels, metadata, env and `node` of both are merged."""
     fields = given(flags)
-    models = {model for model in MODELS if fields.pop(model, False)}
-    if "provisioning_model" in fields:
-        models.add(gcloud.provisioning_model(fields["provisioning_model"]))
-    if fields.pop("best_effort", False):
-        models.add("preemptible")
-        fields.setdefault("queued", True)
-    if len(models) > 1:
-        raise click.UsageError(f"Choose one provisioning model, not {' and '.join(sorted(models))}.")
-    if models or "reservation" in fields:
-        fields["provisioning_model"] = models.pop() if models else "reserved"
+    _take_hardware(fields)
     if "startup_script" in fields:
         fields["startup_script"] = _read(fields["startup_script"])
     for key, path in fields.pop("metadata_from_file", {}).items():
@@ -108,6 +116,51 @@ def request_from(flags: dict[str, Any]) -> dict[str, Any]:
         if name in fields and isinstance(saved.get(name), dict):
             fields[name] = saved[name] | fields[name]
     return saved | fields
+
+
+def _take_hardware(fields: dict[str, Any]) -> None:
+    """The first type and model are the request's. Then come every type of that model, and of the next."""
+    types, models = list(dict.fromkeys(fields.pop("accelerator_type", []))), _take_models(fields)
+    reservation = fields.pop("reservation", None) if "reserved" in models else None
+    choices = [
+        given(
+            {
+                "accelerator_type": type,
+                "provisioning_model": model,
+                "reservation": reservation if model == "reserved" else None,
+            }
+        )
+        for model in [*models] or [None]
+        for type in types or [None]
+    ]
+    fields |= choices[0]
+    if choices[1:]:
+        changes = [dict(each.items() - choices[0].items()) for each in choices[1:]]
+        fields["alternatives"] = changes + fields.get("alternatives", [])
+
+
+def _take_models(fields: dict[str, Any]) -> list[str]:
+    listed = list(dict.fromkeys(map(gcloud.provisioning_model, fields.pop("provisioning_model", []))))
+    flagged = {model for model in MODELS if fields.pop(model, False)}
+    if fields.pop("best_effort", False):
+        flagged.add("preemptible")
+        fields.setdefault("queued", True)
+    if flagged and len(models := sorted(flagged.union(listed))) > 1:
+        raise click.UsageError(
+            f"Choose one provisioning model, not {' and '.join(models)}. "
+            "For alternatives, list them in order in --provisioning-model."
+        )
+    return listed or list(flagged) or (["reserved"] if "reservation" in fields else [])
+
+
+def _alternative(text: str) -> dict[str, Any]:
+    """Its keys may be spelled as flags or as fields."""
+    fields: dict[str, Any] = {key.replace("-", "_"): to for key, to in read_pairs([text]).items()}
+    if zones := [fields.pop(name) for name in ("zone", "zones") if name in fields]:
+        fields["zones"] = ",".join(zones).replace(",", " ").split()
+    if "provisioning_model" in fields:
+        fields["provisioning_model"] = gcloud.provisioning_model(fields["provisioning_model"])
+    return fields
 
 
 def _read(path: str) -> str:

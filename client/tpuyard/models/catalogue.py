@@ -1,6 +1,10 @@
 """What Google offers to a project."""
 
-from tpuyard.models.fields import Input, Project, Reply
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from tpuyard.models.fields import Input, Project, ProvisioningModel, Reply, ZonePattern, googles_type
 from tpuyard.models.queries import PageQuery
 
 
@@ -11,6 +15,15 @@ class ProjectQuery(Input):
 
 class CatalogueQuery(PageQuery, ProjectQuery):
     pass
+
+
+class AvailabilityQuery(CatalogueQuery):
+    accelerator_type: Annotated[str, Field(max_length=40), AfterValidator(googles_type)] | None = None
+    """A type, or a pattern such as `v6e-*`."""
+    zone: ZonePattern | None = None
+    """A zone, a region or a pattern."""
+    provisioning_model: ProvisioningModel | None = None
+    """By default on-demand, those with a list price, and those that an offer names."""
 
 
 class Entry(Reply):

@@ -1,8 +1,8 @@
 """What a request would ask for."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from tpuyard.models.fields import Reply
+from tpuyard.models.fields import Reply, format_duration
 
 
 class Place(Reply):
@@ -12,15 +12,12 @@ class Place(Reply):
     provisioning_model: str
 
 
-class PlanItem(Place):
-    """One candidate."""
+class Availability(Place):
+    """A type in a zone, with its price and what the zone last answered."""
 
-    runtime_version: str | None
     chips: int
     hourly_cost: float | None
     """US dollars, for all slices; null if the price is unknown."""
-    after_seconds: float
-    """It is not asked for until the search has lasted this long."""
     status: str | None
     """The zone's last answer: `available`, `stockout`, `quota`, `unreachable` or `refused`."""
     last_answer: str | None
@@ -28,8 +25,28 @@ class PlanItem(Place):
     seen_at: datetime | None
     avoided: bool
     """It goes last, because that answer was no and is recent."""
+
+
+class PlanItem(Availability):
+    """One candidate."""
+
+    runtime_version: str | None
+    after_seconds: float
+    """It is not asked for until the search has lasted this long."""
     waits_for: str | None
     """The limit that has no room for it now."""
+    listed: bool | None = None
+    """Whether Google lists the type in that zone; null if we have not surveyed the zone."""
+
+    def notes(self) -> list[str]:
+        """Sentences on why it may come late, or not at all."""
+        after = format_duration(timedelta(seconds=self.after_seconds))
+        sentences = [
+            self.listed is False and f"Google does not list {self.accelerator_type} there.",
+            self.after_seconds and f"Only after {after}.",
+            self.waits_for and f"No room now under {self.waits_for}.",
+        ]
+        return [sentence for sentence in sentences if isinstance(sentence, str)]
 
 
 class Exclusion(Place):

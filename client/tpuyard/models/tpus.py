@@ -108,6 +108,8 @@ class Tpu(Reply):
     accelerator_type: str | None = None
     """What it got, or null while it has nothing."""
     provisioning_model: str | None = None
+    project: str | None = None
+    runtime_version: str | None = None
     position: int | None = None
     """Its place in line from 1, while it waits for a limit, for the rate of creates or to try a zone."""
     nodes: list[Node]
@@ -126,6 +128,13 @@ class Tpu(Reply):
     estimated_hourly_cost: float | None
     """US dollars an hour, as it runs now; null if a price is unknown."""
 
+    def got_or_asked(self, field: str) -> list[str]:
+        """Its type, model or project, or while it has nothing, each one that would do."""
+        if got := getattr(self, field):
+            return [got]
+        asked = (getattr(each, field) for each in (self.request, *self.request.alternatives))
+        return list(dict.fromkeys(filter(None, asked)))
+
 
 class Attempt(Reply):
     """One node or queued resource that was asked for on a TPU's behalf."""
@@ -133,6 +142,8 @@ class Attempt(Reply):
     id: str
     name: str
     zone: str
+    accelerator_type: str | None = None
+    provisioning_model: str | None = None
     phase: str
     outcome: str | None
     message: str | None
