@@ -28,6 +28,8 @@ class Stay:
     """How the run ended."""
     notice: str
     """What the TPU says meanwhile."""
+    was_stopped: bool = False
+    """Whether somebody has stopped the TPU since. That restarts its hosts, but explains no failure."""
 
 
 @dataclass(frozen=True)

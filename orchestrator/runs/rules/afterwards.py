@@ -6,6 +6,7 @@ from datetime import timedelta
 from orchestrator.db.tables.runs import RunKind, RunRecord
 from orchestrator.lifecycle.ending import Reason, end
 from orchestrator.lifecycle.wants import Event, LookAgain
+from orchestrator.model.resource import Condition
 from orchestrator.model.runs import Contact, Stay
 from orchestrator.runs.rules.scene import HOSTS_MISSING, Note, RunWants, Scene
 from tpuyard.models.fields import parse_duration
@@ -59,10 +60,12 @@ def stay(scene: Scene, kept: Stay, run: RunRecord) -> RunWants:
     """For a TPU that no run is using. `run` is the one that it stays for."""
     tpu, live = scene.snapshot.tpu, scene.snapshot.live
     until = kept.until or scene.now + timedelta(seconds=kept.seconds)
-    tpu.stay = replace(kept, until=until)
+    is_stopped = live and live.resource and live.resource.condition == Condition.STOPPED
+    was_stopped = kept.was_stopped or bool(is_stopped or scene.snapshot.job("stop"))
+    tpu.stay = replace(kept, until=until, was_stopped=was_stopped)
     is_replaced = not live or live.id != kept.attempt_id
     is_disturbed = live is not None and live.disturbed_at is not None and live.disturbed_at > kept.since
-    if kept.failed and not run.sweep_id and (is_replaced or is_disturbed):
+    if kept.failed and not run.sweep_id and (is_replaced or (is_disturbed and not was_stopped)):
         yield from _revive(scene, run, is_replaced)
     elif scene.now < until and not is_replaced:
         yield LookAgain(until)

@@ -114,6 +114,15 @@ def test_a_failure_that_google_caused_starts_the_whole_run_again_and_spends_no_r
     assert len(runs.lab.events(type="run.failed")) == seen_late
 
 
+def test_stopping_and_starting_its_tpu_does_not_reopen_a_failed_run(runs):
+    runs.start()[0].exit(1)
+    runs.until("failed")
+    for action, state in [("stop", "stopped"), ("start", "ready")]:
+        runs.lab.do(commands.act, "bert", action)
+        runs.lab.until(state)
+    assert (runs.get().state, runs.lab.tpu().reason) == ("failed", "command_failed")
+
+
 def test_a_reboot_starts_a_new_try(runs):
     hosts = runs.start(**POD)
     hosts[0].exit(1)
