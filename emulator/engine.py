@@ -88,7 +88,9 @@ class Engine:
                 call.fault = faults.take(state.script.faults, call.method, call.zone, "", has_operation)
                 state.changed(state.script)
             if call.fault:
-                call.error = call.fault.to_error(name=call.name, zone=call.zone, limit=call.fault.limit)
+                call.error = call.fault.to_error(
+                    name=call.name, zone=call.scope.rpartition("/")[2], limit=call.fault.limit
+                )
 
     def answer_compute(self, call: ComputeCall) -> Json:
         with self._present() as state:

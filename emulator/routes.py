@@ -1,6 +1,8 @@
 """From a REST call to its status and body."""
 
+from collections.abc import Mapping
 from functools import cache, partial
+from typing import Any
 
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import Map, MapAdapter, Rule
@@ -20,13 +22,18 @@ _PAUSE_SECONDS = 0.2
 
 def respond(cloud: Cloud, http: HttpCall) -> tuple[int, Json]:
     try:
-        handler, arguments = _routes().match(http.path, http.verb)
+        handler, arguments = match(http)
         answer: tuple[int, Json] = handler(cloud, http, **arguments)
         return answer
     except ApiError as error:
         return refusal(error)
     except HTTPException as error:
         return http_refusal(error)
+
+
+def match(http: HttpCall) -> tuple[Any, Mapping[str, Any]]:
+    """The call's handler, and the parts of its path."""
+    return _routes().match(http.path, http.verb)
 
 
 def refusal(error: ApiError, status: int | None = None) -> tuple[int, Json]:

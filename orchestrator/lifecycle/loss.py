@@ -9,6 +9,7 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Call, Wants
 from orchestrator.model.failure import PASSING, Failure
 from orchestrator.model.resource import INTERRUPTIBLE
+from tpuyard.models.request import FLEX_START
 
 PRESUMED = "We saw no record of a delete, so it is presumed that Google took it back."
 MOST_TRIES = 4
@@ -17,9 +18,10 @@ MOST_TRIES = 4
 def by_person(attempt: AttemptRecord) -> bool | None:
     """Whether a person deleted it. None until `FindDelete` has looked.
 
-    Google can take spot hardware back between two of our reads, so for that we ask for evidence.
+    Between two of our reads Google can take spot hardware back, or end a flex-start run, so for those we ask
+    for evidence.
     """
-    if attempt.candidate.provisioning_model not in INTERRUPTIBLE or (
+    if attempt.candidate.provisioning_model not in (*INTERRUPTIBLE, FLEX_START) or (
         attempt.seen and attempt.seen.ended_by_user
     ):
         return True

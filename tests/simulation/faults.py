@@ -7,7 +7,7 @@ from google.api_core.exceptions import GoogleAPICallError
 from emulator import protos
 from emulator.errors import ApiError
 from orchestrator.model.resource import ATTEMPT_LABEL, INSTALLATION_LABEL
-from tests.simulation.truth import names_of, short, zone_of
+from tests.simulation.truth import is_node, names_of, on_compute, short, zone_of
 from tests.support.emulated import node_spec, parent_in
 from tests.support.lab import OTHER_ZONE, THIRD_ZONE, ZONE
 
@@ -103,20 +103,18 @@ class Faults:
         share = share if self.simulation.now < until else self._usual_delay
         return share * self.simulation.settings.call_timeout.total_seconds()
 
-    def before_call(self, endpoint, name):
+    def before_call(self, asked):
         """Scripts the fault, if any, for the call that is about to arrive. Returns its error's name."""
-        method = endpoint.rpc.method
+        method, name = asked.method, asked.name
         if method == "CreateNode" and name not in self.truth.states and self.strikes("taken names"):
             self.make_stranger(*short(name).split("/")[::2])
-        if self._no_alpha and endpoint.service_version == "v2alpha1":
+        if self._no_alpha and asked.version == "v2alpha1":
             self.cloud.inject("fail", method, code=self.random.choice(["PERMISSION_DENIED", "UNIMPLEMENTED"]))
             return "alpha_refused"
         case = self._standing_error(method, name)
-        fault = (
-            {"action": "fail", "error": case}
-            if case
-            else self._draw(method, name, bool(endpoint.rpc.operation))
-        )
+        if case == "token_refresh" and asked.by_rest:  # those are the words of the gRPC library
+            case = "unauthenticated"
+        fault = {"action": "fail", "error": case} if case else self._draw(method, name, asked.changes)
         if not fault:
             return None
         self.simulation.note(f"{short(name)}: the next {method} meets {fault}")
@@ -275,10 +273,10 @@ class Faults:
         ready = states[name] == "READY"
         match kind:
             case "preemptions":
-                return "/nodes/" in name
+                return is_node(name)
             case "reclaims":
                 model = self.simulation.promises.requests[attempt["tpu_id"]]["provisioning_model"]
-                return "/nodes/" in name and model in ("spot", "preemptible")
+                return is_node(name) and model in ("spot", "preemptible")
             case "lost slices":
                 return ready and states.get(names_of(attempt)[0]) == "ACTIVE"
             case "repairs" | "terminations":
@@ -298,7 +296,11 @@ class Faults:
             truth.died.add(name)
             cloud.lose_node(name)
         elif kind == "repairs":
-            cloud.set_state(name, random.choice(["REPAIRING", "HIDDEN"]), self.poll * random.uniform(1, 8))
+            cloud.set_state(
+                name,
+                "REPAIRING" if on_compute(name) else random.choice(["REPAIRING", "HIDDEN"]),
+                self.poll * random.uniform(1, 8),
+            )
         elif kind == "terminations":  # it comes back: where polls are far apart, too late
             cloud.set_state(name, "TERMINATED", self.poll * random.uniform(1, 20))
         elif kind == "cleared labels":

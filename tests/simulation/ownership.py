@@ -135,7 +135,7 @@ class Ownership:
             raise Broken(
                 NO_WRONG_DELETE, f"{method} relies on a get that is older than a lease", tpu_in(name)
             )
-        marks_a_release = method == "UpdateNode" and owner
+        marks_a_release = method in ("UpdateNode", "SetLabels") and owner
         if ((was_held or marks_a_release) and (found, owner) != (life, life.owner)) or (
             was_held and not holder
         ):

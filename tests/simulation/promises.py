@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from tests.simulation.broken import EXPLAINED, NO_LEAK, NO_WRONG_DELETE, SINGLE, STORED, require
 from tests.simulation.reasons import Reasons
-from tests.simulation.truth import names_of
+from tests.simulation.truth import is_node, names_of
 
 _TPU = "SELECT id, name, state, reason, message, next_try_at, ending, ended_at FROM tpus WHERE id = ?"
 _ATTEMPTS = """SELECT id, tpu_id, project, zone, kind, name, node_names, phase, outcome, uid,
@@ -47,7 +47,7 @@ class Promises:
                 self._attempt_changed(tpu, attempt)
 
         phases = [attempt["phase"] for attempt in attempts]
-        most = 0 if "live" in phases or tpu["ending"] else self.requests[tpu_id]["race"]
+        most = 0 if "live" in phases or tpu["ending"] else _most_attempts(self.requests[tpu_id])
         single = phases.count("live") <= (not tpu["ending"]) and phases.count("wanted") <= most
         require(single, SINGLE, tpu, f"keeps too much: {phases}")
         if before and before["ended_at"]:
@@ -74,7 +74,7 @@ class Promises:
             if attempt["uid"]:
                 self.simulation.admins.adopted(tpu, attempt)
         elif moved and phase == "live":
-            built = all(name in self.truth.first_ready for name in names if "/nodes/" in name)
+            built = all(name in self.truth.first_ready for name in names if is_node(name))
             require(built, EXPLAINED, tpu, "is called ready, and never was")
         elif moved and before["phase"] == "live" and not tpu["ending"]:
             require(
@@ -86,3 +86,9 @@ class Promises:
 
     def _reasons(self, tpu):
         return Reasons(self.simulation, tpu, self.requests[tpu["id"]], self.names[tpu["id"]])
+
+
+def _most_attempts(request):
+    """A hedge is one attempt for each candidate, and never runs a command on a loser."""
+    candidates = len(request["zones"]) * (1 + len(request["alternatives"]))
+    return request["race"] or (1 if request["command"] else candidates)

@@ -4,7 +4,7 @@ from itertools import product
 
 from emulator.catalogue import ACCELERATORS
 from tests.simulation.faults import SMALL_QUOTA
-from tests.simulation.truth import region_of, zone_of
+from tests.simulation.truth import on_compute, region_of, zone_of
 from tpuyard.models.fields import parse_duration
 
 HOUR = 3600
@@ -31,7 +31,7 @@ class Reasons:
             case "requested" | "released":
                 return story.deletion_asked or story.run in self.simulation.admins.finished_runs
             case "expired":
-                return (
+                return self._run_is_over() or (
                     self.now >= ready_at + story.extended_by + _seconds(request["ttl"])
                     and self._could_extend()
                 )
@@ -65,10 +65,11 @@ class Reasons:
 
     def was_lost(self, names):
         """Google took one of them, or a person did and the service could only presume that it was Google."""
-        interruptible = self.request["provisioning_model"] in ("spot", "preemptible")
+        interruptible = self.request["provisioning_model"] in ("spot", "preemptible", "flex_start")
         patience = 0 if interruptible or self.request["queued"] else HOUR / 2
         presumed = interruptible and any("presumed" in message for message in self.timeline)
         for name in names:
+            patience = 0 if on_compute(name) else patience
             first, last = self.truth.terminated.get(name, (None, None))
             if name in self.truth.died or (first and min(last, self.now) + self.slack >= first + patience):
                 return True
@@ -83,6 +84,16 @@ class Reasons:
             self.simulation.wire.operations_failed_at[zone_of(name)] >= deleted_at
             or self.now > deleted_at + 24 * HOUR
         )
+
+    def _run_is_over(self):
+        """Google counts a flex-start run from its nodes' birth, by a clock that may be a minute ahead."""
+        born = min(filter(None, map(self.truth.first_built.get, self.names)), default=self.now)
+        run = (
+            min(_seconds(self.request["ttl"]), 600)
+            if self.story.adopted_at
+            else _seconds(self.request["ttl"])
+        )
+        return self.request["provisioning_model"] == "flex_start" and self.now + 60 >= born + run
 
     def _could_extend(self):
         """A warning may be late by a moment that does not count as downtime, and no more."""

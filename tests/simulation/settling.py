@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tests.simulation.broken import NO_LEAK, SETTLES, SINGLE, STORED, Broken, require
-from tests.simulation.truth import names_of, short, tpu_in, zone_of
+from tests.simulation.truth import is_node, names_of, on_compute, short, tpu_in, zone_of
 
 _RESTLESS = """SELECT name FROM tpus WHERE due_at IS NOT NULL AND (ended_at IS NOT NULL OR coalesce(
     expires_at, json_extract(request, '$.heartbeat_timeout'), json_extract(request, '$.idle_timeout'),
@@ -25,7 +25,7 @@ def disagreement(simulation):
             continue
         tpu, nodes = (
             promises.tpus[attempt["tpu_id"]],
-            [each for each in names_of(attempt) if "/nodes/" in each],
+            [each for each in names_of(attempt) if is_node(each)],
         )
         found = [states[name].lower() for name in nodes if ownership.holder(name) is attempt]
         if attempt["phase"] != "live" or found != [tpu["state"]] * len(nodes):
@@ -70,14 +70,29 @@ def unknown_stray(simulation):
     cloud = simulation.cloud
     there = {each.name for each in cloud.queued_resources()}
     there |= {node.name for node in cloud.nodes() if not node.queued_resource}
+    there |= _groups_with_parts(simulation).keys()
     for name in sorted(there ^ {name for (name,) in simulation.database.rows("SELECT name FROM strays")}):
         return Broken(NO_LEAK, f"the list of strays is wrong about {short(name)}", short(name))
     return None
 
 
+def _groups_with_parts(simulation):
+    """Each group whose template or policy exists, with the attempt that last had its name."""
+    ids, ownership = {part.rpartition("/")[2] for part in simulation.cloud.parts()}, simulation.ownership
+    named = ownership.named_by.items()
+    return {
+        name: ownership.attempts[id]
+        for name, id in named
+        if on_compute(name) and name.rpartition("/")[2] in ids
+    }
+
+
 def audit(simulation):
     """What can be counted only at the end."""
     promises, rows = simulation.promises, simulation.database.rows
+    for name, attempt in _groups_with_parts(simulation).items():
+        if attempt["outcome"] != "released" and name not in simulation.truth.states:
+            raise Broken(NO_LEAK, f"the template or policy of {short(name)} is left", tpu_in(name))
     jobs = {id for (id,) in rows("SELECT id FROM jobs")}
     counts = rows(
         """SELECT tpu_id, sum(type = 'tpu.ready') AS ready, sum(type = 'tpu.preempted') AS preempted,

@@ -11,6 +11,7 @@ from greenlet import getcurrent
 from emulator.cloud import Cloud
 from emulator.world import World
 from orchestrator.backends.registry import Backends
+from orchestrator.backends.rest import Rest
 from orchestrator.backends.tpu_api.backend import TpuApi
 from orchestrator.background import Background
 from orchestrator.context import Context
@@ -30,6 +31,7 @@ from tests.simulation.faults import KINDS, ZONES, Faults
 from tests.simulation.loop import Crash, Loop
 from tests.simulation.ownership import Ownership
 from tests.simulation.promises import Promises
+from tests.simulation.rest_wire import RestWire
 from tests.simulation.trace import Trace, watching_logs
 from tests.simulation.truth import Truth
 from tests.simulation.uptime import Uptime
@@ -54,7 +56,7 @@ class Process:
         self.upsets = []  # from when until when it was dead, or one of its tasks stalled
         uptime = simulation.uptime
         settings, database = simulation.settings, simulation.database
-        backends = Backends(settings, wiring().channel)
+        backends = Backends(settings, wiring().channel, Rest(settings, simulation.session))
         # New clients take long to make.
         backends.tpu_api = TpuApi(wiring().clients, settings.call_timeout, backends.rest)
         self.context = Context(settings, database, database.installation, backends, simulation.wake)
@@ -87,6 +89,7 @@ class Simulation(Lab):
         self.settings = Settings.model_construct(
             project="demo",
             emulator_host="in-process",
+            emulator_rest_host="in-process:80",
             poll_interval=timedelta(seconds=poll),
             call_timeout=timedelta(seconds=random.choice([10, 30])),
             sweep_interval=timedelta(seconds=15 * poll),
@@ -108,6 +111,7 @@ class Simulation(Lab):
         most = MOST_SKEW if self.faults.strikes("skewed clocks") else 0
         self.slack = 2 * most + 0.01  # by how much two clocks can differ
         skews = [timedelta(seconds=random.uniform(-most, most)) for _ in range(PROCESSES)]
+        self.session = RestWire(self).session()
         self.processes = [Process(self, skew) for skew in skews]
         self.context = self.processes[0].context
         self.promises, self.users = Promises(self), Users(self)
@@ -127,7 +131,8 @@ class Simulation(Lab):
         }
         page_size = random.choice([1 + self.size // 15, 100])
         unverified = {
-            fact: random.random() < 0.7 for fact in ("creating_ids", "queued_labels", "request_ids")
+            fact: random.random() < 0.7
+            for fact in ("creating_ids", "queued_labels", "request_ids", "slice_states", "pending_hosts")
         }
         return World(seed=self.seed, history=True, page_size=page_size, rules=[rule], **unverified)
 
@@ -140,7 +145,11 @@ class Simulation(Lab):
     def play(self):
         """Raises `Failed`, with the seed and the trace, if a promise breaks."""
         try:
-            with watching_logs(), patch("orchestrator.reconcile.leases.monotonic", self.clock.timestamp):
+            with (
+                watching_logs(),
+                patch("orchestrator.reconcile.leases.monotonic", self.clock.timestamp),
+                patch("orchestrator.backends.shapes.OPEN_ZONES", []),
+            ):
                 self._play()
         except Broken as broken:
             raise Failed(self._report(broken, broken.about)) from None

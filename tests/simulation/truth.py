@@ -47,7 +47,7 @@ class Truth:
         self.lives = {}  # of the same
         self.births = Counter()
         self.stranger_makes = None  # the name, during a stranger's create
-        self.first_ready = {}
+        self.first_ready, self.first_built = {}, {}  # when it first was READY, and CREATING
         self.died = set()
         self.terminated = {}  # from when it first was, until when it last was
         self.wiped = Counter()
@@ -82,6 +82,8 @@ class Truth:
             self.states[name] = what
             if what == "PROVISIONING":
                 self._building = self.lives[name]
+            elif what == "CREATING":
+                self.first_built.setdefault(name, time)
             elif what == "READY":
                 self.first_ready.setdefault(name, time)
             elif what == "TERMINATED":
@@ -95,14 +97,27 @@ class Truth:
 
 def names_of(attempt):
     """The full name of everything that an attempt's row stands for."""
+    if collection := {"instance": "instances", "instance_group": "instanceGroupManagers"}.get(
+        attempt["kind"]
+    ):
+        return [f"projects/{attempt['project']}/zones/{attempt['zone']}/{collection}/{attempt['name']}"]
     parent = f"projects/{attempt['project']}/locations/{attempt['zone']}"
     nodes = [f"{parent}/nodes/{name}" for name in re.findall(r"[\w-]+", attempt["node_names"])]
     queued = attempt["kind"] == "queued_resource"
     return [f"{parent}/queuedResources/{attempt['name']}", *nodes] if queued else nodes
 
 
+def is_node(name):
+    """An instance or a slice of Compute Engine counts as one."""
+    return "/queuedResources/" not in name
+
+
+def on_compute(name):
+    return "/zones/" in name
+
+
 def short(name):
-    return name.partition("/locations/")[2] or name
+    return name.split("/", 3)[-1]
 
 
 def zone_of(name):

@@ -50,6 +50,14 @@ class Users:
              {"queued": True}, {"slices": random.choice([2, 2, 2, 3, 8])},
              {"accelerator_type": "v3-8", "tensorflow_version": "2.11.0"}]
         )  # fmt: skip
+        if not fields.keys() & {"slices", "tensorflow_version", "queued"} and random.random() < 0.4:
+            fields |= random.choice(
+                [{"api": "compute"}, {"api": "compute"}, {"alternatives": [{"api": "compute"}]}]
+            )
+            fields["accelerator_type"] = random.choice(["v6e-8", "v6e-16"])
+            fields["provisioning_model"] = random.choice(["on_demand", "spot"])
+        if "tensorflow_version" not in fields and fields["ttl"] != "never" and random.random() < 0.15:
+            fields["provisioning_model"] = "flex_start"
         options = [
             {"race": random.randint(2, 3)},
             {"max_wait": self.polls(1, 10)},

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import NamedTuple
 
 from google.longrunning.operations_pb2 import Operation
 from greenlet import getcurrent
@@ -19,6 +20,20 @@ BARRED = ("PERMISSION_DENIED", "UNIMPLEMENTED")
 # The tasks whose calls are for a whole zone, an admin or the record, and not for the TPU that has the name.
 NO_TPUS_OWN = ("observe", "sweep_zone", "close_opera", "adopt", "mark_releas")
 A_MOMENT = 2  # seconds, in which a process that is left alone stores an answer
+
+GETS = ("GetNode", "GetQueuedResource", "GetInstance", "GetGroup")
+
+
+class Asked(NamedTuple):
+    """What a call asks, whichever way it travels."""
+
+    method: str
+    name: str
+    changes: bool
+    version: str = ""  # of the TPU API's gRPC service
+    labels: dict | None = None  # of a create
+    by_rest: bool = False
+    optional: bool = False
 
 
 @dataclass
@@ -47,12 +62,33 @@ class Wire:
         self._targets, self._starters = {}, {}  # of operations: a resource's name, and an attempt's id
 
     def call(self, path, payload, timeout, send):
-        simulation, endpoint = self.simulation, BY_PATH[path]
+        """One of gRPC."""
+        endpoint = BY_PATH[path]
         request, method = endpoint.request_class.FromString(payload), endpoint.rpc.method
-        name, call = (
+        labels = _labels(request) if method.startswith("Create") else None
+        asked = Asked(
+            method,
             _subject(endpoint, request),
-            Call(simulation, getcurrent().process, method, simulation.now),
+            bool(endpoint.rpc.operation),
+            endpoint.service_version,
+            labels,
         )
+
+        def exchange():
+            reply = send()
+            if method in ("ListNodes", "ListQueuedResources"):
+                return self.faults.distort_page(endpoint, payload, reply), None
+            if asked.changes or method == "GetOperation":
+                operation = Operation.FromString(reply)
+                return reply, (operation.name, operation.error.message)
+            return reply, None
+
+        return self.carry(asked, timeout, exchange)
+
+    def carry(self, asked, timeout, send):
+        """`send` gives the reply and, if that is an operation, its name and the words of its failure."""
+        simulation, method, name = self.simulation, asked.method, asked.name
+        call = Call(simulation, getcurrent().process, method, simulation.now)
         intended_at = simulation.acting_on
         for earlier in getcurrent().failed_reads:  # a step that goes on after one cannot have stored it yet
             earlier.ended = call.ended
@@ -66,24 +102,22 @@ class Wire:
                 if delay >= timeout:
                     raise known("timeout")
             self.ownership.look()
-            case = self.faults.before_call(endpoint, name)
+            case = self.faults.before_call(asked)
             if method.startswith("Create"):
-                self._note_labels(name, request)
-            elif endpoint.rpc.operation:
+                self._note_labels(name, asked.labels)
+            elif asked.changes:
                 self.ownership.before_change(method, name, intended_at)
-            reply = send()
+            reply, operation = send()
         except ApiError as error:
             simulation.note(f"{method} {short(name)}: {error.code}")
             self.ownership.look()
-            self._failed(call, name, endpoint, error, case)
+            self._failed(call, asked, error, case)
             self._hand_back(call)
             raise
         self.ownership.look()
-        if method in ("ListNodes", "ListQueuedResources"):
-            reply = self.faults.distort_page(endpoint, payload, reply)
-        else:
+        if not method.startswith("List"):
             simulation.note(f"{method} {short(self._targets.get(name, name))}")
-        self._answered(call, name, endpoint, reply)
+        self._answered(call, asked, operation)
         self._hand_back(call)
         return reply
 
@@ -93,25 +127,27 @@ class Wire:
         self.simulation.boundary(f"after {call.method}")
         self.simulation.acting_on = call.ended
 
-    def _note_labels(self, name, request):
-        node = request.node if hasattr(request, "node") else request.queued_resource.tpu.node_spec[0].node
+    def _note_labels(self, name, labels):
         if maker := self.ownership.maker_of.get(name):
-            self.ownership.creates[maker].labels = dict(node.labels)
+            self.ownership.creates[maker].labels = labels
 
-    def _answered(self, call, name, endpoint, reply):
-        if call.method in ("GetNode", "GetQueuedResource"):
+    def _answered(self, call, asked, operation):
+        name = asked.name
+        if call.method in GETS and not asked.optional:
             self.ownership.after_get(name)
-        if call.method in ("GetNode", "GetQueuedResource", "ListNodes"):
+        if call.method in (*GETS, "ListNodes", "ListInstances"):
             self.read_at[zone_of(name)] = self.simulation.now
-        if endpoint.rpc.operation or call.method == "GetOperation":
-            operation = Operation.FromString(reply)
-            self._targets.setdefault(operation.name, name)
-            starter = self._starters.setdefault(operation.name, self._caller(name))
-            if operation.error.code:
-                self._owe(call, starter, operation.error.message)
+        if operation:
+            operation_name, failure = operation
+            self._targets.setdefault(operation_name, name)
+            starter = self._starters.setdefault(operation_name, self._caller(name))
+            if failure:
+                self._owe(call, starter, failure)
 
-    def _failed(self, call, name, endpoint, error, case):
-        method, ownership = call.method, self.ownership
+    def _failed(self, call, asked, error, case):
+        if asked.optional:
+            return
+        method, name, ownership = call.method, asked.name, self.ownership
         maker = ownership.maker_of.get(target := self._targets.get(name, name))
         case = case or _case_of(error)
         self.met_at[zone_of(name), case] = self.simulation.now
@@ -120,15 +156,15 @@ class Wire:
         if method.startswith("Create") and maker and error.code in REFUSALS:
             ownership.creates[maker].refusals.append(call)
         if error.code == "NOT_FOUND" and not method.startswith("Create"):  # an answer, and no failure
-            if method in ("GetNode", "GetQueuedResource"):
+            if method in GETS:
                 ownership.after_get(name)
         elif error.code != "ALREADY_EXISTS":  # which tells a repeat that the first has landed
-            if endpoint.service_version == "v2alpha1" and not endpoint.rpc.operation and error.code in BARRED:
+            if asked.version == "v2alpha1" and not asked.changes and error.code in BARRED:
                 return  # v2 is asked in its place
-            if maker and method.startswith("Create"):
+            if maker and method.startswith(("Create", "Wait")):
                 story = self.simulation.truth.stories[ownership.attempts[maker]["tpu_id"]]
-                story.errors.add((zone_of(name), case))
-            if method in ("GetNode", "GetQueuedResource"):
+                story.errors.add((zone_of(target), case))
+            if method in GETS:
                 getcurrent().failed_reads.append(call)
             self._owe(call, self._caller(target), error.message)
 
@@ -147,6 +183,11 @@ def _case_of(error):
     if error.message.startswith("Quota limit"):
         return "quota"
     return {"UNAVAILABLE": "unavailable", "DEADLINE_EXCEEDED": "timeout"}.get(error.code)
+
+
+def _labels(request):
+    node = request.node if hasattr(request, "node") else request.queued_resource.tpu.node_spec[0].node
+    return dict(node.labels)
 
 
 def _subject(endpoint, request):

@@ -4,7 +4,6 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import islice
 from typing import Any, Self
 
 from orchestrator.backends import kinds, shapes
@@ -32,11 +31,12 @@ from orchestrator.model.resource import (
     Observation,
     OperationStatus,
     Resource,
+    last_part,
 )
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import GuestAttribute
 
-WANTED_PER_PAGE = 10  # so a list of operations that finds none of them adds at most a tenth to the calls
+NAMES_PER_FILTER = 25  # which keeps a list's URL under 2 KB
 
 _ONLY_TPUS = f"machineType eq (.*/)?({'|'.join(shapes.MACHINE_TYPES)})"
 
@@ -61,10 +61,9 @@ class Compute:
     def create(
         self, address: Address, request: TpuRequest, labels: dict[str, str], wait: timedelta
     ) -> OperationStatus:
-        metadata = request.metadata
         if address.kind == kinds.GROUP:
-            return self._create_slice(address, *specs.slice_of(address, request, labels, metadata))
-        body = specs.instance(address, request, labels, metadata, wait)
+            return self._create_slice(address, *specs.slice_of(address, request, labels))
+        body = specs.instance(address, request, labels, wait)
         return self._calls().insert(_collection(address, INSTANCES), body)
 
     def _create_slice(self, address: Address, parts: dict[str, Json], group: Json) -> OperationStatus:
@@ -124,9 +123,19 @@ class Compute:
     def get(self, address: Address) -> Observation:
         calls = self._calls()
         observation = _read(calls, address).observation(address)
-        if observation.resource and not observation.resource.uid:
-            return _explained(observation.resource, observation.digest, _history(calls, address))
-        return observation
+        leftover = observation.resource
+        if not leftover or leftover.uid:
+            return observation
+        try:
+            return _explained(leftover, observation.digest, _history(calls, address))
+        except CloudError as error:
+            if error.failure.cause in PASSING:
+                raise
+            # The parts must be removed even if operations may never be listed.
+            unexplained = Failure(Cause.TRANSIENT, f"Its group is missing. {error}")
+            return observation._replace(
+                resource=replace(leftover, condition=Condition.LEAVING, failure=unexplained)
+            )
 
     def observe(self, project: str, zone: str, watched: Sequence[Watched]) -> ZoneReading:
         """Lists the zone, unless only one resource is due."""
@@ -170,16 +179,12 @@ class Compute:
         return self._calls().operation(name)
 
     def operations(self, names: Sequence[str]) -> Iterator[OperationStatus]:
-        """Takes what it can from the first pages of their list, and gets the rest by name."""
-        calls, wanted = self._calls(), dict.fromkeys(names)
-        for page in islice(calls.pages(names[0].rpartition("/")[0]), len(names) // WANTED_PER_PAGE):
-            for status in map(status_of, page):
-                if status.name in wanted:
-                    del wanted[status.name]
-                    yield status
-            if not wanted:
-                return
-        yield from map(calls.operation, wanted)
+        calls, path = self._calls(), names[0].rpartition("/")[0]
+        for start in range(0, len(names), NAMES_PER_FILTER):
+            some = {last_part(name): name for name in names[start : start + NAMES_PER_FILTER]}
+            listed = calls.by_name(path, f"name eq {'|'.join(some)}") if len(some) > 1 else {}
+            for id, name in some.items():
+                yield status_of(listed[id]) if id in listed else calls.operation(name)
 
     def was_deleted(self, address: Address, since: datetime) -> bool:
         return _was_deleted(_history(self._calls(), address), since)

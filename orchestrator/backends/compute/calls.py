@@ -1,7 +1,7 @@
 """Calls to Compute Engine, by full resource name."""
 
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from orchestrator.backends.compute.errors import classify
@@ -71,16 +71,14 @@ class Calls:
                 return None
             raise
 
-    def pages(self, path: str, filter: str = "") -> Iterator[list[Json]]:
-        token = ""
+    def by_name(self, path: str, filter: str = "") -> dict[str, Json]:
+        """Every page of a list."""
+        found, token = dict[str, Json](), ""
         while True:
             page = self.send("list", "GET", path, filter=filter, pageToken=token)
-            yield page.get("items", [])
+            found |= {item["name"]: item for item in page.get("items", [])}
             if not (token := page.get("nextPageToken", "")):
-                return
-
-    def by_name(self, path: str, filter: str = "") -> dict[str, Json]:
-        return {item["name"]: item for page in self.pages(path, filter) for item in page}
+                return found
 
     def insert(self, path: str, body: Json) -> OperationStatus:
         request_id = _request_id(f"{path}/{body['name']}")  # the same for a create's repeats

@@ -54,8 +54,8 @@ def _sizes(type: str) -> str:
     return f"It has {', '.join(same or shapes.FAMILIES)}"
 
 
-def instance(address: Address, request: TpuRequest, labels: Json, metadata: Json, wait: timedelta) -> Json:
-    body = {"name": address.name, **_properties(address, request, labels, metadata)}
+def instance(address: Address, request: TpuRequest, labels: Json, wait: timedelta) -> Json:
+    body = {"name": address.name, **_properties(address, request, labels)}
     body["machineType"] = f"zones/{address.zone}/machineTypes/{body['machineType']}"
     if request.provisioning_model == FLEX_START:
         seconds = min(max(math.ceil(wait.total_seconds()), SHORTEST_WAIT), LONGEST_WAIT)
@@ -63,9 +63,7 @@ def instance(address: Address, request: TpuRequest, labels: Json, metadata: Json
     return body
 
 
-def slice_of(
-    address: Address, request: TpuRequest, labels: Json, metadata: Json
-) -> tuple[dict[str, Json], Json]:
+def slice_of(address: Address, request: TpuRequest, labels: Json) -> tuple[dict[str, Json], Json]:
     """The parts by their collection, and the group."""
     shape = shapes.SHAPES[request.accelerator_type]
     # None of the three takes labels, so the description says whose they are.
@@ -77,7 +75,7 @@ def slice_of(
     }
     named = {"name": address.name, "description": json.dumps(mark)}
     parts = {
-        TEMPLATES: named | {"properties": _properties(address, request, labels, metadata)},
+        TEMPLATES: named | {"properties": _properties(address, request, labels)},
         POLICIES: named
         | {"workloadPolicy": {"type": "HIGH_THROUGHPUT", "acceleratorTopology": shape.topology}},
     }
@@ -92,7 +90,7 @@ def slice_of(
     }
 
 
-def _properties(address: Address, request: TpuRequest, our_labels: Json, metadata: Json) -> Json:
+def _properties(address: Address, request: TpuRequest, our_labels: Json) -> Json:
     shape, labels = shapes.SHAPES[request.accelerator_type], request.labels | our_labels
     image = request.runtime_version or kinds.default_runtime(request)
     image = image if "/" in image else f"projects/{shapes.IMAGE_PROJECT}/global/images/family/{image}"
@@ -106,7 +104,7 @@ def _properties(address: Address, request: TpuRequest, our_labels: Json, metadat
         "disks": [{"boot": True, "autoDelete": True, "initializeParams": disk}],
         "networkInterfaces": [_interface(address, request)],
         "serviceAccounts": [{"email": request.service_account or "default", "scopes": scopes}],
-        "metadata": {"items": _items({"enable-guest-attributes": "TRUE"} | metadata)},
+        "metadata": {"items": _items({"enable-guest-attributes": "TRUE"} | request.metadata)},
         "scheduling": _scheduling(request, shape.hosts),
     }
     if shape.machine_type.endswith("-8t"):

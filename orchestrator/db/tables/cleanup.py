@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from sqlalchemy import UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from orchestrator.db.tables.columns import Json, column, table_of
@@ -32,10 +31,9 @@ class SweptZoneRow(SQLModel, table=True):
     """A zone that the sweep reads. Its lock guards the zone's strays."""
 
     __tablename__ = "swept_zones"
-    __table_args__ = (UniqueConstraint("project", "zone"),)
 
-    id: str = Field(primary_key=True)  # Google's name for the location
-    project: str
+    id: str = Field(primary_key=True)  # the zone's full name, which differs from one API to the other
+    project: str = Field(index=True)
     zone: str
     due_at: datetime = Field(index=True)
     listed: bool = False  # among the zones that Google lists for the project

@@ -196,6 +196,7 @@ def test_an_installation_that_never_asks_for_it_never_calls_it(lab):
 
 @both
 def test_a_released_tpu_is_a_stray_that_can_be_adopted(lab, shape):
+    swept(lab)  # by the TPU API alone, so far
     path = lab.ready(**shape, labels={"team": "a"}).nodes[0].name
     assert not swept(lab)
     lab.do(commands.release, "bert")
