@@ -51,7 +51,7 @@ def newest_sweep(connection: Connection, name: str) -> str | None:
         .order_by(tables.runs.c.id.desc())
         .limit(1)
     )
-    return connection.scalar(newest)
+    return connection.scalars(newest).first()
 
 
 def together(connection: Connection, viewer: Actor, first_id: str) -> list[Run]:
