@@ -154,13 +154,20 @@ class CreateTpuOperator(BaseOperator):
 
     def _obtain(self, yard: Yard, name: str) -> Tpu:
         tpu = _earlier(yard, name)
-        wanted_type = googles_type(str(self.request.get("accelerator_type", "")))
-        if tpu and wanted_type not in ("", tpu.request.accelerator_type):  # the DAG was edited
+        if tpu and not self._would_do(tpu):  # the DAG was edited
             tpu = yard.delete(tpu).tpu
         if not tpu or tpu.ended_at or tpu.state == State.DELETING:
             yard.wait_for_name(name)
             return yard.submit({**self.request, "name": name}).tpu
         return yard.wait_for_job(yard.act(tpu, "start")) if tpu.state == State.STOPPED else tpu
+
+    def _would_do(self, tpu: Tpu) -> bool:
+        """Whether the request still names the type that the TPU has, or each one that it may get."""
+        if "accelerator_type" not in self.request:
+            return True
+        choices = [self.request, *self.request.get("alternatives", [])]
+        named = {googles_type(str(each.get("accelerator_type", ""))) for each in choices}
+        return named.issuperset(tpu.got_or_asked("accelerator_type"))
 
     @contextmanager
     def _deleting_at_last_failure(self, yard: Yard, context: Context) -> Iterator[None]:
@@ -250,7 +257,9 @@ def _summary(tpu: Tpu) -> dict[str, Any]:
     """For XCom, which every user of Airflow can read, so without the request and its secrets."""
     return {
         **tpu.model_dump(mode="json", include={"id", "name", "zone", "expires_at"}),
-        "project": tpu.request.project,
+        "project": tpu.project,
+        "accelerator_type": tpu.accelerator_type,
+        "provisioning_model": tpu.provisioning_model,
         "nodes": [node.name.rpartition("/")[2] for node in tpu.nodes],
         "hosts": [host.ip_address for node in tpu.nodes for host in node.endpoints],
     }

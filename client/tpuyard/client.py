@@ -17,6 +17,7 @@ from tpuyard.fields import ChangeFields, RequestFields, RunFields
 from tpuyard.following import LogReader
 from tpuyard.holding import hold
 from tpuyard.lines import Line
+from tpuyard.models.plan import Availability, Plan
 from tpuyard.models.runs import Run, Runs, RunState
 from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Job, JobState, State, Tpu
 from tpuyard.replies import Model, parse
@@ -90,6 +91,26 @@ class Yard:
         """`create`, for a request that is already a mapping."""
         key = idempotency_key or secrets.token_hex(16)
         return parse(Accepted, self.api.call("POST", "/tpus", dict(request), key=key))
+
+    def plan(self, accelerator_type: str | None = None, **fields: Unpack[RequestFields]) -> Plan:
+        """What `create` would ask for, in which order and at what price. Nothing is stored."""
+        return self.plan_of(_request("plan", accelerator_type, fields))
+
+    def plan_of(self, request: Mapping[str, Any]) -> Plan:
+        """`plan`, for a request that is already a mapping."""
+        return parse(Plan, self.api.call("POST", "/tpus/-/plan", dict(request), repeatable=True))
+
+    def availability(
+        self,
+        accelerator_type: str | None = None,
+        *,
+        zone: str | None = None,
+        provisioning_model: str | None = None,
+        project: str | None = None,
+    ) -> Iterator[Availability]:
+        """Where a type can be had, and for how much. The type and the zone may be patterns."""
+        where = {"zone": zone, "provisioning_model": provisioning_model, "project": project}
+        return self._list(Availability, "/accelerator-types", accelerator_type=accelerator_type, **where)
 
     # Runs
 
@@ -318,9 +339,8 @@ def _poll(
             if time.monotonic() - answered > LONGEST_OUTAGE:
                 raise
         if timeout is not None and time.monotonic() - started >= timeout:
-            raise WaitTimeout(
-                f"The wait timed out, and {watched.name} is still {watched.state}. {watched.message}"
-            )
+            message = watched.message_with_place() if isinstance(watched, Tpu) else watched.message
+            raise WaitTimeout(f"The wait timed out, and {watched.name} is still {watched.state}. {message}")
         time.sleep(pause)
         pause = min(1.2 * pause, SLOWEST_POLL)
 

@@ -2,6 +2,22 @@
 
 from typing import Any, Literal, TypedDict
 
+Model = Literal["on_demand", "spot", "preemptible", "reserved", "flex_start"]
+
+
+class AlternativeFields(TypedDict, total=False):
+    accelerator_type: str
+    zones: list[str]
+    provisioning_model: Model
+    runtime_version: str
+    project: str
+    reservation: str
+    queued: bool
+    network: str
+    subnetwork: str
+    api: Literal["tpu", "compute"]
+    after: str
+
 
 class ChangeFields(TypedDict, total=False):
     labels: dict[str, str]
@@ -15,10 +31,10 @@ class SharedFields(ChangeFields, total=False):
     zones: list[str]
     ttl: str
     runtime_version: str | None
-    provisioning_model: Literal["on_demand", "spot", "preemptible", "reserved", "flex_start"]
+    provisioning_model: Model
     reservation: str | None
     slices: int
-    alternatives: list[dict[str, Any]]
+    alternatives: list[AlternativeFields]
     api: Literal["tpu", "compute"] | None
     queued: bool | None
     race: int | None

@@ -29,7 +29,7 @@ def test_the_default_world_builds_anything_anywhere_in_two_to_five_seconds():
     assert states_after(World(), 5, zones) == [(zone, "READY") for zone in zones]
 
 
-def test_the_demo_world_has_one_empty_zone():
+def test_the_demo_world_has_an_empty_zone():
     demo = World.load(Path(__file__).parents[2] / "emulator/demo.toml")
     assert states_after(demo, 5, ["us-west4-a", "us-east1-c"]) == [("us-east1-c", "READY")]
 

@@ -20,18 +20,14 @@ Target = TypeVar("Target")
 
 def status(tpu: Tpu) -> str:
     retry = f" Next try {output.relative(tpu.next_try_at)}." if tpu.next_try_at else ""
-    return f"{tpu.name}: {tpu.message}{_place(tpu)}{retry}"
-
-
-def _place(tpu: Tpu) -> str:
-    return f" It is number {tpu.position} in line." if tpu.position else ""
+    return f"{tpu.name}: {tpu.message_with_place()}{retry}"
 
 
 def summary(tpu: Tpu) -> str:
     if tpu.reason == "requested":
         return f"{tpu.name} is {tpu.state}."
     if tpu.state != "ready":
-        return f"{tpu.name} is {tpu.state}. {tpu.message}{_place(tpu)}"
+        return f"{tpu.name} is {tpu.state}. {tpu.message_with_place()}"
     expiry = f"expires {output.relative(tpu.expires_at)}" if tpu.expires_at else "never expires"
     trouble = f" {tpu.message}" if tpu.reason else ""
     return f"{tpu.name} is ready in {tpu.zone}, and {expiry}. It got {what_it_got(tpu)}.{trouble}"

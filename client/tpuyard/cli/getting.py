@@ -9,6 +9,7 @@ import click
 from tpuyard.cli import output
 from tpuyard.cli.batch import Batch
 from tpuyard.cli.common import complete_name, connect, timeout_option, wait_options
+from tpuyard.cli.planning import dry_run_option, show_plan
 from tpuyard.cli.request import request_from, request_options
 
 if TYPE_CHECKING:
@@ -23,17 +24,27 @@ LONGEST_NAME = 40
 @click.option("--command", metavar="SCRIPT", help="Run on every host. Success deletes the TPU.")
 @click.option("--count", type=click.IntRange(1, 1000), metavar="N", help="Make NAME-1 to NAME-N.")
 @click.option("--idempotency-key", metavar="KEY", help="A repeat with this key gets the same TPU.")
+@dry_run_option
 @wait_options
 def create(
-    count: int | None, idempotency_key: str | None, no_wait: bool, timeout: float | None, **flags: Any
+    count: int | None,
+    idempotency_key: str | None,
+    dry_run: bool,
+    no_wait: bool,
+    timeout: float | None,
+    **flags: Any,
 ) -> None:
     """Get a TPU, and wait until it is ready.
 
     \b
     tpuyard create bert --accelerator-type v6e-8 --zone us-east5-b --ttl 4h
+    tpuyard create bert --accelerator-type v6e-8,v5e-8 --zone 'europe-*' --spot --ttl 4h
     tpuyard create -f request.yaml
     """
     request = request_from(flags)
+    if dry_run:
+        show_plan(request)
+        return
     if not (name := str(request.get("name") or "").strip()):
         raise click.UsageError("Give the TPU a NAME.")
     suffixes = [f"-{number + 1}" for number in range(count)] if count else [""]

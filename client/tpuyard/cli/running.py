@@ -11,6 +11,7 @@ import click
 
 from tpuyard.cli import output
 from tpuyard.cli.common import call, confirm, connect, text_option, timeout_option, yes_option
+from tpuyard.cli.planning import dry_run_option, show_plan
 from tpuyard.cli.request import request_from, request_options
 from tpuyard.errors import Invalid, NotFound, TpuUnavailable, WaitTimeout, YardError
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from tpuyard.models.tpus import Tpu
 
 CANCEL_PATIENCE = 30.0
+RUN_FIELDS = ("workdir", "on", "keep", "count", "parallel")
 RUN_COLUMNS = "name state exit_status tries owner created_at message"
 
 
@@ -35,10 +37,16 @@ RUN_COLUMNS = "name state exit_status tries owner created_at message"
 @click.option("--detach", "-d", "--no-wait", "--async", is_flag=True, help="Return once it is accepted.")
 @text_option("--idempotency-key", metavar="KEY", help="A repeat with this key follows the same run.")
 @request_options
+@dry_run_option
 @timeout_option
 @output.json_option
 def run(
-    words: tuple[str, ...], detach: bool, idempotency_key: str | None, timeout: float | None, **flags: Any
+    words: tuple[str, ...],
+    detach: bool,
+    dry_run: bool,
+    idempotency_key: str | None,
+    timeout: float | None,
+    **flags: Any,
 ) -> None:
     """Run a command on all hosts of a TPU, then delete the TPU.
 
@@ -58,6 +66,11 @@ def run(
         request["command"] = words[0] if len(words) == 1 else shlex.join(words)
     if not request.get("command"):
         raise click.UsageError("Give the COMMAND to run, after --.")
+    if dry_run:
+        if request.get("on"):
+            raise click.UsageError("With --on no TPU is asked for, so --dry-run has no plan to print.")
+        of_tpu = {name: value for name, value in request.items() if name not in RUN_FIELDS}
+        return show_plan({"on_limit": "wait"} | of_tpu)
     yard = connect()
     if request.get("workdir"):
         request["workdir"] = yard.upload(str(request["workdir"]))

@@ -128,6 +128,9 @@ class Tpu(Reply):
     estimated_hourly_cost: float | None
     """US dollars an hour, as it runs now; null if a price is unknown."""
 
+    def message_with_place(self) -> str:
+        return f"{self.message} It is number {self.position} in line." if self.position else self.message
+
     def got_or_asked(self, field: str) -> list[str]:
         """Its type, model or project, or while it has nothing, each one that would do."""
         if got := getattr(self, field):
