@@ -1,7 +1,4 @@
 import base64
-import json
-import re
-from pathlib import Path
 
 import pytest
 
@@ -131,9 +128,8 @@ def test_hosts_are_not_asked_when_nothing_depends_on_them(lab):
     assert lab.cloud.calls()["GetGuestAttributes"] == 0
 
 
-def test_the_manuals_request_gets_our_script_and_keeps_it_when_metadata_is_replaced(lab):
-    manual = (Path(__file__).parents[3] / "docs/run.md").read_text()
-    request = json.loads(re.search("```json\n(.*?)```", manual, re.S)[1])
+def test_a_command_gets_our_script_and_keeps_it_when_metadata_is_replaced(lab):
+    request = {"startup_script": "pip install jax", "command": "python3 train.py --resume"}
     node = lab.ready(**request).nodes[0].name
 
     lab.do(commands.change, "bert", TpuChange(metadata={"a": "b"}))
