@@ -47,14 +47,15 @@ def list_all(state: State, call: ComputeCall) -> Json:
     """One scope's items or, without a scope, those of the whole project by scope."""
     wanted, after = _filter(call.query.get("filter", "")), call.query.get("pageToken", "")
     size = min(int(call.query.get("maxResults") or _MOST_RESULTS), _MOST_RESULTS)
-    found = {item["selfLink"].partition("/compute/v1/")[2]: item for item in _items(state, call)}
-    names = sorted(name for name, item in found.items() if name > after and wanted(item))
+    items = filter(wanted, _items(state, call))
+    found = {item["selfLink"].partition("/compute/v1/")[2]: item for item in items}
+    names = sorted(name for name in found if name > after)
     reply: Json = {"nextPageToken": names[size - 1]} if len(names) > size else {}
     by_scope = defaultdict[str, list[Json]](list)
     for name in names[:size]:
         by_scope["/".join(name.split("/")[2:4])].append(found[name])
     if not call.scope:
-        return reply | {"items": {scope: {call.collection: items} for scope, items in by_scope.items()}}
+        return reply | {"items": {scope: {call.collection: each} for scope, each in by_scope.items()}}
     return reply | ({"items": by_scope[call.scope]} if by_scope else {})
 
 

@@ -141,11 +141,7 @@ class Compute:
         """Lists the zone, unless only one resource is due."""
         calls, due = self._calls(), [each for each in watched if each.due]
         if len(due) > 1:
-            groups = {each.address.name for each in watched if each.address.kind == kinds.GROUP}
-            listing = _list(calls, project, zone, with_groups=bool(groups))
-            if groups - listing.groups.keys():
-                _list_parts(calls, listing)
-            seen = [(each, listing.observation(each.address)) for each in watched]
+            seen = _list_watched(calls, Listing(project, zone), watched)
         else:
             seen = [(each, _read(calls, each.address).observation(each.address)) for each in due]
         return ZoneReading(
@@ -203,7 +199,7 @@ class Compute:
     def guest_attributes(self, address: Address, node_name: str, namespace: str = "") -> list[GuestAttribute]:
         """One call for each VM. Its number is its place among the node's endpoints."""
         calls, found = self._calls(), []
-        vms = _hosts(calls, address, address.name).hosts[address.name] if address.kind == kinds.GROUP else []
+        vms = _read(calls, address).hosts[address.name] if address.kind == kinds.GROUP else []
         for worker, name in enumerate([vm["name"] for vm in vms] or [address.name]):
             path = f"{_collection(address, INSTANCES)}/{name}/getGuestAttributes"
             reply = calls.get(path, "getGuestAttributes", queryPath=namespace and f"{namespace}/") or {}
@@ -226,16 +222,16 @@ def _read(calls: Calls, address: Address) -> Listing:
     if address.kind == kinds.INSTANCE:
         listing.instances = {address.name: found} if found else {}
     elif found:
-        listing = _hosts(calls, address, found["baseInstanceName"])
+        _list_hosts(calls, listing, [found["baseInstanceName"]])
         listing.groups = {address.name: found}
     else:
         _marked_parts(calls, address, listing)
     return listing
 
 
-def _hosts(calls: Calls, address: Address, base_name: str) -> Listing:
-    listing = Listing(address.project, address.zone)
-    listing.add_vms(calls.by_name(_collection(address, INSTANCES), f"name eq {base_name}-.*"))
+def _list_hosts(calls: Calls, listing: Listing, base_names: list[str]) -> Listing:
+    path = collection(listing.project, listing.zone, INSTANCES)
+    listing.add_vms(calls.by_name(path, f"name eq ({'|'.join(base_names)})-.*"))
     return listing
 
 
@@ -245,10 +241,28 @@ def _marked_parts(calls: Calls, address: Address, listing: Listing) -> list[str]
     return [path for path in paths if listing.add_part(calls.get(path))]
 
 
-def _list(calls: Calls, project: str, zone: str, with_groups: bool = True) -> Listing:
-    listing = Listing(project, zone)
-    if with_groups:
+def _list_watched(calls: Calls, listing: Listing, watched: Sequence[Watched]) -> list[tuple[Watched, Observation]]:
+    """Each VM comes with its scripts, so those of a group are listed only if they may have changed."""
+    project, zone = listing.project, listing.zone
+    groups = {each.address.name for each in watched if each.address.kind == kinds.GROUP}
+    if groups:
         listing.groups = calls.by_name(collection(project, zone, GROUPS))
+    in_doubt = [each for each in watched if not listing.is_unchanged(each.address, each.digest)]
+    found = [listing.groups.get(each.address.name) for each in in_doubt]
+    bases = [group["baseInstanceName"] for group in found if group]
+    if len(groups) < len(watched) or len(bases) > 2 * NAMES_PER_FILTER:
+        listing.add_vms(calls.by_name(collection(project, zone, INSTANCES), _ONLY_TPUS))
+    else:
+        for start in range(0, len(bases), NAMES_PER_FILTER):
+            _list_hosts(calls, listing, bases[start : start + NAMES_PER_FILTER])
+    if groups - listing.groups.keys():
+        _list_parts(calls, listing)
+    return [(each, listing.observation(each.address)) for each in in_doubt]
+
+
+def _list(calls: Calls, project: str, zone: str) -> Listing:
+    listing = Listing(project, zone)
+    listing.groups = calls.by_name(collection(project, zone, GROUPS))
     listing.add_vms(calls.by_name(collection(project, zone, INSTANCES), _ONLY_TPUS))
     return listing
 

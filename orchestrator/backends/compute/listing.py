@@ -33,6 +33,11 @@ _CONDITIONS = {
     **dict.fromkeys(["PENDING_STOP", "STOPPING", "DEPROVISIONING"], Condition.LEAVING),
     **dict.fromkeys(["TERMINATED", "STOPPED", "SUSPENDING", "SUSPENDED"], Condition.DEAD),
 }
+_AGREEING = {
+    ("ACTIVATING", Condition.QUEUED),
+    ("ACTIVATING", Condition.BUSY),
+    ("ACTIVE", Condition.READY),
+}
 _BILLED = {"RUNNING", "REPAIRING"}
 _MODELS = {theirs: ours for ours, theirs in MODELS.items()}
 
@@ -73,8 +78,14 @@ class Listing:
             resource = _group(address, self.groups[name], self.hosts[name])
         elif address.kind == kinds.GROUP and name in self.parts:
             resource = _leftover(self.parts[name])
-        digest = blake2b(repr(resource).encode(), digest_size=8).hexdigest() if resource else ABSENT
-        return Observation(resource, digest)
+        if resource and (resource.state, resource.condition) in _AGREEING and address.kind == kinds.GROUP:
+            return Observation(resource, f"{_digest(resource)}{_own_digest(self.groups[name])}")
+        return Observation(resource, _digest(resource) if resource else ABSENT)
+
+    def is_unchanged(self, address: Address, digest: str | None) -> bool:
+        """Whether a group is as it was when its VMs last agreed with its state. Needs none of them."""
+        group = self.groups.get(address.name) if address.kind == kinds.GROUP else None
+        return bool(group and digest and digest.endswith(_own_digest(group)))
 
     def everything(self) -> list[Found]:
         """Leaves out the groups that hold no TPUs."""
@@ -203,6 +214,16 @@ def _mark(item: Json) -> Json:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return {}
     return dict(mark) if all(isinstance(text, str) and text.isprintable() for text in texts) else {}
+
+
+def _digest(value: object) -> str:
+    return blake2b(repr(value).encode(), digest_size=8).hexdigest()
+
+
+def _own_digest(group: Json) -> str:
+    """Leaves out the time of Google's last check, which changes when nothing else does."""
+    counts = group.get("currentActions"), group.get("status", {}).get("currentInstanceStatuses")
+    return "." + _digest((group["id"], group.get("targetSize"), _slice_state(group), _progress_errors(group), counts))
 
 
 def _time(text: str) -> datetime:

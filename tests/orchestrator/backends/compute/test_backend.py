@@ -90,6 +90,15 @@ def test_a_slice_that_waits_is_timed_out_and_one_that_is_preempted_is_replaced(m
     )
 
 
+def test_slices_at_rest_are_watched_without_their_vms(lab):
+    paths = [lab.ready(name=name, **SLICE, provisioning_model="spot").nodes[0].name for name in ("a", "bert")]
+    before = lab.cloud.calls()
+    lab.run("5m")
+    assert "ListInstances" not in lab.cloud.calls() - before
+    lab.cloud.preempt(paths[1])
+    assert lab.until("deleted").reason == "preempted"
+
+
 def test_a_preempted_host_leaves_no_instance_and_is_replaced(lab):
     lab.cloud.preempt(lab.ready(**HOST, **SPOT).nodes[0].name)
     lab.run_until(lambda: "tpu.preempted" in told(lab) and lab.tpu().state == "ready")
