@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from flask import Flask, current_app, g, redirect, request, session, url_for
+from flask import Flask, current_app, g, request, session
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
-from werkzeug.wrappers import Response
 
 from orchestrator.accounts import sessions, tokens
 from orchestrator.model.actor import Actor
@@ -20,6 +19,10 @@ PUBLIC = "public"
 UNKNOWN_TOKEN = "This token is unknown, has expired or was revoked."
 SESSION_KEY = "credential"
 """Where the session cookie holds a secret from `orchestrator.accounts.sessions`."""
+
+
+class SignedOut(Exception):
+    """A page was asked for without a session."""
 
 
 def allow(least: Role) -> Callable[[View], View]:
@@ -41,23 +44,21 @@ def rule_of(app: Flask, endpoint: str) -> Role | str | None:
     return getattr(app.view_functions[endpoint], "rule", None)
 
 
-def guard() -> Response | None:
+def guard() -> None:
     """Runs before every view."""
     if not request.endpoint:
-        return None  # Flask is about to answer 404 or 405
+        return  # Flask is about to answer 404 or 405
     rule = rule_of(current_app, request.endpoint)
     if rule == PUBLIC:
-        return None
+        return
     if not isinstance(rule, Role):
         raise Forbidden("This route has no access rule.")
     caller = _bearer() if for_programs() else signed_in()
     if not caller:
-        back = request.full_path.removesuffix("?") if request.method == "GET" else None
-        return redirect(url_for("pages.sign_in", next=back))
+        raise SignedOut
     g.actor = caller
     if not caller.role.includes(rule):
         raise Forbidden(f"This needs the role {rule}, and {caller.name} is a {caller.role}.")
-    return None
 
 
 def signed_in() -> Actor | None:

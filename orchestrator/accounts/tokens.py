@@ -39,6 +39,9 @@ class WorkingToken(NamedTuple):
     role: Role
 
 
+_OF_ADMINS = select(tokens.c.id).join(people.users).where(people.users.c.role == Role.ADMIN, _UNEXPIRED)
+
+
 def generate() -> str:
     """A new token. Its prefix lets secret scanners recognise it."""
     return f"tpy_{secrets.token_urlsafe(32)}"
@@ -135,9 +138,13 @@ def ensure_admin(context: Context, token: str) -> bool:
 
 def admin_has_token(context: Context) -> bool:
     """Whether any admin has a token that works."""
-    query = select(tokens.c.id).join(people.users).where(people.users.c.role == Role.ADMIN, _UNEXPIRED)
     with context.database.read() as connection:
-        return connection.scalar(query.limit(1), {"now": context.clock()}) is not None
+        return connection.scalar(_OF_ADMINS.limit(1), {"now": context.clock()}) is not None
+
+
+def is_last_of_admins(connection: Connection, token_id: str, now: datetime) -> bool:
+    """Whether it is the only working token that any admin has."""
+    return connection.scalars(_OF_ADMINS.limit(2), {"now": now}).all() == [token_id]
 
 
 def _seen_by(actor: Actor) -> paging.Query:

@@ -35,14 +35,15 @@ def run_rule(context: Context, name: str) -> None:
         _work(context, name)
 
 
-def run_now(context: Context, actor: Actor, name: str) -> CleanupRun:
-    """Runs the rule at once. Should this process die half-way, the tick has a worker finish."""
+def run_now(context: Context, actor: Actor, name: str, as_of: datetime | None = None) -> CleanupRun:
+    """Runs the rule at once, on what matched `as_of`. If this process dies, the tick has a worker finish."""
     actor.require_admin()
     with unit_of_work(context) as tx:
         rule = rules.lock(tx, name)
         if restored_at(tx.connection):
             raise Conflict("Cleanup rules do nothing after a restore, until an admin runs `tpuyard resume`.")
-        _start(rule, tx.now, tx.now)
+        _start(rule, as_of or tx.now, tx.now)
+        rule.go_on_at = tx.now  # it is not late
         rule.due_at = tx.now + tx.settings.poll_interval
         audit.record(tx, "cleanup_rule.started", f"Asked to run cleanup rule {rule.id} now.", actor)
     run = _work(context, rule.id)
@@ -119,7 +120,12 @@ def _handle(tx: UnitOfWork, rule: RuleRow, run: CleanupRun, snapshot: Snapshot) 
         if rule.action == "delete":
             tx.apply(
                 snapshot,
-                end(snapshot, Reason.CLEANUP_RULE, f"Deleted by cleanup rule {rule.id}.", _actor(rule)),
+                end(
+                    snapshot,
+                    Reason.CLEANUP_RULE,
+                    f"Deletion asked for by cleanup rule {rule.id}.",
+                    _actor(rule),
+                ),
             )
         else:
             rule.stops = [*rule.stops, snapshot.add_job("stop").id]

@@ -29,6 +29,11 @@ def matched_tpus(connection: Connection, match: Match, at: datetime) -> Query:
     return with_labels(connection, query, list((match.labels or {}).items()))
 
 
+def ids_matched(connection: Connection, match: Match, at: datetime) -> list[str]:
+    query = matched_tpus(connection, match, at).with_only_columns(tpus.c.id)
+    return list(connection.scalars(query.order_by(tpus.c.id)))
+
+
 def concerns(action: str, match: Match, tpu: TpuRecord) -> bool:
     """Whether the rule still applies to a TPU that it matched."""
     at_rest = tpu.state == State.STOPPED or (tpu.state, tpu.reason) == (State.CHANGING, "stop")

@@ -17,6 +17,7 @@ from tpuyard.models.fields import PROVISIONING_MODELS
 from tpuyard.models.people import NewOffer, Offer
 from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
+from tpuyard.text import count_of
 
 
 def get(connection: Connection, offer_id: str) -> Offer:
@@ -80,8 +81,8 @@ def _checked(tx: Transaction, offer_id: str, fields: NewOffer) -> dict[str, obje
 
 def _saved(tx: Transaction, actor: Actor, offer_id: str, verb: str) -> Offer:
     offer = get(tx.connection, offer_id)
-    limit = "any number of" if offer.max_chips is None else f"up to {offer.max_chips}"
+    limit = "any number of chips" if offer.max_chips is None else f"up to {count_of(offer.max_chips, 'chip')}"
     price = "list price" if offer.price is None else f"${offer.price:g} a chip-hour"
-    message = f"{verb.capitalize()} the offer of {describe(offer)}: {limit} chips at {price}."
+    message = f"{verb.capitalize()} the offer of {describe(offer)}: {limit} at {price}."
     audit.record(tx, f"offer.{verb}", message, actor)
     return offer

@@ -29,6 +29,7 @@ FAILED_RUN_FORGOTTEN_AFTER = timedelta(days=1)
 
 _STUCK = (
     select(*attempts.c["id", "tpu_id", "name", "zone", "removing_since", "last_answer"], tpus.c.owner)
+    .add_columns(tpus.c.name.label("tpu_name"))
     .join(tpus)
     .where(attempts.c.removing_since <= bindparam("before"), ~tpus.c.held)
     .where(~attempts.c.waits_for_build | (attempts.c.removing_since <= bindparam("long_before")))
@@ -154,7 +155,7 @@ def _stuck_deletions(connection: Connection, now: datetime, settings: Settings) 
         {"before": now - settings.timings.stuck_deletion, "long_before": now - settings.timings.build_grace},
     ):
         message = (
-            f"Deleting {stuck.owner}'s {stuck.name} in {stuck.zone} has taken "
+            f"Deleting {stuck.owner}'s {stuck.tpu_name} ({stuck.name}) in {stuck.zone} has taken "
             f"{format_duration(now - stuck.removing_since)}, and it may still be billing."
         )
         yield Alarm(

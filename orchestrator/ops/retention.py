@@ -10,6 +10,7 @@ from orchestrator.db.installation import restored_at
 from orchestrator.db.tables.core import attempts, callbacks, events, tpus
 from orchestrator.db.tables.hooks import deliveries
 from orchestrator.db.tables.people import usage
+from orchestrator.db.tables.posts import posts
 from orchestrator.db.tables.runs import runs, sweeps
 from orchestrator.model.ids import id_floor
 from orchestrator.runs import retention as run_files
@@ -28,6 +29,7 @@ OLD: dict[Table, Callable[[datetime], ColumnElement[bool]]] = {
     sweeps: lambda _: ~exists().where(runs.c.sweep_id == sweeps.c.id),
     events: lambda cutoff: events.c.tpu_id.is_(None) & (events.c.at < cutoff),
     deliveries: lambda cutoff: deliveries.c.id < id_floor("dlv", cutoff),
+    posts: lambda cutoff: posts.c.at < cutoff,
 }
 
 

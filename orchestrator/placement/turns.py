@@ -22,6 +22,7 @@ from orchestrator.model.timings import Timings
 from orchestrator.model.waits import Wait, WaitKind
 from orchestrator.placement import waitlist
 from orchestrator.placement.waitlist import Waiter
+from tpuyard.text import count_of
 
 _HEDGING = select(*tpus.c["id", "owner", "claims"]).where(text("hedging")).order_by(tpus.c.id.desc())
 
@@ -32,11 +33,11 @@ def explain(room: Room, limit: Limit, chips: int) -> str:
     saved = " The rest are saved for a request that has waited long." * (held + chips <= limit.max_chips)
     if limit.kind == WaitKind.OWN_LIMIT:
         return (
-            f"This needs {chips} chips, counting slices and races. "
+            f"This needs {count_of(chips, 'chip')}, counting slices and races. "
             f"{limit.subject} holds {held}, and their max_chips is {limit.max_chips}.{saved}"
         )
     return (
-        f"This needs {chips} chips of {limit.about}. "
+        f"This needs {count_of(chips, 'chip')} of {limit.about}. "
         f"{held} are held, and its max_chips is {limit.max_chips}.{saved}"
     )
 

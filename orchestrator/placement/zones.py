@@ -111,15 +111,17 @@ def take_survey(context: Context, api: str, project: str) -> None:
     backend, key = context.backends[api], {"api": api, "project": project}
     with context.database.read() as connection:
         earlier = connection.scalar(select(surveys.c.types).filter_by(**key)) or {}
-    types, due_at = {}, context.clock() + SURVEY_INTERVAL
+    types, due_at, outage = {}, context.clock() + SURVEY_INTERVAL, None
     for zone in backend.zones(project):
         try:
             types[zone] = backend.accelerator_types(project, zone)
         except CloudError as error:
             log.warning("survey.zone_unreadable", project=project, zone=zone, error=str(error))
             if error.failure.cause in (*PASSING, Cause.UNREACHABLE):
-                types[zone] = earlier.get(zone, [])
+                types[zone], outage = earlier.get(zone, []), error
                 due_at = context.clock() + context.settings.timings.longest_zone_retry
+    if outage and not any(types.values()):  # stored, it would say that no zone has any type
+        raise outage
     with context.database.write() as connection:
         if not insert_if_new(connection, surveys, key | {"types": types, "due_at": due_at}):
             connection.execute(surveys.update().filter_by(**key).values(types=types, due_at=due_at))

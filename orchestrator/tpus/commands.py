@@ -30,7 +30,7 @@ UNMARKED = "A restore of an earlier backup would not know that it was released."
 
 def delete(tx: UnitOfWork, actor: Actor, ref: str, reason: Reason = Reason.REQUESTED) -> Accepted:
     snapshot = _lock(tx, actor, ref)
-    tx.apply(snapshot, ending.end(snapshot, reason, f"Deleted by {actor}.", actor))
+    tx.apply(snapshot, ending.end(snapshot, reason, f"Deletion asked for by {actor}.", actor))
     snapshot.tpu.held = False
     if not snapshot.tpu.ended_at:
         tx.enqueue(snapshot)

@@ -53,6 +53,16 @@ def tpu(connection: Connection, viewer: Actor | None, ref: str, now: datetime) -
 
 def tpus(connection: Connection, viewer: Actor, wanted: TpuQuery, now: datetime) -> Page[Tpu]:
     """Newest first."""
+    found = tpu_page(connection, matching(connection, wanted), wanted)
+    return Page(items=present_tpus(connection, viewer, found.items, now), next=found.next)
+
+
+def states(connection: Connection, ids: Sequence[str]) -> dict[str, str]:
+    rows = connection.execute(select(*core.tpus.c["id", "state"]).where(core.tpus.c.id.in_(ids)))
+    return {row.id: row.state for row in rows}
+
+
+def matching(connection: Connection, wanted: TpuQuery) -> Query:
     table = core.tpus
     query = select(table)
     if wanted.state:  # saying whether they have ended opens the partial indexes
@@ -62,9 +72,9 @@ def tpus(connection: Connection, viewer: Actor, wanted: TpuQuery, now: datetime)
         query = query.where(table.c.ended_at.is_(None))
     if wanted.owner:
         query = query.where(table.c.owner == wanted.owner)
-    query = with_labels(connection, query, [label.partition("=")[::2] for label in wanted.label])
-    found = tpu_page(connection, query, wanted)
-    return Page(items=present_tpus(connection, viewer, found.items, now), next=found.next)
+    if wanted.name:
+        query = query.where(table.c.name.contains(wanted.name, autoescape=True))
+    return with_labels(connection, query, [label.partition("=")[::2] for label in wanted.label])
 
 
 def tpu_page(

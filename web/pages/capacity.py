@@ -1,6 +1,7 @@
 """The map of what each zone last answered."""
 
 from collections import defaultdict
+from datetime import timedelta
 from typing import NamedTuple
 
 from flask import Blueprint, render_template
@@ -30,10 +31,19 @@ def index() -> str:
             connection, Filters().query(CapacityQuery, limit=500), now(), current_context().settings
         )
     groups = defaultdict(list)
+    # A type that every zone has refused was probably mistyped, and gets no column.
+    real = {seen.accelerator_type for seen in page.items if seen.status != "refused"}
+    refused = {
+        seen.accelerator_type for seen in page.items if now() - seen.seen_at < timedelta(days=1)
+    } - real
     for seen in page.items:
-        groups[seen.project, seen.provisioning_model].append(seen)
+        if seen.accelerator_type in real:
+            groups[seen.project, seen.provisioning_model].append(seen)
     return render_template(
-        "capacity.html", page=page, grids={key: _grid(groups[key]) for key in sorted(groups)}
+        "capacity.html",
+        page=page,
+        refused=sorted(refused),
+        grids={key: _grid(groups[key]) for key in sorted(groups)},
     )
 
 

@@ -1,130 +1,101 @@
 """What the request form can suggest: types, and the zones that have them, with prices and recent capacity."""
 
-from datetime import timedelta
-from functools import partial
-from typing import NamedTuple
+from fnmatch import filter as matching
 
-from flask import current_app
-from sqlalchemy import Connection
-
-from orchestrator.backends.lookups import Lookups
-from orchestrator.backends.tpu_api import catalogue
-from orchestrator.context import Context
-from orchestrator.limits import admission
-from orchestrator.limits.room import Room
+from orchestrator.limits import coverage
 from orchestrator.model import hardware
-from orchestrator.model.candidate import Pool
-from orchestrator.model.errors import Refusal, Unavailable
-from orchestrator.placement.candidates import in_zone
-from orchestrator.placement.overview import overview
-from tpuyard.models.capacity import Capacity, CapacityQuery
-from tpuyard.models.fields import ProvisioningModel
-from tpuyard.models.request import TpuRequest
+from orchestrator.model.errors import Refusal, Unavailable, validated
+from orchestrator.placement import availability
+from tpuyard.models.catalogue import AvailabilityQuery
+from tpuyard.models.fields import PROVISIONING_MODELS
+from tpuyard.models.people import Me
+from tpuyard.models.plan import Availability
+from web import surveys
 from web.context import actor, current_context, now, reading
 
 COMMON_TYPES = ("v6e-8", "v6e-4", "v6e-1", "v5litepod-8", "v5litepod-4", "v5p-8", "v4-8", "v3-8", "v2-8")
-KEEP = timedelta(minutes=5)
-
-
-class ZoneChoice(NamedTuple):
-    name: str
-    price: float | None
-    capacity: Capacity | None
 
 
 class Choices:
     """Types and zones to suggest. The form takes any others too, so it works when Google does not."""
 
-    def __init__(self, project: str, provisioning_model: ProvisioningModel) -> None:
-        self.project = project
-        self.model: ProvisioningModel = provisioning_model
-        self.listed: dict[str, list[str]] = {}
-        self.why_no_zones = "No zone that you may use lists this type. You can still name zones below."
+    def __init__(self, me: Me, project: str, provisioning_model: str) -> None:
+        self.project, self.model = project or me.project, provisioning_model or "on_demand"
+        self._most_chips, self._found = me.max_chips, list[Availability]()
+        self._listed, self._silent = set[str](), set[str]()
+        self.why_no_zones = "No zone that you may use lists this type."
         try:
-            with reading() as connection:
-                self.room = Room(connection)
-                self.offers, self.is_open = self.room.offers, self.room.is_open
-                admission.check_project(connection, actor(), project, current_context().settings)
-            # It has its own `Lookups`, since the shared one would take so slow a walk for an outage.
-            surveys: Lookups = current_app.extensions.setdefault("surveys", Lookups())
-            self.listed = surveys.ask(
-                project, partial(_survey, current_context(), project), now(), KEEP, patient=False
-            )
+            surveys.without_waiting(self._load)
         except Unavailable:
-            self.why_no_zones = "Google has not listed its zones yet. You can name them below."
+            self.why_no_zones = "Google has not listed its zones yet, so name them yourself."
         except Refusal as refusal:
             self.why_no_zones = str(refusal)
 
     @property
     def types(self) -> list[str]:
-        return sorted(self.listed, key=hardware.by_size)
+        return sorted({each.accelerator_type for each in self._found}, key=hardware.by_size)
 
     @property
     def common_types(self) -> list[str]:
-        usable = [type for type in COMMON_TYPES if self._zones_of(type) or not self.listed]
-        return usable or [type for type in self.types if self._zones_of(type)][: len(COMMON_TYPES)]
+        most = self._most_chips
+        usable = [
+            type
+            for type in (self.types if self._listed else COMMON_TYPES)
+            if most is None or hardware.chips(type) <= most
+        ]
+        return [type for type in COMMON_TYPES if type in usable] or usable[: len(COMMON_TYPES)]
 
-    def prices(self, type: str, zones: list[str]) -> dict[str, float | None]:
-        request = self._request(type, zones)
-        return {zone: in_zone(request, zone, self.room).price for zone in zones}
-
-    def zones(self, connection: Connection, type: str) -> list[ZoneChoice]:
+    def zones(self, type: str) -> list[Availability]:
         """The zones of a type: first those that have not just run out, and among them the cheapest."""
-        wanted = CapacityQuery.model_construct(
-            project=self.project, accelerator_type=type, provisioning_model=self.model, limit=500
-        )
-        if not (zones := self._zones_of(type)):
-            return []
-        seen = {
-            each.zone: each for each in overview(connection, wanted, now(), current_context().settings).items
-        }
-        found = [ZoneChoice(zone, price, seen.get(zone)) for zone, price in self.prices(type, zones).items()]
+        found = [each for each in self._found if each.accelerator_type == type]
         return sorted(found, key=lambda zone: _preference(zone, found))
 
-    def _zones_of(self, type: str) -> list[str]:
-        zones = self.listed.get(type, [])
-        if self.is_open or actor().is_admin:
-            return zones
-        return [zone for zone in zones if self.room.offer(Pool(self.project, zone, type, self.model))]
+    def fault_of(self, type: str, zones: list[str]) -> str | None:
+        """Says so if Google lists the type in no zone at all, unless one of these has not answered."""
+        if type and self._listed and type not in self._listed and self._silent.isdisjoint(zones):
+            return availability.not_listed(type[:40], self._listed, self.project)
+        return None
 
-    def _request(self, type: str, zones: list[str]) -> TpuRequest:
-        return TpuRequest.model_construct(
-            name="",
-            ttl="",
-            project=self.project,
-            accelerator_type=type,
-            zones=zones,
-            provisioning_model=self.model,
-        )
+    def _load(self) -> None:
+        wanted = validated(AvailabilityQuery, {"project": self.project, "provisioning_model": self.model})
+        with reading() as connection:
+            self._found = availability.find(connection, actor(), wanted, now(), current_context().settings)
+            by_zone = availability.types_by_zone(connection, wanted.project or "")
+        self._listed = {type for types in by_zone.values() for type in types}
+        self._silent = {zone for zone, types in by_zone.items() if not types}
 
 
-def suggested(zones: list[ZoneChoice]) -> list[str]:
+def first_usable(me: Me, project: str, provisioning_model: str) -> Choices:
+    """Those of this project and model, or if the person may have none of them, those of an offer."""
+    usual = Choices(me, project, provisioning_model)
+    if usual.common_types:
+        return usual
+    with reading() as connection:
+        offers = coverage.everything(connection)
+    places = dict.fromkeys(
+        (me.project if matching([me.project], offer.project) else offer.project, model)
+        for offer in offers
+        for model in matching(PROVISIONING_MODELS, offer.provisioning_model)[:1]
+    )
+    others = (Choices(me, *place) for place in places)
+    return next((each for each in others if each.types and each.common_types), usual)
+
+
+def suggested(zones: list[Availability]) -> list[str]:
     """The best, and two to fall back on that are on its continent and cost no more."""
-    return [zone.name for zone in _alike(zones[0], zones)[:3]] if zones else []
+    return [each.zone for each in _alike(zones[0], zones)[:3]] if zones else []
 
 
-def _alike(zone: ZoneChoice, zones: list[ZoneChoice]) -> list[ZoneChoice]:
-    continent = zone.name.partition("-")[0]
-    return [each for each in zones if each.name.startswith(f"{continent}-") and each.price == zone.price]
+def _alike(one: Availability, zones: list[Availability]) -> list[Availability]:
+    continent = one.zone.partition("-")[0]
+    return [
+        each
+        for each in zones
+        if each.zone.startswith(f"{continent}-") and each.hourly_cost == one.hourly_cost
+    ]
 
 
-def _preference(zone: ZoneChoice, zones: list[ZoneChoice]) -> tuple[object, ...]:
+def _preference(one: Availability, zones: list[Availability]) -> tuple[object, ...]:
     """Among equals, one with more zones to fall back on goes first."""
-    avoided = bool(zone.capacity and zone.capacity.avoided)
-    had_capacity = bool(zone.capacity and zone.capacity.status == "available")
-    return avoided, zone.price is None, zone.price, not had_capacity, -len(_alike(zone, zones)), zone.name
-
-
-def _survey(context: Context, project: str) -> dict[str, list[str]]:
-    """The zones of each type."""
-    listed: dict[str, list[str]] = {}
-    refusal = None
-    for zone in context.catalogue.zones(project):
-        try:
-            for type in context.catalogue.entries(catalogue.ACCELERATOR_TYPES, project, zone.id):
-                listed.setdefault(type.id, []).append(zone.id)
-        except Refusal as error:  # one zone that is closed or down must not hide the others
-            refusal = error
-    if refusal and not listed:
-        raise refusal
-    return listed
+    price, had_capacity = one.hourly_cost, one.status == "available"
+    return one.avoided, price is None, price, not had_capacity, -len(_alike(one, zones)), one.zone

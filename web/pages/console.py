@@ -12,7 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from orchestrator.accounts import sessions
 from tpuyard.models.tpus import Problem
 from web import problems
-from web.access import signed_in
+from web.access import SignedOut, signed_in
 from web.context import current_context, for_programs, now
 from web.pages import (
     audit,
@@ -22,7 +22,9 @@ from web.pages import (
     hooks,
     offers,
     oidc,
+    once,
     reference,
+    resuming,
     rules,
     runs,
     secrets,
@@ -33,8 +35,8 @@ from web.pages import (
     users,
     wording,
 )
-from web.pages.forms import new_form_id
 from web.pages.navigation import here
+from web.pages.resuming import OutOfDate
 
 SECTIONS = [
     audit,
@@ -62,6 +64,14 @@ HEADERS = {
     ),
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
+}
+
+TITLES = {
+    400: "That did not work",
+    403: "Not allowed",
+    404: "Not found",
+    409: "Not possible now",
+    422: "Not valid",
 }
 
 csrf = CSRFProtect()
@@ -93,10 +103,12 @@ def install(app: Flask) -> None:
     csrf.init_app(app)
     oidc.install(app)
     app.jinja_env.filters.update(wording.FILTERS)
-    app.jinja_env.globals.update(here=here, new_form_id=new_form_id)
+    app.jinja_env.globals.update(here=here, new_form_id=once.new_form_id)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.context_processor(_context)
     app.after_request(_protect)
+    app.register_error_handler(SignedOut, resuming.ask_to_sign_in)
+    app.register_error_handler(once.SentBefore, once.answer_repeat)
     problems.show_pages_with(app, _error_page)
     app.register_blueprint(pages)
 
@@ -106,7 +118,16 @@ def _refuse_forgery() -> None:
     try:
         csrf.protect()
     except CSRFError:
-        raise CSRFError("This form is out of date, so nothing was done. Reload it and try again.") from None
+        if resuming.can_resume():
+            resuming.resume()
+        elif request.endpoint != "pages.sign_out" or signed_in():  # another tab may have signed out already
+            raise OutOfDate(
+                "This page is out of date, so nothing was done. Reload it and try again."
+            ) from None
+
+
+pages.before_request(once.refuse_repeat)
+pages.after_request(once.note_destination)
 
 
 def _context() -> dict[str, Any]:
@@ -124,4 +145,5 @@ def _error_page(problem: Problem) -> str:
     if problem.status == 404 and "actor" not in g:
         with suppress(SQLAlchemyError):  # only the menu depends on it
             g.actor = signed_in()  # there was no route, so no guard has looked
-    return render_template("error.html", **problem.model_dump())
+    title = TITLES.get(problem.status, problem.title)
+    return render_template("error.html", **problem.model_dump() | {"title": title})

@@ -3,13 +3,15 @@
 from flask import Blueprint, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.limits import defaults
-from orchestrator.model.errors import Invalid, validated
+from orchestrator.limits import admission, defaults
 from tpuyard.models.people import Defaults, Role
+from tpuyard.models.request import TpuRequest
 from web.access import allow
-from web.context import reading
-from web.pages.forms import DOCUMENT, Form
-from web.pages.navigation import do, done
+from web.context import actor, current_context, reading
+from web.pages import doubts
+from web.pages.forms import EditForm
+from web.pages.navigation import do, saved
+from web.pages.request_form import BUILT_IN, SHAPES
 
 blueprint = Blueprint("defaults", __name__)
 
@@ -18,20 +20,14 @@ blueprint = Blueprint("defaults", __name__)
 @allow(Role.ADMIN)
 def index() -> ResponseReturnValue:
     with reading() as connection:
-        saved = defaults.get(connection)
-    form = Form(
-        {"request": DOCUMENT},
-        {"max_chips": saved.max_chips, "max_ttl": saved.max_ttl, "request": saved.request},
-    )
+        current, me = defaults.get(connection), admission.me(connection, actor(), current_context().settings)
+    form = EditForm(SHAPES, BUILT_IN | current.model_dump())
+    usual = dict(form.shown(BUILT_IN))
     if form.sent:
         with form.keeping_refusals():
-            limits = form.fields({"max_chips": None, "max_ttl": None})
-            if not isinstance(request := limits.pop("request", {}), dict):
-                raise Invalid({"request": "must be a JSON object"})
-            do(defaults.replace, validated(Defaults, request | limits))
-            return done("Saved the defaults.", url_for(".index"))
-        # The request's fields share one box.
-        form.errors = {
-            name if name in form.typed else f"request.{name}": text for name, text in form.errors.items()
-        }
-    return form.render("defaults.html")
+            if changes := form.changes(Defaults, dict.fromkeys(TpuRequest.model_fields)):
+                # A field that is set back to what tpuyard does anyway has no default any more.
+                removed = {name: None for name in form.edited if form[name] == usual.get(name)}
+                current = do(defaults.change, Defaults(**changes.model_dump(exclude_unset=True) | removed))
+            return saved(form, "the defaults", url_for(".index"), doubts.of_defaults(current.request))
+    return form.render("defaults.html", usual=usual, limits=me)

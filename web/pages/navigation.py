@@ -1,7 +1,7 @@
 """From one page to the next."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -9,9 +9,11 @@ from flask import flash, redirect, request
 from flask.typing import ResponseReturnValue
 
 from orchestrator.model.actor import Actor
+from orchestrator.model.errors import Conflict
 from orchestrator.tpus.unit_of_work import UnitOfWork
-from web.context import actor, current_context, writing
-from web.pages.forms import Form
+from web.context import actor, current_context
+from web.pages import once
+from web.pages.forms import EditForm, Form
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -42,14 +44,22 @@ def do(
     *args: Arguments.args,
     **kwargs: Arguments.kwargs,
 ) -> Result:
-    """Runs one of the orchestrator's commands as the signed-in user, and commits."""
-    with writing() as tx:
+    """Runs one of the orchestrator's commands as the signed-in user, and commits. A post does so once."""
+    with once.counting() as tx:
         return command(tx, actor(), *args, **kwargs)
 
 
-def done(message: str, url: str) -> ResponseReturnValue:
-    flash(message, "good")
+def done(message: str | None, url: str, doubts: Iterable[str] = ()) -> ResponseReturnValue:
+    """Goes on to the next page, which says what was done and warns of each doubt."""
+    if message:
+        flash(message, "good")
+    for doubt in dict.fromkeys(doubts):
+        flash(doubt, "warn")
     return redirect(url, 303)
+
+
+def saved(form: EditForm, what: str, url: str, doubts: Iterable[str] = ()) -> ResponseReturnValue:
+    return done(f"Saved {what}." if form.edited else "Nothing was changed.", url, doubts)
 
 
 class Question(NamedTuple):
@@ -59,15 +69,29 @@ class Question(NamedTuple):
     risky: bool = True
     fields: Mapping[str, tuple[str, str]] = {}
     """The label and first value of each thing to ask for."""
+    about: object = None
+    """What else must stay the same until the answer, such as the id behind a name."""
 
 
 def confirm(
-    question: Question, back: str, work: Callable[[dict[str, Any]], object], outcome: str
+    question: Question,
+    back: str,
+    work: Callable[[dict[str, Any]], Result],
+    outcome: str | Callable[[Result], str] | None,
 ) -> ResponseReturnValue:
-    """A GET asks the question, and a POST does the work."""
-    form, back = Form(initial={name: value for name, (_, value) in question.fields.items()}), next_page(back)
-    if form.sent:
+    """A GET asks the question, and a POST does the work, unless the question has changed in between."""
+    form, back = question_form(question), next_page(back)
+    if form.sent and not form.refusal:
         with form.keeping_refusals():
-            work(form.fields())
-            return done(outcome, back)
+            result = work(form.fields())
+            return done(outcome(result) if callable(outcome) else outcome, back)
     return form.render("confirm.html", question=question, back=back)
+
+
+def question_form(question: Question) -> Form:
+    """The form of `confirm.html`. A button that posts without asking has shown nothing that could change."""
+    form = Form(initial={name: value for name, (_, value) in question.fields.items()})
+    unchanged = form.was_shown((question.subject, question.consequence, question.about))
+    if form.sent and form["_shown"] and not unchanged:
+        form.refuse(Conflict("This has changed since you were asked, so nothing was done. Read it again."))
+    return form

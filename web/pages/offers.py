@@ -7,10 +7,12 @@ from orchestrator.limits import coverage, offers
 from orchestrator.limits.room import Room
 from tpuyard.models.people import NewOffer, Offer, Role
 from tpuyard.models.queries import PageQuery
+from tpuyard.text import count_of
 from web.access import allow
 from web.context import reading
-from web.pages.forms import Filters, Form
-from web.pages.navigation import Question, confirm, do, done
+from web.pages import doubts
+from web.pages.forms import EditForm, Filters, Form
+from web.pages.navigation import Question, confirm, do, done, saved
 
 blueprint = Blueprint("offers", __name__, url_prefix="/offers")
 
@@ -24,15 +26,33 @@ def index() -> str:
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
-@blueprint.route("/<offer_id>/edit", methods=["GET", "POST"])
 @allow(Role.ADMIN)
-def edit(offer_id: str | None = None) -> ResponseReturnValue:
-    form = Form(initial=_find(offer_id).model_dump() if offer_id else {})
+def new() -> ResponseReturnValue:
+    form = Form()
     if form.sent:
         with form.keeping_refusals():
-            fields = form.change(NewOffer)
-            offer = do(offers.change, offer_id, fields) if offer_id else do(offers.create, fields)
-            return done(f"Saved the offer of {coverage.describe(offer)}.", url_for(".index"))
+            offer = do(offers.create, form.to(NewOffer))
+            return done(
+                f"Saved the offer of {coverage.describe(offer)}.", url_for(".index"), doubts.of_offer(offer)
+            )
+    return form.render("offer.html")
+
+
+@blueprint.route("/<offer_id>/edit", methods=["GET", "POST"])
+@allow(Role.ADMIN)
+def edit(offer_id: str) -> ResponseReturnValue:
+    offer = _find(offer_id)
+    form = EditForm(None, offer.model_dump())
+    if form.sent:
+        with form.keeping_refusals():
+            if changes := form.changes(NewOffer):
+                offer = do(offers.change, offer_id, changes)
+            warnings = list(doubts.of_offer(offer))
+            if "price" in form.edited and offer.chips_held:
+                warnings.append(
+                    f"TPUs that hold {count_of(offer.chips_held, 'chip')} of it keep their old price."
+                )
+            return saved(form, f"the offer of {coverage.describe(offer)}", url_for(".index"), warnings)
     return form.render("offer.html", offer_id=offer_id)
 
 

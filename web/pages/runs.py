@@ -6,7 +6,7 @@ from typing import NamedTuple
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.model.errors import NotFound, validated
+from orchestrator.model.errors import Conflict, Forbidden, NotFound, validated
 from orchestrator.runs import commands, log_queries, queries
 from tpuyard.lines import Line, Lines
 from tpuyard.models.logs import LogChunk, LogQuery
@@ -61,8 +61,9 @@ def show(ref: str) -> ResponseReturnValue:
 @allow(Role.MEMBER)
 def cancel(ref: str) -> ResponseReturnValue:
     run = _find(ref)
+    _require_cancellable(run.name, [run])
     return confirm(
-        Question("Stop", run.name, CANCELLING),
+        Question("Stop", run.name, CANCELLING, about=run.id),
         url_for(".show", ref=run.id),
         lambda _: do(commands.cancel, run.id),
         f"Cancelled {run.name}.",
@@ -79,13 +80,26 @@ def sweep(name: str) -> str:
 @blueprint.route("/sweeps/<name>/cancel", methods=["GET", "POST"])
 @allow(Role.MEMBER)
 def cancel_sweep(name: str) -> ResponseReturnValue:
-    _sweep(name)
+    runs = _sweep(name)
+    _require_cancellable(name, runs)
     return confirm(
-        Question("Stop", f"the sweep {name}", "All of its runs that have not ended are cancelled."),
+        Question(
+            "Stop",
+            f"the sweep {name}",
+            "All of its runs that have not ended are cancelled.",
+            about=runs[0].id,
+        ),
         url_for(".sweep", name=name),
         lambda _: do(commands.cancel, name),
         f"Cancelled {name}.",
     )
+
+
+def _require_cancellable(name: str, runs: list[Run]) -> None:
+    if not actor().may_change(runs[0].owner):
+        raise Forbidden(f"{name} belongs to {runs[0].owner}. Only its owner or an admin may cancel it.")
+    if all(run.ended_at for run in runs):
+        raise Conflict(f"{name} has ended.")
 
 
 def _find(ref: str) -> Run:

@@ -37,7 +37,7 @@ def index() -> ResponseReturnValue:
     with form.keeping_refusals():
         report = spend.spend(current_context(), _query(form, by_day=False))
         days = spend.spend(current_context(), _query(form, by_day=True))
-        return form.render("spend.html", report=report, chart=_chart(days))
+        return form.render("spend.html", report=report, days=days, chart=_chart(days))
     return form.render("spend.html")
 
 

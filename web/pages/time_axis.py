@@ -1,4 +1,4 @@
-"""Where a TPU's attempts lie on a time axis: one row for each zone, in percent of the width."""
+"""Where a TPU's attempts lie on a time axis: one row for each candidate, in percent of the width."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -19,18 +19,19 @@ class Bar(NamedTuple):
 class TimeAxis(NamedTuple):
     start: datetime
     end: datetime
-    rows: dict[str, list[Bar]]
+    rows: dict[tuple[str | None, ...], list[Bar]]
 
 
 def time_axis(attempts: Sequence[Attempt], now: datetime) -> TimeAxis:
     start = min(attempt.created_at for attempt in attempts)
     end = max(start + timedelta(seconds=1), *(attempt.closed_at or now for attempt in attempts))
-    rows: dict[str, list[Bar]] = {}
+    rows: dict[tuple[str | None, ...], list[Bar]] = {}
     for attempt in sorted(attempts, key=lambda attempt: attempt.created_at):
         for since, until, tone in _stretches(attempt, now):
             width = max(100 * (until - since) / (end - start), THINNEST)
             left = min(100 * (since - start) / (end - start), 100 - width)
-            rows.setdefault(attempt.zone, []).append(Bar(round(left, 2), round(width, 2), tone, attempt))
+            row = attempt.zone, attempt.accelerator_type, attempt.provisioning_model
+            rows.setdefault(row, []).append(Bar(round(left, 2), round(width, 2), tone, attempt))
     return TimeAxis(start, end, rows)
 
 

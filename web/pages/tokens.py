@@ -4,10 +4,9 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from orchestrator.accounts import tokens
-from orchestrator.model.errors import validated
 from tpuyard.models.people import NewToken, Role, TokenQuery
 from web.access import allow
-from web.context import actor, reading
+from web.context import actor, now, reading
 from web.pages.forms import Filters, Form
 from web.pages.navigation import Question, confirm, do, public_address
 
@@ -29,7 +28,7 @@ def new() -> ResponseReturnValue:
     form = Form(initial={"user": request.args.get("user"), "ttl": "90d"})
     if form.sent:
         with form.keeping_refusals():
-            issued = do(tokens.issue, validated(NewToken, form.fields()))
+            issued = do(tokens.issue, form.to(NewToken))
             until = f"until {issued.expires_at:%Y-%m-%d %H:%M} UTC" if issued.expires_at else "until revoked"
             return render_template(
                 "secret.html",
@@ -47,9 +46,15 @@ def new() -> ResponseReturnValue:
 def revoke(token_id: str) -> ResponseReturnValue:
     with reading() as connection:
         token = tokens.get(connection, actor(), token_id)
+        is_last = tokens.is_last_of_admins(connection, token.id, now())
     consequence = (
         f"Whatever acts as {token.user} with it stops at once, and browsers that used it are signed out."
     )
+    if is_last:
+        consequence += (
+            " No admin has another token that works. Make one first, or somebody may have to run "
+            "`tpuyard admin-token` on the server."
+        )
     return confirm(
         Question("Revoke", token.name, consequence),
         url_for(".index"),

@@ -4,13 +4,13 @@ from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from orchestrator.accounts import users
-from orchestrator.model.errors import validated
+from orchestrator.hooks import members
 from tpuyard.models.people import NewUser, Role, User, UserChange
 from tpuyard.models.queries import PageQuery
 from web.access import allow
 from web.context import reading
-from web.pages.forms import Filters, Form
-from web.pages.navigation import Question, confirm, do, done
+from web.pages.forms import EditForm, Filters, Form
+from web.pages.navigation import Question, confirm, do, done, saved
 
 blueprint = Blueprint("users", __name__, url_prefix="/users")
 
@@ -28,7 +28,7 @@ def new() -> ResponseReturnValue:
     form = Form()
     if form.sent:
         with form.keeping_refusals(unique="name"):
-            user = do(users.create, validated(NewUser, form.fields()))
+            user = do(users.create, form.to(NewUser))
             return done(f"Added {user.name}.", url_for(".index"))
     return form.render("user.html")
 
@@ -37,11 +37,13 @@ def new() -> ResponseReturnValue:
 @allow(Role.ADMIN)
 def edit(name: str) -> ResponseReturnValue:
     user = _find(name)
-    form = Form(initial=user.model_dump())
+    form = EditForm(None, user.model_dump())
     if form.sent:
         with form.keeping_refusals():
-            do(users.change, name, form.change(UserChange))
-            return done(f"Saved {user.name}.", url_for(".index"))
+            if changes := form.changes(UserChange):
+                user = do(users.change, name, changes)
+            warnings = _stopped_hooks(user) if user.role == Role.VIEWER else []
+            return saved(form, user.name, url_for(".index"), warnings)
     return form.render("user.html", name=user.name)
 
 
@@ -54,11 +56,17 @@ def remove(name: str) -> ResponseReturnValue:
         "Their TPUs stay until they expire."
     )
     return confirm(
-        Question("Remove", user.name, consequence),
+        Question("Remove", user.name, " ".join([consequence, *_stopped_hooks(user)]), about=user.created_at),
         url_for(".index"),
         lambda _: do(users.remove, name),
         f"Removed {user.name}.",
     )
+
+
+def _stopped_hooks(user: User) -> list[str]:
+    with reading() as connection:
+        names = members.hooks_of(connection, user.name)
+    return [f"These hooks act as them, and so can start no TPU: {', '.join(names)}."] if names else []
 
 
 def _find(name: str) -> User:

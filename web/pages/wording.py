@@ -1,23 +1,34 @@
 """How templates show times, money and states."""
 
 import re
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from markupsafe import Markup, escape
 
 from tpuyard.models.capacity import Capacity
-from tpuyard.models.fields import format_duration
-from tpuyard.models.request import TpuRequest
-from tpuyard.models.tpus import Attempt
-from tpuyard.text import plain
+from tpuyard.models.cleanup import Stray
+from tpuyard.models.fields import NEVER, format_duration
+from tpuyard.models.plan import Availability, Place
+from tpuyard.models.request import FLEX_START, TpuRequest
+from tpuyard.models.tpus import Attempt, Tpu
+from tpuyard.text import count_of, plain
+from tpuyard.text import dollars as in_dollars
 from web.context import now
 
 # The browser replaces these with local times.
 _UTC_STYLES = {"full": "%b %d, %H:%M UTC", "exact": "%b %d, %H:%M:%S UTC", "clock": "%H:%M:%S UTC"}
 
 _PLAIN_WORDS = {
-    "live": "In use",
+    "flex_start": "Flex-start",
+    "limit": "At a limit",
+    "not_in_region": "Refused",
+    "not_in_zone": "Refused",
+    "paced": "At the rate limit",
+    "provisioned": "Asked for a TPU",
+    "refused_in_region": "Refused",
+    "torn_down": "Ended the run",
     "quota": "Over quota",
     "requested": "On request",
     "stockout": "No capacity",
@@ -26,8 +37,8 @@ _PLAIN_WORDS = {
     "wanted": "On the way",
 }
 _TONES = {
-    "good": "ready succeeded available provisioned torn_down",
-    "busy": "provisioning changing running live wanted",
+    "good": "ready succeeded available",
+    "busy": "provisioning changing running live wanted provisioned",
     "warn": "waiting pending queued deleting removing expiring preempted stockout quota unreachable",
     "bad": "failed rejected unverified refused",
 }
@@ -39,10 +50,10 @@ def tone(word: str) -> str:
     return _TONE_OF.get(word.rpartition(".")[2], "quiet")
 
 
-def freshness(seen: Capacity) -> str:
+def freshness(seen: Capacity | Availability) -> str:
     """The colour of a zone's last answer, which fades with age."""
-    recent = seen.status == "available" and now() - seen.seen_at < timedelta(days=1)
-    return tone(seen.status) if seen.avoided or recent else "quiet"
+    recent = seen.status == "available" and seen.seen_at and now() - seen.seen_at < timedelta(days=1)
+    return tone(seen.status or "") if seen.avoided or recent else "quiet"
 
 
 def words(code: str) -> str:
@@ -55,11 +66,16 @@ def with_code(text: str) -> Markup:
 
 
 def money(dollars: float | None) -> str:
-    return "unknown" if dollars is None else f"${dollars:,.2f}"
+    return "unknown" if dollars is None else in_dollars(dollars)
 
 
-def money_range(amounts: Sequence[float | None]) -> str:
-    known = [amount for amount in amounts if amount is not None]
+def price(dollars: float) -> str:
+    """With every decimal that it was given."""
+    return money(dollars) if round(dollars, 2) == dollars else f"${dollars:,.10f}".rstrip("0")
+
+
+def money_range(amounts: Sequence[float | None], times: float = 1) -> str:
+    known = [amount * times for amount in amounts if amount is not None]
     ends = dict.fromkeys([money(min(known)), money(max(known))] if known else [])
     return " or ".join(filter(None, [" to ".join(ends), money(None) if None in amounts else ""]))
 
@@ -69,19 +85,38 @@ def partly_known(dollars: float, unpriced: float) -> str:
     return money(dollars) if not unpriced else f"over {money(dollars)}" if dollars else money(None)
 
 
-def count_of(things: Sized | int, noun: str) -> str:
-    count = things if isinstance(things, int) else len(things)
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def can_extend(tpu: Tpu) -> bool:
+    return tpu.request.ttl != NEVER and FLEX_START not in tpu.got_or_asked("provisioning_model")
 
 
-def hardware(request: TpuRequest) -> str:
-    slices = f"{request.slices} \N{MULTIPLICATION SIGN} " if request.slices > 1 else ""
-    model = "" if request.provisioning_model == "on_demand" else f" {request.provisioning_model}"
-    return f"{slices}{request.accelerator_type}{model}"
+def kind(of: Place | Attempt | Stray | TpuRequest, slices: int = 1) -> str:
+    """Such as `v6e-8 spot`."""
+    return _kind([of.accelerator_type or ""], [of.provisioning_model or ""], slices)
 
 
-def outcome(attempt: Attempt) -> str:
-    return "Deleted" if attempt.outcome == "requested" else words(attempt.outcome or attempt.phase)
+def hardware(tpu: Tpu) -> str:
+    """What it got, or while it has nothing, what would do."""
+    return _kind(
+        tpu.got_or_asked("accelerator_type"), tpu.got_or_asked("provisioning_model"), tpu.request.slices
+    )
+
+
+def _kind(types: list[str], models: list[str], slices: int) -> str:
+    count = f"{slices} \N{MULTIPLICATION SIGN} " if slices > 1 else ""
+    named = " or ".join([*types[:2], count_of(types[2:], "other")] if types[3:] else types)
+    if models == ["on_demand"]:
+        return count + named
+    return f"{count}{named}{', ' if types[1:] else ' '}{' or '.join(models).replace('_', '-')}"
+
+
+def outcome(attempt: Attempt, tpu: Tpu) -> str:
+    """What is so at Google: an attempt is not gone until it has closed."""
+    if attempt.phase == "live":
+        return words(tpu.state)
+    why = "Deleted" if attempt.outcome == "requested" else words(attempt.outcome or attempt.phase)
+    if attempt.phase == "removing":
+        return "Being deleted" if attempt.outcome == "requested" else f"{why}, being deleted"
+    return why
 
 
 def roughly(length: timedelta) -> str:
@@ -99,6 +134,12 @@ def local(moment: datetime, style: str = "full") -> Markup:
     return element.format(moment.isoformat(timespec="seconds"), style, in_utc(moment, style))
 
 
+def in_zone(moment: datetime, timezone: str) -> str:
+    """On the clock of that time zone, which it names."""
+    there = moment.astimezone(ZoneInfo(timezone))
+    return f"{there:%a} {there.day} {there:%b %H:%M:%S}".removesuffix(":00") + f" {there:%Z}"
+
+
 def relative(moment: datetime, ahead: str = "in {}") -> Markup:
     """`5m ago` or `in 2h`, with the local time as a tooltip."""
     gap = moment - now()
@@ -111,10 +152,10 @@ def relative(moment: datetime, ahead: str = "in {}") -> Markup:
 
 FILTERS = {
     each.__name__: each
-    for kind in (
-        (tone, freshness, words, with_code, plain, count_of, hardware, outcome),
-        (money, money_range, partly_known),
-        (roughly, in_utc, local, relative),
+    for group in (
+        (tone, freshness, words, with_code, plain, count_of, kind, hardware, outcome, can_extend),
+        (money, price, money_range, partly_known),
+        (roughly, in_utc, in_zone, local, relative),
     )
-    for each in kind
+    for each in group
 }

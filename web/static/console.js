@@ -1,5 +1,6 @@
 // Comforts only: every page works without this file. The server draws everything, and we patch it in.
 
+const SILENT = "tpuyard is not answering, so this page may be out of date.";
 const TIME_STYLES = {
   full: { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" },
   exact: { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit" },
@@ -29,10 +30,7 @@ function patch(old, fresh, withValues) {
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
-  if (withValues && old.matches("input")) {
-    old.checked = fresh.checked;
-    if (old.value !== fresh.value) old.value = fresh.value;
-  }
+  const { value, checked } = fresh; // before its children move
   const waiting = [...old.childNodes];
   for (const child of [...fresh.childNodes]) {
     const twin = child.id ? waiting.findIndex((each) => each.id === child.id) : waiting[0]?.id ? -1 : 0;
@@ -44,61 +42,73 @@ function patch(old, fresh, withValues) {
     }
   }
   waiting.forEach((gone) => gone.remove());
+  if (withValues && old.matches("input, select, textarea")) {
+    old.checked = checked;
+    if (old.value !== value) old.value = value;
+  }
 }
 
-async function fetchPage(url, options) {
-  const response = await fetch(url, { ...options, headers: { "X-Refresh": "1" } });
-  if (response.redirected) location.reload(); // the session has ended
-  if (!response.ok) throw new Error(response.statusText);
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  localise(page);
-  return page;
+// Draws the region as the server has it now, or else says why not. Returns whether it did.
+async function redraw(region, url, options, withValues) {
+  let page;
+  try {
+    const response = await fetch(url, { ...options, headers: { "X-Refresh": "1" } });
+    if (response.redirected && !withValues) location.reload(); // the session has ended
+    page = new DOMParser().parseFromString(await response.text(), "text/html");
+  } catch {
+    page = null;
+  }
+  if (options.signal.reason?.name === "AbortError") return false;
+  const fresh = page?.getElementById(region.id);
+  document.getElementById("stale").hidden = Boolean(fresh);
+  if (fresh) {
+    localise(page);
+    patch(region, fresh, withValues);
+  } else {
+    const why = page?.getElementById("problem")?.childNodes ?? [SILENT];
+    document.getElementById("why-stale").replaceChildren(...why);
+  }
+  return Boolean(fresh);
 }
 
 function keepFresh(region) {
-  const stale = document.getElementById("stale");
   setTimeout(async () => {
-    try {
-      if (!document.hidden) {
-        const page = await fetchPage(location.href, { signal: AbortSignal.timeout(10_000) });
-        patch(region, page.getElementById(region.id));
-        stale.hidden = true;
-      }
-    } catch {
-      stale.hidden = false;
-    }
+    if (!document.hidden) await redraw(region, location.href, { signal: AbortSignal.timeout(10_000) });
     if (region.dataset.refresh) keepFresh(region);
   }, region.dataset.refresh * 1000);
 }
 
 // Redraws a form as it is filled in, by pressing its preview buttons behind the scenes.
 function keepPreviewed(form) {
-  const pressed = new Map(); // the buttons whose effect has not arrived yet
+  const pressed = new Set(); // the buttons whose effect has not arrived yet
   let timer, request, sendAfter;
-  const preview = (delay) => {
+  const stop = () => {
     clearTimeout(timer);
     request?.abort(); // its answer would undo what has been typed since
+  };
+  const preview = (delay) => {
+    stop();
     const { signal } = (request = new AbortController());
     timer = setTimeout(async () => {
-      const body = new URLSearchParams([...new FormData(form), ["preview", "1"], ...pressed]);
-      const page = await fetchPage(form.getAttribute("action"), { method: "POST", body, signal }).catch(() => null);
+      const body = new URLSearchParams([...new FormData(form), ["preview", ""]]);
+      pressed.forEach((value) => body.append("preview", value));
+      const drawn = await redraw(form, form.getAttribute("action"), { method: "POST", body, signal }, true);
       if (signal.aborted) return;
-      document.getElementById("stale").hidden = Boolean(page);
       pressed.clear();
-      if (page) patch(form, page.getElementById(form.id), true);
-      if (page && sendAfter) form.requestSubmit();
+      if (drawn && sendAfter) form.requestSubmit();
       sendAfter = false;
     }, delay);
   };
   form.addEventListener("input", () => preview(250));
   form.addEventListener("submit", (event) => {
-    if (event.submitter?.hasAttribute("data-previews")) {
-      pressed.set(event.submitter.name, event.submitter.value);
+    if (event.submitter?.name === "preview") {
+      pressed.delete(event.submitter.value);
+      pressed.add(event.submitter.value); // last, since the last press counts
       preview(0);
     } else if (pressed.size) {
       sendAfter = true; // or it would ask for the type that was there before
     } else {
-      return clearTimeout(timer);
+      return stop();
     }
     event.preventDefault();
   });

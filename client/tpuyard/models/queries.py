@@ -27,6 +27,8 @@ class TpuQuery(PageQuery):
     """Also those that have ended."""
     state: Annotated[State, Tidy] | None = None
     owner: UserName | None = None
+    name: Annotated[str, Tidy, Field(max_length=40)] | None = None
+    """Only those whose name contains this."""
     label: Annotated[
         list[Annotated[str, Tidy, matching("[^=]+=.*", "write key=value")]], Field(max_length=20)
     ] = []

@@ -163,7 +163,7 @@ def test_the_preview_names_what_would_go_and_each_can_be_kept(lab, back_up, rest
     assert preview(lab).risks == [
         "extended (admin) is warned, and deleted in 30m.",
         "protected (admin) is deleted at the next run of cleanup rule tidy.",
-        f"going (admin) has {going} (READY) deleted at once. Deleted by admin.",
+        f"going (admin) has {going} (READY) deleted at once. Deletion asked for by admin.",
         "waiting (admin) asks Google for hardware, though it may have been served or deleted since.",
     ]
 

@@ -11,9 +11,10 @@ def test_a_rule_is_saved_only_as_it_was_previewed(api, lab, admin):
     lab.ready(name="other")
     typed = {"name": "evenings", "action": "delete", "match.labels": "env=dev"}
 
-    preview = send(admin.get("/cleanup-rules/new"), typed, status=200)
+    preview = send(admin.get("/cleanup-rules/new"), typed, status=409)
     assert "It would delete 1 TPU. bert" in text(preview)
-    wider = send(preview, {"match.labels": "", "match.owner": "admin"}, status=200)
+    wider = send(preview, {"match.labels": "", "match.owner": "admin"}, status=409)
+    assert "It is not saved yet" in text(wider)
     assert "It would delete 2 TPUs" in text(wider) and api.items("/cleanup-rules") == []
     listed = send(wider).follow()
 
@@ -33,7 +34,7 @@ def test_a_rule_shows_its_next_times_and_what_it_skipped_or_failed_to_stop(lab, 
     typed = {"name": "evenings", "match.owner": "admin", "cron": "0 22 * * * *"}
 
     listed = send(send(admin.get("/cleanup-rules/new"), typed)).follow()
-    assert "Mon 7 Jan 09:22, Mon 7 Jan 10:22, Mon 7 Jan 11:22 (UTC)" in text(listed)
+    assert "Mon 7 Jan 09:22 UTC, Mon 7 Jan 10:22 UTC, Mon 7 Jan 11:22 UTC" in text(listed)
     question = listed.click("Run now")
     assert "It would stop bert (admin). It would skip kept." in text(question)
     assert "Under way" in text(send(question).follow())
@@ -61,7 +62,7 @@ def test_a_hook_shows_its_secret_once_and_then_its_deliveries(api, admin):
 
     page, before = made.click("Done"), api.get("/hooks/train").json
     assert "acts as hook-train" in text(page)
-    assert "Provisioned 7" in text(page, "#deliveries") and secret not in page.text
+    assert "Asked for a TPU 7 Pending" in text(page, "#deliveries") and secret not in page.text
     send(page.click("Edit"), {"enabled": None}, status=303)
     assert api.get("/hooks/train").json == before | {"enabled": False}
     newer = text(send(page.click("Replace the secret"), {"overlap": "0s"}), "#secret pre")
@@ -76,7 +77,7 @@ def test_a_payload_is_tried_against_a_hook_without_effect(api, admin):
 
     tried = send(page, {"payload": started, "headers": "X-TTL=90m"}, status=200)
 
-    assert text(tried, "#answer dd").startswith("Provisioned The run has started. <xss> train-xss-")
+    assert text(tried, "#answer dd").startswith("Asked for a TPU The run has started. <xss> train-xss-")
     assert text(tried, "#answer dd").endswith(f"v6e-8 in {ZONE} 90m")
     assert "is not JSON" in text(send(page, {"payload": "{"}), "#answer")
     assert "No condition holds" in text(send(page, {"payload": ""}), "#answer")
@@ -123,11 +124,13 @@ def test_offers_and_defaults(api, admin):
     assert "Members cannot ask for anything" in text(send(listed.click("Remove")).follow())
     assert api.member.ask().status_code == 403
 
-    wrong = send(admin.get("/defaults"), {"request": '{"ttl": 4}', "max_chips": "32"}, status=422)
-    assert "unit" in error_at(wrong, "request")
+    wrong = send(admin.get("/defaults"), {"ttl": "4", "max_chips": "32"}, status=422)
+    assert "unit" in error_at(wrong, "ttl")
     api.put("/defaults", {"internal_ips": True})
-    send(wrong, {"request": '{"ttl": "2h"}', "max_ttl": ""}, status=303)
+    send(wrong, {"ttl": "2h", "max_ttl": ""}, status=303)
     assert api.get("/defaults").json == {"ttl": "2h", "internal_ips": True, "max_chips": 32, "max_ttl": None}
+    send(admin.get("/defaults"), {"ttl": "", "internal_ips": None}, status=303)
+    assert api.get("/defaults").json == {"max_chips": 32, "max_ttl": None}
 
 
 def test_a_stray_is_swept_up_and_adopted(api, lab, admin):
@@ -167,7 +170,8 @@ def test_spend_is_charted_split_and_exported(api, lab, admin):
 
     first, second = (float(bar["height"]) for bar in page.html.select("rect:has(title)"))
     assert round(first / second, 1) == round(15 / 9, 1)  # it was ready at nine
-    assert text(page, "tbody") == "vision 192.0 $518.40"
+    assert text(page, ".stacks tbody") == "vision 192.0 $518.40"
+    assert text(page, "#days tbody th") == "2030-01-08 2030-01-07"
     assert page.click("CSV by label").text == api.get("/spend.csv", by="label", label="team").text
     assert error_at(admin.get("/spend?since=2031-01-01", status=422), "since")
 

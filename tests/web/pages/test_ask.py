@@ -12,17 +12,20 @@ from tests.support.lab import OTHER_ZONE, REQUEST, ZONE
 from tests.support.pages import error_at, form_of, post, send, text, visitor
 from tests.support.web import serving
 from tpuyard.cli import main
-from tpuyard.models.request import TpuRequest
+from tpuyard.models.request import Alternative, TpuRequest
 
-PREVIEW = ("preview", "1")
+PREVIEW = ("preview", "")
+V5P = ("preview", "type=v5p-8")
 EVERYTHING = {
     "provisioning_model": "spot",
     "race": 2,
+    "on_limit": "wait",
     "labels": {"team": "vision", "run": ""},
     "tags": ["ssh", "web"],
     "metadata": {"note": "two\nlines", "flags": "a=1,b=2"},
     "startup_script": "\n  echo 'hello'\n",
-    "description": 'it\'s "quoted"',
+    "description": 'it\'s "quoted"\nand goes on',
+    "alternatives": [{"accelerator_type": "v6e-4", "queued": False, "zones": ["us-*"], "after": "5m"}],
     "protected": True,
     "node": {"shieldedInstanceConfig": {"enableSecureBoot": True}},
 }
@@ -53,7 +56,9 @@ def test_v5e_gets_the_zones_of_v5litepod(member):
 
 
 def test_it_has_every_field_of_a_request(member):
-    assert set(TpuRequest.model_fields) <= set(form_of(member.get("/tpus/new")).fields)
+    names = form_of(member.get("/tpus/new")).fields
+    assert set(TpuRequest.model_fields) <= {str(name).partition(".")[0] for name in names}
+    assert {f"alternatives.0.{name}" for name in Alternative.model_fields} <= set(names)
 
 
 def test_a_plain_post_takes_the_names_of_the_api_and_text_as_people_type_it(lab, member):
@@ -96,7 +101,6 @@ def test_a_refused_form_keeps_what_was_typed_and_says_what_is_wrong_at_each_fiel
     for name, (_, cause) in wrong.items():
         assert cause in error_at(page, name)
     assert {name: form_of(page).fields[name][-1].value for name in typed} == typed
-    assert zones(page, "[checked]") == zones(first, "[checked]") != []
     assert api.items("/tpus", all=True) == []
 
 
@@ -119,11 +123,11 @@ def test_picking_a_type_lists_its_zones_and_puts_off_the_one_that_ran_out(lab, a
     lab.cloud.stock_out("us-central1-a")
     lab.ready(accelerator_type="v5p-8", zones=["us-central1-a", "us-east5-a"])
 
-    page = send(member.get("/tpus/new"), press=("pick", "v5p-8"))
+    page = send(member.get("/tpus/new"), press=V5P)
 
-    assert zones(page) == ["us-east5-a", "us-central1-a", "europe-west4-b"]
+    assert zones(page) == ["us-east5-a", "europe-west4-b", "us-central1-a"]
     assert zones(page, "[checked]") == ["us-east5-a", "us-central1-a"]
-    assert "No capacity" in text(page, ".zone:nth-child(2)")
+    assert "No capacity" in text(page, ".zone:last-child")
     assert "$16.80 an hour $67.20 for 4h" in text(page)
     assert len(api.items("/tpus")) == 1
 
@@ -131,19 +135,72 @@ def test_picking_a_type_lists_its_zones_and_puts_off_the_one_that_ran_out(lab, a
 def test_another_type_gets_its_own_zones_unless_some_were_chosen(member):
     page = member.get("/tpus/new")
     assert "us-east5-a" in zones(page, "[checked]")
-    assert zones(send(page, press=("pick", "v5p-8")), "[checked]") == ["us-central1-a", "us-east5-a"]
+    assert zones(send(page, press=V5P), "[checked]") == ["us-central1-a", "us-east5-a"]
 
-    chosen = send(page, press=("prefer", "us-east5-a"))
-    assert zones(send(chosen, press=("pick", "v5p-8")), "[checked]") == ["us-east5-a"]
+    chosen = send(send(page, {"zones": "us-east5-a, us-east5-b"}, PREVIEW), press=V5P)
+    assert form_of(chosen)["zones"].value == "us-east5-a, us-east5-b"
+    assert "Google does not list v5p-8 there" in text(chosen, ".plan li:last-child")
 
 
 def test_zones_are_asked_for_in_the_order_of_the_page(lab, member):
-    page = send(member.get("/tpus/new"), {"name": "bert"}, press=("prefer", OTHER_ZONE))
-    page = send(page, press=PREVIEW)
-    send(page, {"zones": "us-west9-z"}, status=303)
+    page = send(member.get("/tpus/new"), {"name": "bert"}, press=("preview", f"first={OTHER_ZONE}"))
+    planned, form = text(page, ".plan strong").split(), form_of(page)
+    for box in form.fields["_tick"]:  # without JavaScript, a tick reaches us with Create
+        box.checked = (box.checked and box._value != planned[1]) or box._value == "asia-northeast1-b"
+    form.submit(status=303)
 
-    assert zones(page)[0] == OTHER_ZONE
-    assert lab.tpu().request.zones == [*zones(page, "[checked]"), "us-west9-z"]
+    assert planned[0] == OTHER_ZONE
+    assert lab.tpu().request.zones == [OTHER_ZONE, *planned[2:], "asia-northeast1-b"]
+
+
+def test_the_plan_has_the_alternatives_in_order_and_what_was_left_out(api, lab, member):
+    api.post("/offers", {"zone": "europe-*"})
+    typed = {"name": "bert", "zones": "*", "alternatives.0.accelerator_type": "v4-8"}
+    page = send(member.get("/tpus/new"), typed, PREVIEW)
+    assert "“Alternative 1”: No offer covers v4-8" in text(page, "#plan")
+
+    page = send(
+        page, {"alternatives.1.accelerator_type": "v5e-8", "alternatives.1.after": "soon"}, status=422
+    )
+    assert "Alternative 2, only after: must be a duration" in text(page, "[role=alert]")
+    page = send(page, {"alternatives.1.after": "5m"}, ("preview", "remove=0"))
+
+    assert text(page, ".plan li") == (
+        "europe-west4-a $23.76/h v6e-8 · 8 chips europe-west4-b $12.48/h v5litepod-8 · 8 chips Only after 5m."
+    )
+    assert "v6e-8 in us-east5-b: No offer covers it." in text(page, ".plan details")
+    lab.cloud.stock_out(OTHER_ZONE)
+    page = send(page).follow()
+    assert "v6e-8 or v5litepod-8" in text(page, ".figures")
+    lab.until("ready")
+    for path in ("/", "/tpus/bert"):
+        shown = text(member.get(path), "tbody, .figures")
+        assert "v5litepod-8" in shown and "v6e-8" not in shown
+
+
+def test_race_and_queue_are_left_to_tpuyard_unless_chosen(lab, member):
+    send(member.get("/tpus/new"), {"name": "bert"}, status=303)
+    send(member.get("/tpus/new"), {"name": "plain", "queued": "false", "race": "1"}, status=303)
+
+    assert [(tpu.request.queued, tpu.request.race) for tpu in map(lab.tpu, ["bert", "plain"])] == [
+        (None, None),
+        (False, 1),
+    ]
+
+
+@pytest.mark.parametrize("offer", [{"provisioning_model": "spot"}, {"project": "grant"}])
+def test_it_opens_on_something_that_the_member_may_have(api, member, offer):
+    api.post("/offers", offer)
+
+    send(member.get("/tpus/new"), status=303)
+
+
+def test_a_default_label_is_shown_as_fixed(api, member):
+    api.put("/defaults", {"labels": {"lab": "nlp"}})
+
+    page = member.get("/tpus/new")
+
+    assert form_of(page)["labels"].value == "" and "Always added: lab=nlp" in text(page, "#labels-notes")
 
 
 def test_a_member_is_shown_only_what_is_on_offer_at_its_price(api, member):
@@ -151,7 +208,7 @@ def test_a_member_is_shown_only_what_is_on_offer_at_its_price(api, member):
 
     page = member.get("/tpus/new")
 
-    assert (text(page, "[name=pick]"), zones(page)) == ("v4-8", ["us-central2-b"])
+    assert (text(page, "#types .btn"), zones(page)) == ("v4-8", ["us-central2-b"])
     assert "$0.00 an hour" in text(page)
 
 
@@ -196,7 +253,7 @@ def test_again_leaves_out_the_secrets_of_somebody_else(lab, member):
     assert (copy.metadata, copy.startup_script, copy.labels) == ({}, None, EVERYTHING["labels"])
 
 
-@pytest.mark.parametrize("left_out", [(), ("metadata", "startup_script", "node")])
+@pytest.mark.parametrize("left_out", [(), ("metadata", "startup_script", "node", "alternatives")])
 def test_the_commands_to_copy_ask_for_the_same(lab, api, admin, left_out):
     first = lab.ask(**{name: value for name, value in EVERYTHING.items() if name not in left_out})
     command, curl = (each.get_text() for each in admin.get("/tpus/new?again=bert").html.select(".copy pre"))

@@ -76,9 +76,9 @@ def test_every_form_takes_nonsense_without_breaking(marked_up):
     browser = visitor(marked_up)
     asking = {"/tpus/new", "/cleanup-rules/new", "/webhooks/new", "/users/new", "/tokens/new", "/offers/new"}
     for path in [*asking, "/defaults", "/tpus/bert/edit", "/tpus/bert/extend", "/webhooks/train/edit"]:
-        names = set(form_of(browser.get(path)).fields) - {None, "csrf_token"}
+        names = set(form_of(browser.get(path)).fields) - {None, "csrf_token", "_opened", "_shown"}
         for nonsense in (f"</textarea>{MARKUP}", "a\x00=b", "[1]", '{"a": 1}'):
-            page = post(browser, path, **dict.fromkeys(names - {"preview", "pick", "prefer"}, nonsense))
+            page = post(browser, path, **dict.fromkeys(names - {"preview"}, nonsense))
             assert page.status_code == 422 and not page.html.select("xss"), (path, nonsense)
 
 

@@ -19,7 +19,7 @@ def test_a_failover_is_drawn_zone_by_zone_in_the_order_of_time(lab, admin):
 
     page = admin.get("/tpus/bert")
 
-    assert text(page, "svg .label") == f"{ZONE} · No capacity {OTHER_ZONE} · In use"
+    assert text(page, "svg .label") == f"{ZONE} · No capacity {OTHER_ZONE} · Ready"
     refused, building, ready = (page.html.select_one(f"rect.{tone}") for tone in ("warn", "busy", "good"))
     assert 0 == float(refused["x"][:-1]) < float(building["x"][:-1]) < float(ready["x"][:-1])
     assert round(float(ready["x"][:-1]) + float(ready["width"][:-1])) == 100
@@ -74,7 +74,7 @@ def test_editing_changes_only_what_was_edited(lab, admin):
 def test_another_member_sees_no_secrets_and_changes_nothing(lab, member):
     before = lab.ready(metadata={"key": "hush"}, command="echo hush")
 
-    for path in ("/tpus/bert", "/tpus/bert/edit", "/tpus/new?again=bert"):
+    for path in ("/tpus/bert", "/tpus/new?again=bert"):
         assert "hush" not in member.get(path).text
     for action, fields in {
         "delete": {},
@@ -83,6 +83,7 @@ def test_another_member_sees_no_secrets_and_changes_nothing(lab, member):
         "edit": {"tags": "a"},
     }.items():
         assert "belongs to admin" in text(post(member, f"/tpus/bert/{action}", 403, **fields))
+        member.get(f"/tpus/bert/{action}", status=403)
     assert (lab.tpu().state, lab.tpu().expires_at) == ("ready", before.expires_at)
 
 

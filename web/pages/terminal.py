@@ -1,46 +1,24 @@
-"""What a request would cost, and the same request as commands to copy."""
+"""A request as commands to copy."""
 
 import json
 import shlex
-from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
-from orchestrator.model import hardware
-from tpuyard.models.fields import NEVER, parse_duration
 from tpuyard.models.request import TpuRequest
 from web.context import API
 from web.pages.navigation import public_address
 
-_NO_PLAIN_FLAG = {"env", "secrets", "metadata", "node", "startup_script"}
+_NO_PLAIN_FLAG = {"alternatives", "env", "secrets", "metadata", "node", "startup_script"}
 
 
-class Quote(NamedTuple):
-    hourly: list[float | None]
-    """One for each zone."""
-    whole_life: list[float | None]
-    chips: int
-    racing: bool
-    command: str
-    curl: str
-
-
-def quote(request: TpuRequest, prices: dict[str, float | None], usual: dict[str, Any]) -> Quote:
-    """`usual` holds what a field is when a request leaves it out."""
-    hourly = [price and price * request.slices for price in prices.values()]
-    hours = 0 if request.ttl == NEVER else parse_duration(request.ttl) / timedelta(hours=1)
+def commands(request: TpuRequest, usual: dict[str, Any]) -> dict[str, str]:
+    """By the name of their program. `usual` holds what a field is when a request leaves it out."""
     fields = {
         name: value
         for name, value in request.model_dump().items()
         if name not in usual or value != usual[name]
     }
-    return Quote(
-        hourly,
-        [price and price * hours for price in hourly] if hours else [],
-        hardware.chips(request.accelerator_type) * request.slices,
-        min(request.race or 1, len(request.zones)) > 1,
-        _as_command(fields),
-        _as_curl(fields),
-    )
+    return {"tpuyard": _as_command(fields), "curl": _as_curl(fields)}
 
 
 def _as_curl(fields: dict[str, Any]) -> str:
