@@ -16,7 +16,7 @@ from orchestrator.model.ids import id_floor
 from orchestrator.ops import liveness
 from orchestrator.scheduling.tick import tick
 from orchestrator.tpus import commands
-from tests.support.hooks import GOOGLE, HOOK, Hooked, google_keys, whole
+from tests.support.hooks import GOOGLE, HOOK, TEMPLATE, Hooked, google_keys, whole
 from tests.support.lab import ZONE, Lab
 from tests.support.outsider import make_node, make_queued
 from tests.support.pages import visitor
@@ -32,7 +32,7 @@ RULE = {"cron": "0 0 1 1 *", "action": "stop", "match": {"labels": {"env": "prod
 def scene_at(database_url):
     with google_keys() as keys, Receiver() as receiver:
         settings = {"google_keys_url": keys.url, "callback_allow": "127.0.0.1", "creates_per_minute": 6000}
-        lab = Lab(database_url, World(rules=[INSTANT]), **settings)
+        lab = Lab(database_url, World(rules=[INSTANT]), host_url="https://yard.example", **settings)
         api = Api(lab)
         with serving(lab, api.app, pause=None) as url:
             yield Scene(lab, api, url, receiver)
@@ -106,6 +106,19 @@ class Scene:
     @property
     def with_command(self):
         return self.ready(command="true")
+
+    @property
+    def sweep(self):
+        fields = TEMPLATE | {"name": self.new, "command": "true", "count": 1}
+        return self.api.post("/runs", fields).json["items"][0]["sweep"]
+
+    @property
+    def secret(self):
+        return self.api.put("/secrets/TOKEN", {"value": "x"}).json["name"]
+
+    @property
+    def run(self):
+        return self.lab.tpu(self.with_command).name
 
     @property
     def queued(self):

@@ -23,7 +23,7 @@ class LogReader:
         """More of the log may be stored already."""
         self._api, self._filter = api, {"worker": worker, "try": try_number}
         self._cursor, self._lines = 0, Lines()
-        self._answered = time.monotonic()
+        self._silent_since: float | None = None
 
     @property
     def ended(self) -> bool:
@@ -44,12 +44,13 @@ class LogReader:
         try:
             return self._next_page(min(wait, longest))
         except Unreachable:
-            if time.monotonic() - self._answered > LONGEST_OUTAGE:
+            self._silent_since = self._silent_since or time.monotonic()
+            if time.monotonic() - self._silent_since > LONGEST_OUTAGE:
                 raise
             return []
 
     def _next_page(self, wait: float) -> list[Line]:
         query = self._filter | {"cursor": self._cursor, "wait": round(wait, 3)}
         page = parse(RunLog, self._api.call("GET", path_of("runs", self.run.id, "log"), query=query))
-        self.run, self.more, self._cursor, self._answered = page.run, page.more, page.cursor, time.monotonic()
+        self.run, self.more, self._cursor, self._silent_since = page.run, page.more, page.cursor, None
         return [*self._lines.add(page.items), *(self._lines.finish() if self.ended else [])]

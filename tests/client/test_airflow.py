@@ -7,7 +7,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from tests.support.examples import examples
+from tests.support.examples import DOCS, examples
 from tests.support.processes import Up, environment
 from tests.support.programs import need
 
@@ -24,7 +24,7 @@ REQUEST = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
 
 @pytest.fixture(scope="module")
 def up(tmp_path_factory):
-    with Up(tmp_path_factory.mktemp("data")) as up:
+    with Up(tmp_path_factory.mktemp("data"), "--local-hosts") as up:
         yield up
 
 
@@ -81,6 +81,31 @@ def test_the_documented_dag_defers_trains_and_deletes(up, airflow):
     assert f"Training on {tpu['name']}-" in done.stdout
     assert up.token not in done.stdout
     assert up.api.until("deleted", tpu["id"])["reason"] == "requested"
+
+
+def test_the_documented_run_streams_into_the_tasks_log(up, airflow):
+    source = examples("airflow.md", "python")[1].replace(
+        "/opt/airflow/code", str(DOCS.parent / "examples/hello")
+    )
+    done = airflow("run_on_tpu", source=source)
+    assert done.returncode == 0 and "step 5: loss" in done.stdout
+    assert up.api.until("deleted", tpus_of(up, "run_on_tpu")[0]["id"])["reason"] == "finished"
+
+
+def test_a_failed_run_fails_its_task_and_a_timeout_cancels_it(up, airflow):
+    tasks = """
+        from tpuyard.airflow import RunOnTpuOperator
+        twice = {"retries": 1, "retry_delay": timedelta(0)}
+        RunOnTpuOperator(task_id="fails", conn_id="tpuyard", request=REQUEST, command="exit 3", **twice)
+        limit = timedelta(seconds=5)
+        RunOnTpuOperator(
+            task_id="hangs", conn_id="tpuyard", request=REQUEST, command="sleep 1000", execution_timeout=limit
+        )
+    """
+    assert airflow("unlucky", tasks).returncode != 0
+    runs = up.api.get("/runs", params={"all": True}).json()["items"]
+    states = sorted(run["state"] for run in runs if run["name"].startswith("unlucky"))
+    assert states == ["cancelled", "failed", "failed"]
 
 
 def test_a_failed_task_still_ends_in_deletion(up, airflow):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import groupby, islice
 from typing import Any
 
 import click
@@ -16,6 +17,7 @@ from tpuyard.models.runs import Run, RunState
 from tpuyard.text import plain
 
 SWEEP_POLL = 0.5
+LINES_A_WRITE = 1000
 
 
 class Stream:
@@ -47,8 +49,9 @@ class Stream:
 
     def print_stored(self) -> None:
         for reader in self._readers:
-            for line in reader.stored():
-                self._print(reader.run, [line])
+            stored = reader.stored()
+            while lines := list(islice(stored, LINES_A_WRITE)):
+                self._print(reader.run, lines)
             if not reader.run.ended_at:
                 output.note(f"{reader.run.name} is {reader.run.state}. {reader.run.message}")
 
@@ -94,13 +97,17 @@ class Stream:
 
     def _print(self, run: Run, lines: Iterable[Line]) -> None:
         name = f"{run.name}: " if self._readers[1:] else ""
-        for line in lines:
-            if line.note:
-                output.note(f"{run.name}: {line.labelled(run.hosts)}")
-            elif self._skip:
-                self._skip -= 1
-            elif self._keep:
-                self.kept[run.id].append({"try": line.try_number, "worker": line.worker, "text": line})
-            else:
-                text = line if self._one_host else line.labelled(run.hosts)
-                click.echo(name + plain(text), err=output.wants_json())
+        for are_notes, group in groupby(lines, lambda line: line.note):
+            if are_notes:
+                output.note("\n".join(f"{run.name}: {line.labelled(run.hosts)}" for line in group))
+                continue
+            self._skip -= sum(1 for _ in islice(group, self._skip))
+            if self._keep:
+                self.kept[run.id] += (
+                    {"try": line.try_number, "worker": line.worker, "text": line} for line in group
+                )
+            else:  # one write for them all, or a flood would leave us far behind
+                texts = group if self._one_host else (line.labelled(run.hosts) for line in group)
+                click.echo(
+                    plain("".join(f"{name}{text}\n" for text in texts)), nl=False, err=output.wants_json()
+                )

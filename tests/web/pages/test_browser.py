@@ -9,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from emulator.world import World
 from orchestrator.backends import lookups
+from orchestrator.runs import logs
+from tests.support.lab import REQUEST
 from tests.support.programs import need
 from tests.support.provider import OIDC, provider
 from tests.support.web import ADMIN_TOKEN, Api, serving
@@ -183,3 +185,16 @@ def test_an_admins_day_on_a_phone_in_the_dark(lab, api, open_page):
         press(page, "Light or dark")
         page.reload()
         expect(page.locator("html")).to_have_attribute("data-bs-theme", "light")
+
+
+def test_a_log_grows_in_the_page_and_stays_at_its_end(lab, api, open_page):
+    [run] = api.post("/runs", REQUEST | {"command": "train"}).json["items"]
+    with serving(lab, api.app, pause=None) as url, open_page(url) as page:
+        page.goto(f"/sign-in?token={ADMIN_TOKEN}")
+        page.goto("/runs/bert")
+        expect(page.get_by_text("There is no output yet")).to_be_visible()
+        with lab.context.transaction() as tx:
+            size = logs.append(tx, run["id"], 1, 0, 0, b"step\n" * 200)
+            logs.append(tx, run["id"], 1, 0, size, b"<img src=x> done\n")
+        expect(page.get_by_text("<img src=x> done")).to_be_in_viewport()
+        check(page)
