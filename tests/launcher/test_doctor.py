@@ -127,3 +127,14 @@ def test_a_database_of_the_other_cloud(doctor, lab, database_url):
 def test_the_manual_grants_what_the_doctor_asks_for():
     manual = (Path(__file__).parents[2] / "docs" / "google-cloud.md").read_text()
     assert set(re.findall(r"tpu\.[a-z]+\.(?!com)\w+", manual)) == {*NEEDED, *OPTIONAL}
+
+
+def test_compute_engine_is_checked_only_when_asked_for(tpuyard):
+    cloud = Cloud()
+    with serve(cloud) as server:
+        settings = {"project": "demo", "TPU_EMULATOR_HOST": server.address, "TPU_EMULATOR_REST_HOST": server.rest_address}
+        assert "Compute" not in tpuyard("doctor", **settings).stdout
+        assert "Compute Engine answers for demo" in tpuyard("doctor", "--compute", **settings).stdout
+        cloud.inject("fail", "ListTemplates", error="iam")
+        result = tpuyard("doctor", "--compute", **settings)
+    assert result.exit_code == 1 and "roles/compute.instanceAdmin.v1" in result.stdout

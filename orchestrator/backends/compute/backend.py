@@ -241,7 +241,9 @@ def _marked_parts(calls: Calls, address: Address, listing: Listing) -> list[str]
     return [path for path in paths if listing.add_part(calls.get(path))]
 
 
-def _list_watched(calls: Calls, listing: Listing, watched: Sequence[Watched]) -> list[tuple[Watched, Observation]]:
+def _list_watched(
+    calls: Calls, listing: Listing, watched: Sequence[Watched]
+) -> list[tuple[Watched, Observation]]:
     """Each VM comes with its scripts, so those of a group are listed only if they may have changed."""
     project, zone = listing.project, listing.zone
     groups = {each.address.name for each in watched if each.address.kind == kinds.GROUP}

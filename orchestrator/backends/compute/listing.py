@@ -223,7 +223,9 @@ def _digest(value: object) -> str:
 def _own_digest(group: Json) -> str:
     """Leaves out the time of Google's last check, which changes when nothing else does."""
     counts = group.get("currentActions"), group.get("status", {}).get("currentInstanceStatuses")
-    return "." + _digest((group["id"], group.get("targetSize"), _slice_state(group), _progress_errors(group), counts))
+    return "." + _digest(
+        (group["id"], group.get("targetSize"), _slice_state(group), _progress_errors(group), counts)
+    )
 
 
 def _time(text: str) -> datetime:
