@@ -1,7 +1,7 @@
 """tpuyard's agent, which runs commands on one host of a TPU. It needs Python 3.8 and nothing else.
 
-    agent.py ROOT        takes orders from the service, ships output, and writes guest attributes
-    agent.py ROOT TRY    runs one try's command; the agent starts this, as the try's keeper
+    agent.py ROOT           takes orders from the service, ships output, and writes guest attributes
+    agent.py ROOT keeper    runs the command of one try, which the agent gives it on standard input
 
 The keeper is a process of its own, and all that it knows is in files, so the agent can restart at any time.
 ROOT is / on a TPU. docs/agent.md describes the exchanges with the service.
@@ -615,6 +615,7 @@ class Agent:
         self.offset = 0  # how much of the current try's output the service has
         self.quiet_until = 0.0
         self.set_up = False
+        self.spare: subprocess.Popen[bytes] | None = None
         self.published: dict[str, tuple[str | None, int]] = {}  # each attribute's value and round
         self.round = 0
         self.used_at: int | None = None
@@ -641,7 +642,7 @@ class Agent:
         for old in earlier[: 1 - FOLDERS_KEPT]:
             shutil.rmtree(Try(self.host, old).folder, ignore_errors=True)
         self.host.put("latest", " ".join([*earlier[1 - FOLDERS_KEPT :], id]))
-        self.offset = 0
+        self.offset, self.quiet_until = 0, 0
         return Try(self.host, id)
 
     def setup(self) -> str:
@@ -678,6 +679,8 @@ class Agent:
             self.told = None
             self.reporting.close()
             raise
+        if self.orders and not self.spare and (not (this := self.host.current()) or this.state != "running"):
+            self.spare_keeper()
         if select.select([self.news], [], [], wait)[0] and self.quiet_until > time.monotonic():
             time.sleep(0.02)  # or a flood of output would keep this thread busy
 
@@ -742,25 +745,34 @@ class Agent:
         return io.BytesIO(data)
 
     def start(self, this: Try, order: dict[str, Any]) -> None:
-        """Starts a keeper. It inherits the try's pipe, so that it counts as running from its first moment."""
         place = {"TPUYARD_RANK": str(self.place.rank)}
         if self.place.peers:
             place["TPUYARD_HOSTS"] = ",".join(self.place.peers)
         if this.at_boot:
             place["TPUYARD_TRY"] = this.id[5:]
-        order = {"secrets": {}, **order, "env": {**place, **order.get("env", {})}}
-        control = open_pipe(this.control)
-        try:
-            keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", __file__, str(self.host.root), this.id],
-                stdin=subprocess.PIPE,
-                pass_fds=[control],
-                start_new_session=True,
-            )
-        finally:
-            os.close(control)
-        # Through a pipe, so that the secrets are in no file.
+        order = {"secrets": {}, **order, "id": this.id, "env": {**place, **order.get("env", {})}}
+        keeper, self.spare = self.spare_keeper(), None
+        # The keeper already holds this pipe open, so the try counts as running before it has the order.
+        this.memory.mkdir(parents=True, exist_ok=True)
+        (self.host.memory / "spare").replace(this.control)
+        # Through standard input, so that the secrets are in no file.
         threading.Thread(target=keeper.communicate, args=[json.dumps(order).encode()], daemon=True).start()
+
+    def spare_keeper(self) -> subprocess.Popen[bytes]:
+        """The keeper of the next try. It is started early, so that the try need not wait for Python."""
+        if not self.spare or self.spare.poll() is not None:
+            (self.host.memory / "spare").unlink(missing_ok=True)
+            control = open_pipe(self.host.memory / "spare")
+            try:
+                self.spare = subprocess.Popen(
+                    [sys.executable, "-I", "-S", __file__, str(self.host.root), "keeper"],
+                    stdin=subprocess.PIPE,
+                    pass_fds=[control],
+                    start_new_session=True,
+                )
+            finally:
+                os.close(control)
+        return self.spare
 
     def report(self) -> float:
         """Tells the service what is new, and returns how long to wait for more."""
@@ -852,11 +864,13 @@ def log(message: str) -> None:
         print(message, file=sys.stderr, flush=True)
 
 
-def main(root: str, try_id: str | None = None) -> None:
-    host = Host(Path(root))
-    if try_id:
-        keep(Try(host, try_id), json.load(sys.stdin))
+def main(root: str, role: str = "agent") -> None:
+    if role == "keeper":
+        if text := sys.stdin.read():  # nothing comes if the agent ends first
+            order = json.loads(text)
+            keep(Try(Host(Path(root)), order["id"]), order)
         return
+    host = Host(Path(root))
     agent = Agent(host)
     steps = [agent.work, host.config.url and agent.listen, host.config.metadata and agent.write_attributes]
     for step in filter(None, steps):
