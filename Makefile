@@ -59,9 +59,9 @@ bench: $(READY)-dev
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
 	set -e; for name in side_by_side alone hanging; do $(BIN)/python -m benchmarks.$$name; done
 
-# Needs PostgreSQL too.
+# Needs PostgreSQL, rsync and sshd too.
 bench-all: bench
-	set -e; for name in fleet hooks command_line emulator_scale compute_scale capacity wide; do $(BIN)/python -m benchmarks.$$name; done
+	set -e; for name in fleet hooks command_line emulator_scale compute_scale capacity runs wide; do $(BIN)/python -m benchmarks.$$name; done
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tpuyard needs Python 3.11 or newer: make PYTHON=python3.12")'
