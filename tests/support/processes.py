@@ -140,7 +140,7 @@ class Controls:
         self.http = httpx.Client(base_url=f"{url}/control", timeout=30, trust_env=False, verify=False)
 
     def __getattr__(self, name):
-        if name in ("calls", "nodes", "queued_resources", "history", "chip_hours"):
+        if name in ("calls", "nodes", "queued_resources", "parts", "history", "chip_hours"):
             return lambda: self.http.get(name).raise_for_status().json()
         return lambda **arguments: self.http.post(name, json=arguments).raise_for_status()
 

@@ -126,3 +126,9 @@ def test_no_line_is_lost_or_doubled_when_the_command_line_is_killed(up, yard, tm
         again.send_signal(signal.SIGTERM)
     assert (again.returncode, yard.get_run(run).state, yard.get_run(run).tries) == (143, "cancelled", 1)
     assert yard.wait_until_ended(run.tpu_id, timeout=20).reason == "requested"
+
+
+def test_a_tpu7x_runs_on_its_four_hosts_and_leaves_nothing(up, cli):
+    line = "run --name seven --accelerator-type tpu7x-32 --zone us-central1 --ttl 1h -- printenv TPUYARD_RANK"
+    assert sorted(cli(line).stdout.splitlines()) == [f"[{rank}] {rank}" for rank in range(4)]
+    wait_for(lambda: not up.cloud.parts() and all("/seven-" not in each["name"] for each in up.cloud.nodes()))

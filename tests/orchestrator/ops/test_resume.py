@@ -198,3 +198,13 @@ def test_a_zone_that_cannot_be_read_stops_it_only_if_it_holds_hardware(lab, back
     lab.cloud.configure(zone=ZONE, access="unreachable")
     with pytest.raises(CannotStart, match=f"{ZONE} of demo could not be read"):
         preview(lab)
+
+
+@pytest.mark.parametrize("fields", [{"provisioning_model": "flex_start"}, {"accelerator_type": "v6e-16"}])
+def test_what_compute_engine_made_after_the_backup_is_taken_up(lab, back_up, restore, fields):
+    lab.ask(api="compute", **fields)
+    back_up()
+    nodes, made = lab.until("ready").nodes, lab.hardware()
+    restore()
+    lab.resume()
+    assert (lab.until("ready").nodes, lab.hardware()) == (nodes, made)

@@ -292,3 +292,10 @@ def test_the_form_works_while_google_hangs(lab, member, monkeypatch):
     assert "Google has not listed its zones yet" in text(page)
     send(page, {"name": "bert", "zones": ZONE}, status=303)
     assert lab.tpu().request.zones == [ZONE]
+
+
+def test_a_tpu7x_is_offered_in_its_zone_and_comes_through_compute_engine(lab, member):
+    page = send(member.get("/tpus/new"), {"accelerator_type": "tpu7x-16"}, PREVIEW)
+    assert "us-central1-c" in zones(page)
+    tpu = lab.until("ready", text(send(page).follow(), "h1"))
+    assert f"gcloud compute ssh {tpu.nodes[0].endpoints[0].instance}" in member.get(f"/tpus/{tpu.id}").text
