@@ -30,7 +30,8 @@ class HeldRequests:
         """Whether there is news. False once the time is up, or the server stops."""
         if self._closed:
             return False
-        news = self._held[hold] = asyncio.get_running_loop().create_future()
+        news: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._held[hold] = news
         if not self._polling or self._polling.done():
             self._polling = asyncio.create_task(self._poll())
         try:

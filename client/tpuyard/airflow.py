@@ -86,7 +86,7 @@ class RunOnTpuOperator(BaseOperator):
                 if not earlier.ended_at:
                     return earlier
                 if (tpu := _earlier(yard, name)) and tpu.reason == "command_failed":
-                    yard.delete(tpu)  # it was kept for debugging, and holds the name
+                    yard.delete(tpu)  # it was kept for debugging, and would bill beside the new one
         yard.wait_for_name(name)
         workdir = {"workdir": yard.upload(self.workdir)} if self.workdir else {}
         return yard.submit_runs({**self.request, **workdir, "name": name, "command": self.command})[0]

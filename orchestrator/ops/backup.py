@@ -17,9 +17,11 @@ from orchestrator.db.tables.columns import Json
 from orchestrator.db.tables.core import attempts, tpus
 from orchestrator.db.tables.installation import installation
 from orchestrator.db.tables.placement import waits
+from orchestrator.db.tables.uploads import upload_pieces
 from orchestrator.model.errors import CannotStart
 
 BATCH = 500
+UPLOAD_BATCH = 8  # each of these rows holds a megabyte
 
 _HAS_HARDWARE = exists().where(attempts.c.tpu_id == tpus.c.id, attempts.c.closed_at.is_(None))
 
@@ -88,7 +90,8 @@ def _is_in_use(connection: Connection) -> bool:
 
 def _copy_rows(source: Connection, target: Connection) -> None:
     for table in _plain_tables():
-        for rows in source.execute(select(table).execution_options(yield_per=BATCH)).partitions():
+        batch = UPLOAD_BATCH if table.name == upload_pieces.name else BATCH
+        for rows in source.execute(select(table).execution_options(yield_per=batch)).partitions():
             target.execute(table.insert(), [row._asdict() for row in rows])
         if (serial := table.autoincrement_column) is not None and target.dialect.name == "postgresql":
             sequence = func.pg_get_serial_sequence(table.name, serial.name)

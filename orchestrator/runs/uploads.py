@@ -50,7 +50,9 @@ def require(tx: Transaction, owner: str, digest: str) -> None:
 
 def size(connection: Connection, owner: str, digest: str) -> int | None:
     """None if the owner has no such archive."""
-    return connection.scalar(select(uploads.c.size).filter_by(owner=owner, digest=digest, verified=True))
+    whole = select(uploads.c.size).filter_by(owner=owner, digest=digest, verified=True)
+    found: int | None = connection.scalar(whole)
+    return found
 
 
 def piece(connection: Connection, owner: str, digest: str, offset: int) -> bytes:

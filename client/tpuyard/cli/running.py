@@ -84,7 +84,7 @@ def run(
         try:
             stream.follow()
             tpu = None if first.sweep else _settle(yard, stream, request)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit, WaitTimeout):
             output.note(f"Cancelling {first.sweep or first.name}.")
             raise
     return _report_sweep(stream.runs) if first.sweep else _report(stream.runs[0], tpu)
@@ -161,7 +161,7 @@ def cancel(name: str, yes: bool) -> None:
         confirm(f"Cancel {_named(unended)}?", yes)
     sweep = _is_sweep(found, name)
     after = yard.cancel(name if sweep else found[0])
-    states = "\n".join(f"{run.name} is {run.state}." for run in after)
+    states = "\n".join(f"{run.name}: {run.message}" for run in after)
     output.say(after if sweep else after[0], states)
 
 
@@ -201,8 +201,8 @@ def _settle(yard: Yard, stream: Stream, request: dict[str, Any]) -> Tpu | None:
     tpu = _tpu_of(yard, run := stream.runs[0])
     while tpu and run.reason == "command_failed" and not request.get("on") and _may_be_replaced(tpu):
         output.note(
-            f"The command failed. {tpu.name} stays for {tpu.request.keep_on_failure}, and if that was a "
-            "preemption coming, the run starts again. Ctrl-C deletes it now."
+            f"{run.message} {tpu.name} stays for {tpu.request.keep_on_failure}, and if it is preempted "
+            "meanwhile, the run starts again. Waiting to see; Ctrl-C deletes it now."
         )
         try:
             yard.wait(tpu, lambda tpu: not _may_be_replaced(tpu), timeout=stream.time_left())
@@ -245,7 +245,7 @@ def _report(run: Run, tpu: Tpu | None) -> None:
             f"{tpu.name} stays for {tpu.request.keep_on_failure}: "
             f"`tpuyard ssh {tpu.name}` to debug, `tpuyard rm {tpu.name}` to end it now."
         )
-    click.get_current_context().exit(run.exit_status if 0 < (run.exit_status or 0) < 256 else 1)
+    click.get_current_context().exit(run.exit_status if run.exit_status and run.exit_status < 256 else 1)
 
 
 def _report_sweep(runs: list[Run]) -> None:

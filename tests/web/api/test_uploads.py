@@ -1,9 +1,11 @@
+import tracemalloc
 from hashlib import sha256
 from random import Random
 
 import pytest
 
 from orchestrator.model.errors import Invalid
+from orchestrator.ops.backup import back_up
 from orchestrator.runs import uploads
 from tests.support.web import refused
 from tpuyard.models.uploads import LARGEST_UPLOAD, PIECE
@@ -47,3 +49,15 @@ def test_bad_pieces_are_refused_at_once(api):
     assert "100 MiB" in refused(send(api, 0, size=LARGEST_UPLOAD + 1), 422)
     assert "SHA-256" in refused(send(api, 0, digest="abc"), 422)
     assert "bytes of the archive" in refused(send(api, 0, data=b"short"), 422)
+
+
+def test_a_backup_copies_archives_without_holding_them_in_memory(lab, api, tmp_path):
+    archive = bytes(40 * PIECE)
+    digest = sha256(archive).hexdigest()
+    for offset in range(0, len(archive), PIECE):
+        send(api, offset, digest, len(archive), archive[:PIECE])
+    tracemalloc.start()
+    back_up(lab.context.database, tmp_path / "backup")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(archive) < (tmp_path / "backup").stat().st_size
