@@ -2,8 +2,11 @@
 
 import logging
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,106 +16,86 @@ import click
 import structlog
 
 from benchmarks.capacity import models, traces
-from benchmarks.capacity.arena import Outcome, play
+from benchmarks.capacity.arena import GOOGLES, Outcome, play
 from benchmarks.capacity.service import Tpuyard
 from tests.support.databases import SqliteDatabases
 
 MEMORY = Path("/dev/shm")  # on virtual time, waiting for the disk changes no figure
 ZONE_COUNTS = (2, 4, 8)
-SEEDS = {1: 8, 50: 2}  # for each number of zones, by the number of requests
-MODELS = {
+OTHERS = {
     "oracle": models.Oracle,
-    "sequential failover": models.Sequential,
-    "remembering": models.Remembering,
-    "race everything": models.RaceEverything,
+    "Sequential failover": models.Sequential,
+    "Remembering": models.Remembering,
+    "Race everything": models.RaceEverything,
 }
-OURS = ("tpuyard", "tpuyard, racing")
 
 
-class Figures(NamedTuple):
-    median: float
-    p95: float
-    mean: float
-    creates: float  # for each request
-    waste: float
+class Cell(NamedTuple):
+    provisioning_model: str
+    google: str
+    kind: str
+    requests: int
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self))
 
 
-def figures(outcomes: list[Outcome]) -> Figures:
-    waits = [wait for outcome in outcomes for wait in outcome.waits]
-    return Figures(
-        statistics.median(waits),
-        statistics.quantiles(waits, n=20, method="inclusive")[-1],
-        statistics.mean(waits),
-        sum(outcome.creates for outcome in outcomes) / len(waits),
-        sum(outcome.wasted_chip_hours for outcome in outcomes) / len(waits),
+def cells() -> Iterator[Cell]:
+    for model, google in product(("spot", "on_demand"), GOOGLES):
+        if model == "spot" or google.endswith("refusals"):  # a single on-demand host meets no queue
+            kinds = traces.KINDS if google == "fast refusals" else traces.SHAPES
+            for kind, requests in product(kinds, (1, 50)):
+                if requests > 1 or google != "20 queued a zone":
+                    yield Cell(model, google, kind, requests)
+
+
+def run(cell: Cell, trace: traces.Trace) -> dict[str, Outcome]:
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
+    outcomes = {name: play(trace, cell.requests, model(trace, cell.requests)) for name, model in OTHERS.items()}
+    with (
+        TemporaryDirectory(dir=MEMORY if MEMORY.is_dir() else None) as folder,
+        SqliteDatabases(Path(folder)).migrated() as url,
+        closing(Tpuyard(trace, cell.requests, url, cell.provisioning_model)) as service,
+    ):
+        return outcomes | {"tpuyard": play(trace, cell.requests, service)}
+
+
+def report(cell: Cell, results: list[dict[str, Outcome]]) -> None:
+    mean = {name: statistics.mean(wait for each in results for wait in each[name].waits) for name in results[0]}
+    oracle, requests = mean.pop("oracle"), len(results) * cell.requests
+    above = {name: seconds - oracle for name, seconds in mean.items()}
+    sequential, ours = above["Sequential failover"], [each["tpuyard"] for each in results]
+    row(
+        [
+            str(cell),
+            *(f"{seconds:.0f}" for seconds in above.values()),
+            f"{above['tpuyard'] / sequential:.2f}" if cell.kind in traces.SHAPES else "",
+            f"{sum(each.creates for each in ours) / requests:.1f}",
+            f"{sum(each.wasted_chip_hours for each in ours) / requests:.3f}",
+        ]
     )
 
 
-def run(policy: str, trace: traces.Trace, requests: int, databases: SqliteDatabases) -> Outcome:
-    if policy in MODELS:
-        return play(trace, requests, MODELS[policy](trace, requests))
-    racing = {"race": len(trace.zones), "queued": True} if "racing" in policy else {}
-    with databases.migrated() as url, closing(Tpuyard(trace, requests, url, **racing)) as service:
-        return play(trace, requests, service)
-
-
-def report(label: str, results: dict[str, list[Outcome]]) -> None:
-    oracle = figures(results["oracle"])
-    for policy, outcomes in results.items():
-        each = figures(outcomes)
-        times = (f"{seconds:.0f}" for seconds in (each.median, each.p95))
-        row(
-            [
-                label,
-                policy,
-                *times,
-                f"{each.mean - oracle.mean:.1f}",
-                f"{each.creates:.1f}",
-                f"{each.waste:.3f}",
-            ]
-        )
-        label = ""
-
-
-def row(cells: Iterable[str]) -> None:
-    click.echo(f"| {' | '.join(cells)} |")
+def row(texts: Iterable[str]) -> None:
+    click.echo(f"| {' | '.join(texts)} |")
 
 
 @click.command(help=__doc__)
-@click.option("--first-seed", default=2000, help="Tune on lower seeds than those that are reported.")
-@click.option("--trace", "kinds", multiple=True, type=click.Choice(traces.KINDS), default=traces.KINDS)
-@click.option("--requests", "sizes", multiple=True, type=click.Choice(list(SEEDS)), default=list(SEEDS))
-@click.option("--by-zones", is_flag=True, help="Also show each number of zones by itself.")
-def main(first_seed: int, kinds: list[str], sizes: list[int], by_zones: bool) -> None:
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
-    row(
-        [
-            "Trace, requests",
-            "Policy",
-            "Median, s",
-            "p95, s",
-            "Above oracle, s",
-            "Creates",
-            "Chip-hours wasted",
-        ]
-    )
-    row(["---", "---", *["--:"] * 5])
-    with TemporaryDirectory(dir=MEMORY if MEMORY.is_dir() else None) as folder:
-        databases = SqliteDatabases(Path(folder))
-        for kind, requests in product(kinds, sizes):
-            if kind == "uneven" and requests > 1:
-                continue
-            # With plenty, seeds differ only in their build times.
-            seeds = range(first_seed, first_seed + SEEDS[requests] // (1 if kind in traces.SHAPES else 2))
-            drawn = [traces.draw(kind, count, seed) for count, seed in product(ZONE_COUNTS, seeds)]
-            results = {
-                policy: [run(policy, trace, requests, databases) for trace in drawn]
-                for policy in (*MODELS, *OURS)
-            }
-            report(f"{kind}, {requests}", results)
-            for index, count in enumerate(ZONE_COUNTS if by_zones else ()):
-                part = slice(index * len(seeds), (index + 1) * len(seeds))
-                report(f"{count} zones", {policy: outcomes[part] for policy, outcomes in results.items()})
+@click.option("--first-seed", default=3000, help="Tune on lower seeds than those that are reported.")
+@click.option("--seeds", default=5, help="For each number of zones. One request gets twice as many.")
+@click.option("--only", multiple=True, help="Only the rows whose name has this text.")
+@click.option("--processes", default=2)
+def main(first_seed: int, seeds: int, only: list[str], processes: int) -> None:
+    heads = [*list(OTHERS)[1:], "tpuyard", "Share of sequential", "Creates", "Chip-hours wasted"]
+    row(["Model, Google, trace, requests", *heads])
+    row(["---", *["--:"] * len(heads)])
+    with ProcessPoolExecutor(processes) as pool:
+        for cell in cells():
+            if all(text in str(cell) for text in only):
+                numbers = range(first_seed, first_seed + seeds * (2 if cell.requests == 1 else 1))
+                drawn = (traces.draw(cell.kind, count, seed) for count, seed in product(ZONE_COUNTS, numbers))
+                played = pool.map(partial(run, cell), (replace(each, google=cell.google) for each in drawn))
+                report(cell, list(played))
 
 
 if __name__ == "__main__":

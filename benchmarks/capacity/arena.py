@@ -19,12 +19,20 @@ GOOGLE = Rule(
     queue_seconds=(2, 5),
     delete_seconds=(120, 300),
 )
+QUEUE_LAG = 15
+GOOGLES = {
+    "fast refusals": Rule(),
+    "slow refusals": Rule(stockout_seconds=(90, 840)),
+    "20 queued a zone": Rule(queued_quota=20),
+    "queue lags": Rule(queue_seconds=(QUEUE_LAG, QUEUE_LAG)),
+}
 
 
 class Policy(Protocol):
     cloud: Cloud
     start: float
     """The cloud's time when the requests arrived."""
+    uses_queues: bool
 
     def step(self, most: int) -> int:
         """Acts, and moves the clock on: by a second, or by up to `most` while nothing can happen."""
@@ -42,12 +50,14 @@ class Outcome:
 
 def world_of(trace: Trace) -> World:
     builds = [Rule(zone=zone, build_seconds=(each, each)) for zone, each in trace.build_seconds.items()]
-    return World(seed=trace.seed, history=True, rules=(GOOGLE, *builds))
+    return World(seed=trace.seed, history=True, rules=(GOOGLE, GOOGLES[trace.google], *builds))
 
 
 def play(trace: Trace, requests: int, policy: Policy) -> Outcome:
     """Runs until every request is served and nothing else can bill."""
     cloud = policy.cloud
+    if trace.google == "queue lags" and policy.uses_queues:
+        trace = trace.seen_late(QUEUE_LAG)
     changes = defaultdict(list)
     for window in trace.windows:
         changes[window.opens].append((window.zone, window.nodes))
@@ -57,7 +67,7 @@ def play(trace: Trace, requests: int, policy: Policy) -> Outcome:
     while second < HORIZON:
         for zone, free in changes.pop(second, ()):
             cloud.restock(zone, capacity=free and free + _held(cloud, zone))
-        second += policy.step(min(min(changes, default=HORIZON) - second, 60))
+        second += policy.step(min(min(changes, default=HORIZON) - second, 600))
         if second < checked + 10:
             continue
         checked = second

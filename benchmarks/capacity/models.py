@@ -18,6 +18,8 @@ from tests.support.emulated import client_on, node_spec, parent_in
 
 
 class Model:
+    uses_queues = False
+
     def __init__(self, trace: Trace, requests: int) -> None:
         self.trace, self.requests = trace, requests
         self.start = 0.0
@@ -163,6 +165,8 @@ class Remembering(Model):
 
 class RaceEverything(Model):
     """A queued resource in every zone. A 30 s loop sees the winner, and drops the others when it can."""
+
+    uses_queues = True
 
     def __init__(self, trace: Trace, requests: int) -> None:
         super().__init__(trace, requests)

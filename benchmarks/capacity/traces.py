@@ -1,7 +1,7 @@
 """Seeded traces of capacity: when nodes come free in each zone, and when other customers take the rest."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ SHAPES = {
     "scarce": Shape(mean_gap=600, seconds=(30, 240), nodes=(2, 6)),
     "bursty": Shape(mean_gap=1800, seconds=(120, 600), nodes=(20, 60)),
 }
-KINDS = (*SHAPES, "plentiful", "uneven")
+KINDS = (*SHAPES, "plentiful")
 
 
 class Window(NamedTuple):
@@ -38,17 +38,24 @@ class Trace:
     seed: int
     build_seconds: dict[str, float]  # by zone, in the order of the requests' preference
     windows: list[Window]
+    google: str = "fast refusals"
+    """One of `arena.GOOGLES`."""
 
     @property
     def zones(self) -> list[str]:
         return list(self.build_seconds)
 
+    def seen_late(self, seconds: int) -> "Trace":
+        """As a queue meets it that notices free nodes so much later."""
+        late = [each._replace(opens=each.opens and each.opens + seconds) for each in self.windows]
+        return replace(self, windows=late)
+
 
 def draw(kind: str, zone_count: int, seed: int) -> Trace:
-    """Builds take equally long in every zone, except in `uneven`, which is otherwise `plentiful`."""
+    """Builds take equally long in every zone."""
     random = Random(f"{kind} {zone_count} {seed}")
     zones, usual = ZONES[:zone_count], random.uniform(*BUILD_SECONDS)
-    builds = {zone: random.uniform(*BUILD_SECONDS) if kind == "uneven" else usual for zone in zones}
+    builds = dict.fromkeys(zones, usual)
     if kind not in SHAPES:
         return Trace(seed, builds, [Window(zone, 0, math.inf, 1000) for zone in zones])
     shape, windows = SHAPES[kind], []
