@@ -51,7 +51,9 @@ def cells() -> Iterator[Cell]:
 
 def run(cell: Cell, trace: traces.Trace) -> dict[str, Outcome]:
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
-    outcomes = {name: play(trace, cell.requests, model(trace, cell.requests)) for name, model in OTHERS.items()}
+    outcomes = {
+        name: play(trace, cell.requests, model(trace, cell.requests)) for name, model in OTHERS.items()
+    }
     with (
         TemporaryDirectory(dir=MEMORY if MEMORY.is_dir() else None) as folder,
         SqliteDatabases(Path(folder)).migrated() as url,
@@ -61,7 +63,9 @@ def run(cell: Cell, trace: traces.Trace) -> dict[str, Outcome]:
 
 
 def report(cell: Cell, results: list[dict[str, Outcome]]) -> None:
-    mean = {name: statistics.mean(wait for each in results for wait in each[name].waits) for name in results[0]}
+    mean = {
+        name: statistics.mean(wait for each in results for wait in each[name].waits) for name in results[0]
+    }
     oracle, requests = mean.pop("oracle"), len(results) * cell.requests
     above = {name: seconds - oracle for name, seconds in mean.items()}
     sequential, ours = above["Sequential failover"], [each["tpuyard"] for each in results]

@@ -165,20 +165,37 @@ def ask(snapshot: Snapshot) -> Wants:
     free = [each for each in usable_candidates(snapshot) if each.rank not in occupied]
     if tpu.retry_at and now < tpu.retry_at:
         yield LookAgain(tpu.retry_at)
-    elif not tpu.request.race and (
-        hopes := [at for each in wanted if now < (at := _hoped_for_until(snapshot, each))]
+        return
+    if not tpu.request.race and (
+        hopes := [each for each in wanted if now < _hoped_for_until(snapshot, each)]
     ):
-        yield LookAgain(max(hopes))
-    elif free:
+        yield LookAgain(min(_hoped_for_until(snapshot, each) for each in hopes))
+        free = _beside(snapshot, hopes, free)
+    if free:
         yield from (LookAgain(_due_at(snapshot, each)) for each in free if not is_due(snapshot, each))
         due = [each for each in free if is_due(snapshot, each)]
         yield Place(due) if due else start_waiting(snapshot)
 
 
 def _hoped_for_until(snapshot: Snapshot, attempt: AttemptRecord) -> datetime:
-    """A hedge waits for this: until the attempt is seen in Google's queue, or takes longer than a build."""
-    is_doubtful = attempt.probe_until or (attempt.resource and attempt.resource.condition == Condition.QUEUED)
-    return LONG_AGO if is_doubtful else (attempt.admitted_at or attempt.created_at) + snapshot.timings.build
+    """We count on an attempt until it is seen in Google's queue, or takes longer than a build."""
+    if attempt.probe_until or (attempt.resource and attempt.resource.condition == Condition.QUEUED):
+        return LONG_AGO
+    return (attempt.admitted_at or attempt.created_at) + snapshot.timings.build
+
+
+def _beside(snapshot: Snapshot, hopes: list[AttemptRecord], free: list[Candidate]) -> list[Candidate]:
+    """What may be asked for beside the attempts that we count on: the same thing, in zones not yet tried.
+
+    The more zones have said no, the more are asked at once. With queues that grows slowly, since a loser
+    that Google has begun to build cannot be deleted.
+    """
+    tpu, first = snapshot.tpu, hopes[0].candidate
+    refusals = len(tpu.setbacks) + len(snapshot.in_phase(Phase.WANTED)) - len(hopes)
+    at_once = 1 + (refusals // 2 if first.queued else 3 * refusals)
+    if len(hopes) >= at_once or any(each.candidate.rank in tpu.setbacks for each in hopes):
+        return []
+    return [each for each in free if each.is_like(first) and each.rank not in tpu.setbacks]
 
 
 def withdraw_hedges(snapshot: Snapshot) -> Wants:

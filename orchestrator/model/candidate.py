@@ -1,6 +1,6 @@
 """One way to serve a request."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from tpuyard.models.request import TpuRequest
@@ -46,6 +46,12 @@ class Candidate:
     @property
     def pool(self) -> Pool:
         return Pool(self.project, self.zone, self.accelerator_type, self.provisioning_model)
+
+    def is_like(self, other: "Candidate") -> bool:
+        """Whether the two are the same hardware on the same terms, whatever their zones."""
+        return other == replace(
+            self, rank=other.rank, zone=other.zone, price=other.price, queued=other.queued
+        )
 
     def applied_to(self, request: Request) -> Request:
         """The request, as if it had asked for this candidate alone."""

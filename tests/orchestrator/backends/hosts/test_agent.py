@@ -148,7 +148,9 @@ def test_a_command_gets_its_folder_its_environment_and_its_secrets(booted, servi
     upload = service.upload(archive(("bin/go", b"echo $RATE $TOKEN ${#TOKEN}; printf '\\0\\377'; exit 3")))
     service.order(step="prepare", upload=upload)
     service.until("ready")
-    service.order("bin/go", upload=upload, env={"RATE": "a=$b", "PATH": "/none"}, secrets={"TOKEN": "hunter2"})
+    service.order(
+        "bin/go", upload=upload, env={"RATE": "a=$b", "PATH": "/none"}, secrets={"TOKEN": "hunter2"}
+    )
 
     assert service.result() == (3, b"a=$b *** 7\n\0\xff")
     files = [
