@@ -45,7 +45,7 @@ def cells() -> Iterator[Cell]:
         if model == "spot" or google.endswith("refusals"):  # a single on-demand host meets no queue
             kinds = traces.KINDS if google == "fast refusals" else traces.SHAPES
             for kind, requests in product(kinds, (1, 50)):
-                if requests > 1 or google != "20 queued a zone":
+                if (requests, google) != (1, "20 queued a zone") and (requests, kind) != (50, "uneven"):
                     yield Cell(model, google, kind, requests)
 
 

@@ -23,7 +23,7 @@ SHAPES = {
     "scarce": Shape(mean_gap=600, seconds=(30, 240), nodes=(2, 6)),
     "bursty": Shape(mean_gap=1800, seconds=(120, 600), nodes=(20, 60)),
 }
-KINDS = (*SHAPES, "plentiful")
+KINDS = (*SHAPES, "plentiful", "uneven")
 
 
 class Window(NamedTuple):
@@ -52,10 +52,10 @@ class Trace:
 
 
 def draw(kind: str, zone_count: int, seed: int) -> Trace:
-    """Builds take equally long in every zone."""
+    """Builds take equally long in every zone, except in `uneven`, which is otherwise `plentiful`."""
     random = Random(f"{kind} {zone_count} {seed}")
     zones, usual = ZONES[:zone_count], random.uniform(*BUILD_SECONDS)
-    builds = dict.fromkeys(zones, usual)
+    builds = {zone: random.uniform(*BUILD_SECONDS) if kind == "uneven" else usual for zone in zones}
     if kind not in SHAPES:
         return Trace(seed, builds, [Window(zone, 0, math.inf, 1000) for zone in zones])
     shape, windows = SHAPES[kind], []

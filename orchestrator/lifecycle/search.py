@@ -16,6 +16,8 @@ from orchestrator.model.resource import Condition
 from orchestrator.model.waits import LIMITS
 from tpuyard.models.fields import format_duration
 
+ASKED_PER_REFUSAL = 3
+
 
 def usable_candidates(snapshot: Snapshot) -> list[Candidate]:
     return [each for each in snapshot.tpu.candidates if not setbacks.is_ruled_out(snapshot, each)]
@@ -187,13 +189,17 @@ def _hoped_for_until(snapshot: Snapshot, attempt: AttemptRecord) -> datetime:
 def _beside(snapshot: Snapshot, hopes: list[AttemptRecord], free: list[Candidate]) -> list[Candidate]:
     """What may be asked for beside the attempts that we count on: the same thing, in zones not yet tried.
 
-    The more zones have said no, the more are asked at once. With queues that grows slowly, since a loser
-    that Google has begun to build cannot be deleted.
+    The more zones have said no, the more are asked at once. Queues that answer promptly are asked in turn,
+    since that costs only seconds, and a loser that Google has begun to build cannot be deleted.
     """
-    tpu, first = snapshot.tpu, hopes[0].candidate
-    refusals = len(tpu.setbacks) + len(snapshot.in_phase(Phase.WANTED)) - len(hopes)
-    at_once = 1 + (refusals // 2 if first.queued else 3 * refusals)
-    if len(hopes) >= at_once or any(each.candidate.rank in tpu.setbacks for each in hopes):
+    tpu, first, wanted = snapshot.tpu, hopes[0].candidate, snapshot.in_phase(Phase.WANTED)
+    answers = [each.queued_at - each.created_at for each in wanted if each.queued_at]
+    if first.queued and all(took <= snapshot.timings.prompt_queue for took in answers):
+        return []
+    refusals = len(tpu.setbacks) + len(wanted) - len(hopes)
+    if len(hopes) > ASKED_PER_REFUSAL * refusals or any(
+        each.candidate.rank in tpu.setbacks for each in hopes
+    ):
         return []
     return [each for each in free if each.is_like(first) and each.rank not in tpu.setbacks]
 

@@ -40,6 +40,8 @@ class Timings:
     slowest_refusal: timedelta = timedelta(minutes=15)
     queue_refusal: timedelta = timedelta(minutes=1)
     """How long we make plain creates after Google's queue has refused a request."""
+    prompt_queue: timedelta = timedelta(seconds=10)
+    """A queue that says within this whether it has capacity is worth waiting for."""
     queue_settling: timedelta = timedelta(seconds=30)
     """A request that is still in Google's queue after this may be there for hours."""
     build: timedelta = timedelta(minutes=5)
