@@ -61,7 +61,7 @@ bench: $(READY)-dev
 
 # Needs PostgreSQL, rsync and sshd too.
 bench-all: bench
-	set -e; for name in fleet hooks command_line emulator_scale compute_scale capacity runs wide; do $(BIN)/python -m benchmarks.$$name; done
+	set -e; for name in fleet hooks command_line emulator_scale compute_scale capacity waiting runs wide; do $(BIN)/python -m benchmarks.$$name; done
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tpuyard needs Python 3.11 or newer: make PYTHON=python3.12")'
