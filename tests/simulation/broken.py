@@ -1,11 +1,12 @@
 """What a check raises."""
 
-STORED, SINGLE, NO_LEAK, NO_WRONG_DELETE, EXPLAINED, SETTLES = (
+STORED, SINGLE, NO_LEAK, NO_WRONG_DELETE, EXPLAINED, WITHIN_LIMITS, SETTLES = (
     "Accepted means stored",
     "No duplicates",
     "No leaks",
     "No wrong deletes",
     "Always an explanation",
+    "Limits hold, and nobody starves",
     "Everything settles",
 )
 

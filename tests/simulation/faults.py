@@ -47,6 +47,7 @@ MISHAPS = (
     "preemptions", "reclaims", "lost slices", "terminations", "repairs",
     "outside deletes", "swaps", "reused names", "cleared labels",
 )  # fmt: skip
+INTERRUPTIBLE = ("spot", "preemptible")
 SMALL_QUOTA = 16  # cores
 UNHEARD_OF = {"code": "FAILED_PRECONDITION", "message": "Constraint gcp.resourceLocations rules this out"}
 KINDS = (*CHANCES, *ZONE_SPELLS, *SPELLS, *MISHAPS)
@@ -275,8 +276,7 @@ class Faults:
             case "preemptions":
                 return is_node(name)
             case "reclaims":
-                model = self.simulation.promises.requests[attempt["tpu_id"]]["provisioning_model"]
-                return is_node(name) and model in ("spot", "preemptible")
+                return any(node.name == name and node.tier in INTERRUPTIBLE for node in self.cloud.nodes())
             case "lost slices":
                 return ready and states.get(names_of(attempt)[0]) == "ACTIVE"
             case "repairs" | "terminations":

@@ -68,6 +68,7 @@ class Ownership:
             attempt = self.attempts[life.maker]
             if attempt["phase"] == "closed" and attempt["outcome"] != "released":
                 self._outlives_its_row(life, f"a row closed too soon for {short(life.name)}")
+            self.simulation.limits.born(life)
 
     def _outlives_its_row(self, life, otherwise):
         creates = self.creates[life.owner]

@@ -1,11 +1,11 @@
-"""The five promises, checked against the truth after every commit."""
+"""The promises, checked against the truth after every commit."""
 
 import json
 from collections import defaultdict
 
 from tests.simulation.broken import EXPLAINED, NO_LEAK, NO_WRONG_DELETE, SINGLE, STORED, require
 from tests.simulation.reasons import Reasons
-from tests.simulation.truth import is_node, names_of
+from tests.simulation.truth import is_node, names_of, variants_of
 
 _TPU = "SELECT id, name, state, reason, message, next_try_at, ending, ended_at FROM tpus WHERE id = ?"
 _ATTEMPTS = """SELECT id, tpu_id, project, zone, kind, name, node_names, phase, outcome, uid,
@@ -90,5 +90,5 @@ class Promises:
 
 def _most_attempts(request):
     """A hedge is one attempt for each candidate, and never runs a command on a loser."""
-    candidates = len(request["zones"]) * (1 + len(request["alternatives"]))
+    candidates = sum(len(each["zones"]) for each in variants_of(request))
     return request["race"] or (1 if request["command"] else candidates)

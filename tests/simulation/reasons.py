@@ -3,8 +3,8 @@
 from itertools import product
 
 from emulator.catalogue import ACCELERATORS
-from tests.simulation.faults import SMALL_QUOTA
-from tests.simulation.truth import on_compute, region_of, zone_of
+from tests.simulation.faults import INTERRUPTIBLE, SMALL_QUOTA
+from tests.simulation.truth import on_compute, region_of, variants_of, zone_of
 from tpuyard.models.fields import parse_duration
 
 HOUR = 3600
@@ -18,6 +18,8 @@ class Reasons:
     def __init__(self, simulation, tpu, request, names):
         self.simulation, self.truth, self.uptime = simulation, simulation.truth, simulation.uptime
         self.request, self.names, self.story = request, names, simulation.truth.stories[tpu["id"]]
+        self.variants = variants_of(request)
+        self.models = {each["provisioning_model"] for each in self.variants}
         self.timeline = simulation.explanations.timelines[tpu["id"]]
         self.slack, self.now = simulation.slack, simulation.now + simulation.slack
         self.downtime = simulation.settings.timings.downtime.total_seconds()
@@ -27,6 +29,7 @@ class Reasons:
         ready_at = story.adopted_at or min(filter(None, map(truth.first_ready.get, self.names)), default=None)
         max_wait = _seconds(request["max_wait"] or ("24h" if request["queued"] else "1h"))
         cases = {case for _, case in story.errors}
+        zones = {zone for each in self.variants for zone in each["zones"]}
         match reason:
             case "requested" | "released":
                 return story.deletion_asked or story.run in self.simulation.admins.finished_runs
@@ -50,23 +53,28 @@ class Reasons:
                     self.uptime.up_for(story.asked_at, of_web=False) + self.slack >= max_wait
                     and not only_outages
                 )
+            case "limit":
+                is_bound = request["name"] in self.simulation.limits.owners
+                return is_bound and self.uptime.up_for(story.asked_at, of_web=False) + self.slack >= max_wait
             case "never_ready":
                 return self.now >= story.asked_at + max_wait + 3 * HOUR
             case "unauthenticated" | "google_unavailable":
                 # Those who wait in line for a zone make no call of their own.
-                calls = product(request["zones"], CREDENTIALS if reason == "unauthenticated" else AWAY)
+                calls = product(zones, CREDENTIALS if reason == "unauthenticated" else AWAY)
                 met = any(self.simulation.wire.met_at[call] > story.asked_at for call in calls)
                 return met and self.now >= story.asked_at + max_wait + 3 * HOUR
             case "rejected":
-                return bool(cases & IN_PROJECT) or all(map(self._ruled_out, request["zones"]))
+                return bool(cases & IN_PROJECT) or all(
+                    self._ruled_out(each, zone) for each in self.variants for zone in each["zones"]
+                )
             case "cleanup_rule":
                 return self.simulation.admins.rule_covers(request)
         return False
 
     def was_lost(self, names):
         """Google took one of them, or a person did and the service could only presume that it was Google."""
-        interruptible = self.request["provisioning_model"] in ("spot", "preemptible", "flex_start")
-        patience = 0 if interruptible or self.request["queued"] else HOUR / 2
+        interruptible = bool(self.models & {*INTERRUPTIBLE, "flex_start"})
+        patience = 0 if interruptible or any("/queuedResources/" in name for name in names) else HOUR / 2
         presumed = interruptible and any("presumed" in message for message in self.timeline)
         for name in names:
             patience = 0 if on_compute(name) else patience
@@ -93,7 +101,7 @@ class Reasons:
             if self.story.adopted_at
             else _seconds(self.request["ttl"])
         )
-        return self.request["provisioning_model"] == "flex_start" and self.now + 60 >= born + run
+        return "flex_start" in self.models and self.now + 60 >= born + run
 
     def _could_extend(self):
         """A warning may be late by a moment that does not count as downtime, and no more."""
@@ -102,8 +110,11 @@ class Reasons:
         warned_at, is_up = self.story.warned_at, self.uptime.up_since() < self.simulation.now
         return warned_at and is_up and self.uptime.up_for(warned_at) + self.slack >= lead
 
-    def _ruled_out(self, zone):
-        cores = ACCELERATORS[self.request["accelerator_type"]].cores * self.request["slices"]
+    def _ruled_out(self, variant, zone):
+        accelerator, slices = ACCELERATORS[variant["accelerator_type"]], variant["slices"]
+        if not self.simulation.limits.could_fit(variant["name"], zone, accelerator.chips * slices):
+            return True
+        cores = accelerator.cores * slices
         if cores > SMALL_QUOTA and (zone, "quota") in self.story.errors:
             return True
         for where, case in self.story.errors:

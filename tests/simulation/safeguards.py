@@ -11,6 +11,7 @@ from orchestrator.backends.tpu_api.backend import TpuApi
 from orchestrator.lifecycle import attempts, ownership
 from orchestrator.lifecycle.create import Create
 from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.placement.turns import Turns
 from orchestrator.reconcile import step
 from orchestrator.reconcile.leases import Lease
 from orchestrator.scheduling import tick
@@ -115,6 +116,11 @@ def _passing_on():
     return [patch.object(attempts, "note_failure", lambda *_: [])]
 
 
+def _spare_room():
+    """A hedge takes no notice of limits."""
+    return [patch.object(Turns, "has_spare", lambda *_: True)]
+
+
 class Safeguard(NamedTuple):
     patches: object
     against: tuple[str, ...]
@@ -134,6 +140,7 @@ SAFEGUARDS = {
     "renewal": Safeguard(_renewal, ("slow Google",), f"{SETTLES}|never says"),
     "rewind": Safeguard(_rewind, ("clock steps",), SETTLES),
     "passing-on": Safeguard(_passing_on, ("failed calls",), "never says"),
+    "spare-room": Safeguard(_spare_room, ("stockouts",), "past its limit"),
 }
 
 

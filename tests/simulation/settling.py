@@ -6,8 +6,8 @@ from tests.simulation.broken import NO_LEAK, SETTLES, SINGLE, STORED, Broken, re
 from tests.simulation.truth import is_node, names_of, on_compute, short, tpu_in, zone_of
 
 _RESTLESS = """SELECT name FROM tpus WHERE due_at IS NOT NULL AND (ended_at IS NOT NULL OR coalesce(
-    expires_at, json_extract(request, '$.heartbeat_timeout'), json_extract(request, '$.idle_timeout'),
-    json_extract(request, '$.command')) IS NULL)"""
+    expires_at, nullif(waits, '[]'), json_extract(request, '$.heartbeat_timeout'),
+    json_extract(request, '$.idle_timeout'), json_extract(request, '$.command')) IS NULL)"""
 
 
 def disagreement(simulation):
@@ -17,8 +17,11 @@ def disagreement(simulation):
     ownership.look()
     if simulation.requests_open:
         return Broken(SETTLES, "a request has no answer")
+    if problem := simulation.limits.stuck():
+        return problem
+    waiting = simulation.limits.waiting()
     for tpu in promises.tpus.values():
-        if not tpu["ended_at"] and tpu["state"] not in ("ready", "stopped"):
+        if not tpu["ended_at"] and tpu["state"] not in ("ready", "stopped") and tpu not in waiting:
             return Broken(SETTLES, f"{tpu['name']} is still {tpu['state']}: {tpu['message']}", tpu["name"])
     for attempt in ownership.attempts.values():
         if attempt["phase"] == "closed":
@@ -37,7 +40,8 @@ def disagreement(simulation):
     for kind, name in rows(
         "SELECT kind, name FROM jobs JOIN tpus t ON t.id = tpu_id WHERE jobs.ended_at IS NULL"
     ):
-        return Broken(STORED, f"the {kind} job of {name} never ends", name)
+        if not any(tpu["name"] == name for tpu in waiting):
+            return Broken(STORED, f"the {kind} job of {name} never ends", name)
     for (name,) in rows(_RESTLESS):
         return Broken(SETTLES, f"{name} has nothing to wait for, and keeps wanting a worker", name)
     return None
@@ -93,6 +97,7 @@ def audit(simulation):
     for name, attempt in _groups_with_parts(simulation).items():
         if attempt["outcome"] != "released" and name not in simulation.truth.states:
             raise Broken(NO_LEAK, f"the template or policy of {short(name)} is left", tpu_in(name))
+    simulation.limits.check_usage()
     jobs = {id for (id,) in rows("SELECT id FROM jobs")}
     counts = rows(
         """SELECT tpu_id, sum(type = 'tpu.ready') AS ready, sum(type = 'tpu.preempted') AS preempted,

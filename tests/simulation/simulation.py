@@ -28,6 +28,7 @@ from tests.simulation.admins import Admins
 from tests.simulation.broken import SETTLES, Broken
 from tests.simulation.explanations import Explanations
 from tests.simulation.faults import KINDS, ZONES, Faults
+from tests.simulation.limits import Limits
 from tests.simulation.loop import Crash, Loop
 from tests.simulation.ownership import Ownership
 from tests.simulation.promises import Promises
@@ -115,7 +116,7 @@ class Simulation(Lab):
         self.processes = [Process(self, skew) for skew in skews]
         self.context = self.processes[0].context
         self.promises, self.users = Promises(self), Users(self)
-        self.admins, self.wire = Admins(self), Wire(self)
+        self.admins, self.limits, self.wire = Admins(self), Limits(self), Wire(self)
         parts.channel.reset(self.cloud, self.loop.sleep, self.wire.call)
 
     def _world(self):
@@ -161,6 +162,7 @@ class Simulation(Lab):
 
     def _play(self):
         horizon = HORIZON * self.poll
+        self.limits.plan(self.size)
         self.users.plan(horizon, self.size)
         self.admins.plan(horizon, self.size)
         self.faults.plan(horizon, self.size)
@@ -171,6 +173,10 @@ class Simulation(Lab):
         self.note("the faults stop")
         self.faults.stop()
         self._settle(settling.disagreement)
+        while self.limits.waiting():
+            self.note("room is made for those who wait at a limit")
+            self.users.delete_everything(but=self.limits.waiting())
+            self._settle(settling.disagreement)
         if "clock steps" in self.kinds:
             self._step_back_in_peace()
         self.note("whatever is left is deleted")
@@ -253,6 +259,7 @@ class Simulation(Lab):
         """While the ticks find nothing to do they come as seldom as they can without it being downtime."""
         wakeups = self.wakeups
         self.recent.clear()
+        self.limits.check_usage()
         if self.now >= self.uptime.down_until:
             self.start("tick", self._tick)
         wait = max(

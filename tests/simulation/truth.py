@@ -116,6 +116,11 @@ def on_compute(name):
     return "/zones/" in name
 
 
+def variants_of(request):
+    """A stored request, and each of its alternatives as a whole request."""
+    return [request, *(request | each for each in request["alternatives"])]
+
+
 def short(name):
     return name.split("/", 3)[-1]
 

@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
+from emulator.catalogue import ACCELERATORS
 from emulator.errors import ApiError
 from orchestrator.backends.kinds import obstacle
 from orchestrator.lifecycle.actions import ACTIONS
-from orchestrator.model.errors import Conflict
+from orchestrator.model.errors import Conflict, Forbidden
 from orchestrator.tpus import commands
 from orchestrator.tpus.submit import submit
 from orchestrator.tpus.unit_of_work import unit_of_work
@@ -25,9 +26,9 @@ class Users:
     def plan(self, horizon, tpus):
         for number in range(tpus):
             name, start = f"t{number:03}", self.random.uniform(0, horizon / 2)
-            fields = self._request(name)
+            fields, actor = self._request(name), self.simulation.limits.asker(name)
             for _ in range(self.random.choice([1, 1, 1, 2])):  # sent twice, at nearly the same moment
-                self.later(start + self.random.random() / 10, self._ask, fields)
+                self.later(start + self.random.random() / 10, self._ask, fields, actor)
 
     def later(self, delay, act, *args):
         self.simulation.request(delay, act.__name__.strip("_"), lambda context: act(context, *args))
@@ -70,16 +71,36 @@ class Users:
         for option in options:
             if random.random() < 0.15:
                 fields |= option
+        if random.random() < 0.7:
+            fields["on_limit"] = "wait"
+        if "tensorflow_version" not in fields and random.random() < 0.35:
+            fields["alternatives"] = [self._alternative(fields) for _ in range(random.randint(1, 2))]
         return fields
 
-    def _ask(self, context, fields):
+    def _alternative(self, fields):
+        random, models = self.random, ["spot", "on_demand", *["flex_start"] * (fields["ttl"] != "never")]
+        changes = [
+            {"accelerator_type": random.choice(["v6e-4", "v6e-16"])},
+            {"provisioning_model": random.choice(models)},
+            {"zones": random.sample(ZONES, random.randint(1, 2))},
+        ]
+        may_be_late = "max_wait" not in fields and random.random() < 0.3
+        after = {"after": f"{min(3000, self.poll * random.randint(1, 6))}s"} if may_be_late else {}
+        return after | random.choice(changes) | random.choice(changes)
+
+    def _ask(self, context, fields, actor):
         """A client that gets no answer sends the same key again."""
         key = fields["name"]
         try:
             with unit_of_work(context) as tx:
-                accepted = submit(tx, ADMIN, fields, key)
+                accepted = submit(tx, actor, fields, key)
+        except Forbidden as refusal:
+            assert "max_chips" in str(refusal) and not actor.is_admin, refusal
+            self.simulation.note(f"{key} is refused: {refusal}")
+            self.simulation.done["refused"] += 1
+            return
         except Crash:
-            self.later(self.random.uniform(0, self.poll), self._ask, fields)
+            self.later(self.random.uniform(0, self.poll), self._ask, fields, actor)
             raise
         self.acknowledged(key, accepted.tpu)
         self.stories[accepted.tpu.id].jobs.append(accepted.job.id)
@@ -141,7 +162,10 @@ class Users:
 
     def _act(self, context, tpu):
         request = tpu.request
-        kind = "queued_resource" if request.queued else "v1_node" if request.tensorflow_version else "node"
+        queued = request.queued or any(
+            "/queuedResources/" in name for name in self.simulation.promises.names[tpu.id]
+        )
+        kind = "queued_resource" if queued else "v1_node" if request.tensorflow_version else "node"
         action = self.random.choice(
             [name for name in ACTIONS if name != "update" and not obstacle(name, kind)]
         )
@@ -154,8 +178,8 @@ class Users:
     def _report(self, _, tpu):
         """The hosts write their guest attributes. Unless all of them agree, nothing may come of it."""
         simulation, random = self.simulation, self.random
-        workers = 4 if tpu.request.accelerator_type == "v6e-16" else 1
-        hosts = [(name, worker) for name in self._running_nodes(tpu) for worker in range(workers)]
+        workers = {node.name: ACCELERATORS[node.type].workers for node in simulation.cloud.nodes()}
+        hosts = [(name, worker) for name in self._running_nodes(tpu) for worker in range(workers[name])]
         if not hosts:
             return
         verdict = random.choice(["finished", "command_failed"]) if tpu.request.command else "idle"
@@ -183,7 +207,7 @@ class Users:
             name for name in own if ownership.holder(name)["tpu_id"] == tpu.id and states[name] == "READY"
         ]
 
-    def delete_everything(self):
+    def delete_everything(self, but=()):
         for row in self.simulation.promises.tpus.values():
-            if not row["ending"]:
+            if not row["ending"] and row not in but:
                 self.later(0, self._delete, self.simulation.tpu(row["id"]))
