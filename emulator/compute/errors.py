@@ -46,6 +46,7 @@ _BY_CASE = {
     "internal": Wording(500, "internalError", "Internal error. Please try again or contact Google Support."),
 }
 _BY_CASE["tier_not_in_zone"] = _BY_CASE["type_not_in_zone"]
+_BY_CASE["preempted"] = _BY_CASE["busy"]  # an assumption: Google documents no error for a preempted create
 _BY_CODE = {"PERMISSION_DENIED": "forbidden", "UNAVAILABLE": "backendError", "INVALID_ARGUMENT": "invalid"}
 
 

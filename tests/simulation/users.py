@@ -74,7 +74,8 @@ class Users:
         if random.random() < 0.7:
             fields["on_limit"] = "wait"
         if "tensorflow_version" not in fields and random.random() < 0.35:
-            fields["alternatives"] = [self._alternative(fields) for _ in range(random.randint(1, 2))]
+            others = [self._alternative(fields) for _ in range(random.randint(1, 2))]
+            fields["alternatives"] = fields.get("alternatives", []) + others
         return fields
 
     def _alternative(self, fields):

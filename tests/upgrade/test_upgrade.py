@@ -2,6 +2,8 @@
 
 import pytest
 
+from orchestrator.lifecycle.claims import claims_of
+from orchestrator.limits import usage
 from tests.support.hooks import HOOK, proof
 from tests.support.outsider import read_node
 from tests.support.web import Api
@@ -54,6 +56,23 @@ def test_tokens_keys_and_hook_secrets_still_work(api, alice, lab, old):
     assert send(2, "started")["outcome"] == "duplicate"
     assert send(2, "finished")["outcome"] == "torn_down"
     assert send(3, "started")["tpu"]["owner"] == "alice"
+
+
+def test_chips_are_counted_as_today_and_old_requests_keep_to_plain_nodes(api, alice, lab, old):
+    ids = [tpu["id"] for tpu in api.items("/tpus")]
+    migrated = +lab.read(usage.read)
+    assert lab.tpu("ready").accelerator_type == lab.tpu("deleted").accelerator_type == "v6e-8"
+    assert lab.tpu("building").accelerator_type is None
+
+    def count_again(tx, _):
+        snapshots = tx.lock_all(ids)
+        assert not any(candidate.may_queue for each in snapshots for candidate in each.tpu.candidates)
+        assert {each.tpu.name for each in snapshots if each.tpu.most_attempts > 1} == {"racing"}
+        return sum((usage.of_claims(each.tpu.owner, claims_of(each)) for each in snapshots), usage.Chips())
+
+    assert lab.do(count_again) == migrated
+    api.patch("/users/alice", {"max_chips": alice.get("/me").json["chips_held"] + 8})
+    assert [alice.ask(name=name).status_code for name in ("fits", "too-many")] == [202, 403]
 
 
 def test_the_work_finishes_and_leaves_nothing_behind(api, lab, old, source):

@@ -99,6 +99,17 @@ def test_hedges_use_only_spare_room_and_are_withdrawn_for_a_request(api, lab):
     assert held(api, shared) == 16
 
 
+def test_a_create_that_can_still_land_keeps_its_chips(api, lab):
+    ada = api.user("ada", max_chips=8)
+    lab.cloud.inject("land_late", "CreateNode", seconds=120)
+    ask(ada, "first")
+    lab.work()
+    lab.delete("first")
+    ask(ada, "second", **WAIT)
+    lab.run_until(lambda: len(lab.hardware()) > 1 or lab.tpu("first").ended_at)
+    assert lab.attempts("second") == [] and lab.until("ready", "second")
+
+
 def test_a_replacement_keeps_its_chips_while_others_wait(api, lab):
     offer(api, max_chips=8)
     tpu = get(api.user("ada"), "first", provisioning_model="spot", on_preemption="recreate")
