@@ -123,7 +123,9 @@ class Ownership:
     def after_get(self, name):
         life = self.truth.lives.get(name)
         get = self.simulation.now, life, life and life.owner, bool(self.holder(name))
-        self._gets[name] = getcurrent().gets[name] = get
+        getcurrent().gets[name] = get
+        if not getcurrent().label.startswith("observe"):  # no change relies on an observer's get
+            self._gets[name] = get
 
     def before_change(self, method, name, intended_at):
         if not (life := self.truth.lives.get(name)):
