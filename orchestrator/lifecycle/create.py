@@ -42,7 +42,11 @@ def start_attempt(snapshot: Snapshot, candidate: Candidate) -> tuple["Create", E
     job = snapshot.job("provision")
     assert job, "a TPU that seeks hardware has a provision job"
     attempt = attempts.add(snapshot, candidate, attempts.new_address(snapshot, candidate), job.id)
-    return Create(attempt), Event("attempt.started", f"Asking for {attempt.name} in {attempt.zone}.")
+    what = f", as a {candidate.accelerator_type} ({candidate.provisioning_model})"
+    message = (
+        f"Asking for {attempt.name} in {attempt.zone}{what if snapshot.tpu.request.alternatives else ''}."
+    )
+    return Create(attempt), Event("attempt.started", message)
 
 
 @dataclass

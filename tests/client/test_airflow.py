@@ -153,3 +153,18 @@ def test_a_setup_that_fails_for_good_deletes_its_tpu(up, airflow):
     """
     assert airflow("impatient", tasks).returncode != 0
     assert [tpu["reason"] for tpu in tpus_of(up, "impatient")] == ["requested", "requested"]
+
+
+def test_a_retry_keeps_the_alternative_that_it_got(up, airflow):
+    up.cloud.stock_out("europe-west4-a")
+    tasks = """
+        class Unlucky(CreateTpuOperator):
+            def execute(self, context):
+                tpu = super().execute(context)
+                assert context["ti"].try_number == 2 and tpu["accelerator_type"] == "v6e-4"
+        others = [{"accelerator_type": "v6e-4", "zones": ["us-east5-b"]}]
+        request = REQUEST | {"zones": ["europe-west4-a"], "alternatives": others}
+        Unlucky(task_id="create", conn_id="tpuyard", request=request, retries=1, retry_delay=timedelta(0))
+    """
+    assert airflow("flexible", tasks).returncode == 0
+    assert [tpu["accelerator_type"] for tpu in tpus_of(up, "flexible")] == ["v6e-4"]

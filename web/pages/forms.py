@@ -46,7 +46,7 @@ class Form:
     def __getitem__(self, name: str) -> str:
         """The field's text: all values for a list, else the last, as a tick follows its hidden `false`."""
         texts = self.typed.getlist(name) or [""]
-        return ", ".join(filter(None, texts)) if self.shapes.get(name) is WORDS else str(texts[-1])
+        return ", ".join(filter(None, texts)) if self.shapes.get(name) is WORDS else _unix_lines(texts[-1])
 
     # Reading
 
@@ -197,5 +197,9 @@ class Filters(Form):
 
 
 def _fingerprint(text: str) -> str:
-    """Browsers change line ends, which must not count as an edit."""
-    return hashlib.sha256("\n".join(text.strip().splitlines()).encode()).hexdigest()[:16]
+    return hashlib.sha256(_unix_lines(text).strip().encode()).hexdigest()[:16]
+
+
+def _unix_lines(text: str) -> str:
+    """Browsers send every line end as CR LF."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
