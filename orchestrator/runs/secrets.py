@@ -13,12 +13,14 @@ from cryptography.fernet import Fernet, InvalidToken
 from sqlalchemy import Connection, func, select
 
 from orchestrator.accounts import audit, secret_names, users
+from orchestrator.db import paging
 from orchestrator.db.tables.secrets import secrets
 from orchestrator.db.transaction import Transaction
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound
 from orchestrator.settings import Settings
-from tpuyard.models.secrets import Secret
+from tpuyard.models.secrets import Secret, SecretListQuery
+from tpuyard.models.tpus import Page
 
 KEY_FILE = "secret-key"
 MOST_SECRETS = 100
@@ -51,11 +53,12 @@ def remove(tx: Transaction, actor: Actor, name: str, user: str | None = None) ->
     audit.record(tx, "secret.removed", f"Removed the secret {name} of {owner}.", actor)
 
 
-def listed(connection: Connection, actor: Actor, user: str | None = None) -> list[Secret]:
+def listed(connection: Connection, actor: Actor, wanted: SecretListQuery) -> Page[Secret]:
     """A user's secrets by name, without their values."""
     owned = select(secrets.c.name, secrets.c.owner, secrets.c.updated_at).order_by(secrets.c.name)
-    rows = connection.execute(owned.filter_by(owner=_owner(connection, actor, user)))
-    return [Secret(**row._asdict()) for row in rows]
+    owned = owned.filter_by(owner=_owner(connection, actor, wanted.user))
+    rows = connection.execute(owned.where(secrets.c.name > (wanted.cursor or "")).limit(wanted.limit + 1))
+    return paging.page([Secret(**row._asdict()) for row in rows], wanted, lambda secret: secret.name)
 
 
 def reveal(connection: Connection, settings: Settings, owner: str, names: Collection[str]) -> dict[str, str]:

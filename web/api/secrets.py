@@ -4,7 +4,7 @@ from flask import Blueprint
 
 from orchestrator.runs import secrets
 from tpuyard.models.people import Role
-from tpuyard.models.secrets import Secret, SecretQuery, SecretValue
+from tpuyard.models.secrets import Secret, SecretListQuery, SecretQuery, SecretValue
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
@@ -28,10 +28,10 @@ def set_secret(name: str, query: SecretQuery, body: SecretValue) -> Secret:
 @blueprint.get("/secrets")
 @allow(Role.MEMBER)
 @endpoint()
-def list_secrets(query: SecretQuery) -> Page[Secret]:
+def list_secrets(query: SecretListQuery) -> Page[Secret]:
     """List the names of your secrets"""
     with reading() as connection:
-        return Page(items=secrets.listed(connection, actor(), query.user))
+        return secrets.listed(connection, actor(), query)
 
 
 @blueprint.delete("/secrets/<name>")

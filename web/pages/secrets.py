@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from orchestrator.model.errors import validated
 from orchestrator.runs import secrets
 from tpuyard.models.people import Role
-from tpuyard.models.secrets import SecretValue
+from tpuyard.models.secrets import SecretListQuery, SecretValue
 from web.access import allow
 from web.context import actor, reading
 from web.pages.forms import Form
@@ -18,9 +18,10 @@ blueprint = Blueprint("secrets", __name__, url_prefix="/secrets")
 @blueprint.get("")
 @allow(Role.MEMBER)
 def index() -> str:
+    everything = validated(SecretListQuery, {"user": _user(), "limit": secrets.MOST_SECRETS})
     with reading() as connection:
         return render_template(
-            "secrets.html", secrets=secrets.listed(connection, actor(), _user()), user=_user()
+            "secrets.html", secrets=secrets.listed(connection, actor(), everything).items, user=_user()
         )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tpuyard.models.fields import Input, Reply, UserName
+from tpuyard.models.queries import PageQuery
 
 LONGEST_SECRET = 32 * 1024
 
@@ -17,6 +18,10 @@ class SecretValue(Input):
 class SecretQuery(Input):
     user: UserName | None = None
     """Whose secrets, for an admin. By default your own."""
+
+
+class SecretListQuery(SecretQuery, PageQuery):
+    pass
 
 
 class Secret(Reply):
