@@ -1,6 +1,6 @@
 """What a TPU can wait for in line with others."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 
@@ -27,10 +27,15 @@ class Wait:
     """The owner's name, or the offer's id."""
     spare: bool = False
     """Whether it is for a further attempt of a TPU that has one. First attempts go before all of those."""
-    chips: int = field(default=0, compare=False)
+    chips: int = 0
     """How much room the TPU needs under a limit."""
-    about: str = field(default="", compare=False)
+    about: str = ""
     """That limit, in words."""
+
+    @property
+    def waitlist(self) -> "Wait":
+        """The same for all who wait there."""
+        return replace(self, chips=0, about="")
 
 
 WAITLIST_KEY = ("kind", "project", "zone", "accelerator_type", "provisioning_model", "subject", "spare")

@@ -4,7 +4,7 @@ A TPU is admitted for one candidate, or for as many as its `race`, and keeps tho
 It can move them to another candidate. An attempt beyond them is a hedge, and gets only room that is spare.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -56,22 +56,27 @@ class Turns:
         self._counted: dict[str, tuple[Claim, ...]] = {}
 
     def others_wait(self, wait: Wait) -> bool:
-        if wait not in self._taken:  # this transaction's own TPUs count once they join again
+        if (
+            wait := wait.waitlist
+        ) not in self._taken:  # this transaction's own TPUs count once they join again
             self._taken[wait] = waitlist.has_others(self._tx.connection, wait, excluding=self._tpu_ids)
         return self._taken[wait]
 
     def is_turn_of(self, tpu: TpuRecord, wait: Wait) -> bool:
         """Whether nobody is before it. A further attempt also lets every first attempt go before."""
-        if wait in tpu.turns:
+        if wait.waitlist in tpu.turns:
             return True
         return not self.others_wait(wait) and not (
             wait.spare and self.others_wait(replace(wait, spare=False))
         )
 
     def join(self, tpu: TpuRecord, waits: Sequence[Wait]) -> None:
-        tpu.waits = tuple(dict.fromkeys(sorted(waits, key=lambda wait: wait.chips)))
-        tpu.turns = tuple(turn for turn in tpu.turns if turn not in waits)
-        self._taken |= dict.fromkeys(waits, True)
+        least: dict[Wait, Wait] = {}
+        for wait in sorted(waits, key=lambda wait: wait.chips):
+            least.setdefault(wait.waitlist, wait)
+        tpu.waits = tuple(least.values())
+        tpu.turns = tuple(turn for turn in tpu.turns if turn not in least)
+        self._taken |= dict.fromkeys(least, True)
 
     def count(self, snapshot: Snapshot) -> None:
         """Has later checks see the TPU's claims as they are now."""
@@ -87,20 +92,43 @@ class Turns:
         Unless `in_turn`, it goes before those who wait, but does not get chips that are being saved for one.
         """
         count = min(tpu.request.race or 1, len(candidates))
-        chosen, blocked = list[Candidate](), dict[Limit, int]()
+        chosen, blocked = self._choose(
+            tpu, candidates, count, lambda some: self._blocking(tpu, some, [], in_turn)
+        )
+        if len(chosen) == count:
+            tpu.admitted = tuple(each.rank for each in chosen)
+            return {}
+        if count == 1:
+            return blocked
+        # A race needs room for all of its attempts at once. It waits for those that it would get if alone.
+        alone, too_large = self._choose(tpu, candidates, count, lambda some: self._exceeded(tpu, some))
+        if len(alone) < count:
+            return too_large
+        full = (self._blocking(tpu, alone[: index + 1], [], in_turn) for index in range(count))
+        return {limit: self._chips_under(limit, tpu, alone) for limit in full if limit}
+
+    def _choose(
+        self,
+        tpu: TpuRecord,
+        candidates: Sequence[Candidate],
+        count: int,
+        in_the_way: Callable[[list[Candidate]], Limit | None],
+    ) -> tuple[list[Candidate], dict[Limit, int]]:
+        """Up to `count` candidates that fit together, and the fewest chips that each limit has refused."""
+        chosen, refused = list[Candidate](), dict[Limit, int]()
         for candidate in candidates:
-            if limit := self._blocking(tpu, [*chosen, candidate], [], in_turn):
-                chips = (
-                    candidate.chips * tpu.request.slices * (count if limit.kind == WaitKind.OWN_LIMIT else 1)
-                )
-                chips = max(chips, self._chips_under(limit, tpu, [*chosen, candidate]))
-                blocked[limit] = min(chips, blocked.get(limit, chips))
+            if limit := in_the_way([*chosen, candidate]):
+                chips = self._chips_under(limit, tpu, [*chosen, candidate])
+                refused[limit] = min(chips, refused.get(limit, chips))
             else:
                 chosen.append(candidate)
             if len(chosen) == count:
-                tpu.admitted = tuple(each.rank for each in chosen)
-                return {}
-        return blocked
+                break
+        return chosen, refused
+
+    def _exceeded(self, tpu: TpuRecord, wanted: list[Candidate]) -> Limit | None:
+        limits = self._room.limits_on(tpu.owner, wanted[-1].pool)
+        return next((each for each in limits if self._chips_under(each, tpu, wanted) > each.max_chips), None)
 
     def obstacle(self, snapshot: Snapshot, candidate: Candidate) -> Wait | None:
         """What an attempt for the candidate would have to wait for, under the limits."""

@@ -101,7 +101,7 @@ def positions(connection: Connection, records: Sequence[TpuRecord]) -> dict[str,
     for tpu in records:
         for wait in tpu.waits:
             if not wait.spare:
-                waiting[wait].add(tpu.id)
+                waiting[wait.waitlist].add(tpu.id)
     held = usage.by_owner(usage.read(connection)) if waiting else Counter()
     places: dict[str, int] = {}
     for wait, ids in waiting.items():

@@ -145,6 +145,17 @@ def test_one_that_could_never_fit_is_refused_even_if_it_would_wait(api):
     assert "max_chips is 8" in refused(api.member.ask(**LARGE, **WAIT), 403)
 
 
+def test_a_race_waits_for_all_of_its_chips_unless_they_could_never_fit(api, lab):
+    offer(api, max_chips=16)
+    get(api.member, "first", **LARGE)
+    zones = [ZONE, OTHER_ZONE, THIRD_ZONE]
+    assert "needs 24 chips" in refused(api.member.ask(zones=zones, race=3, **WAIT), 403)
+    ask(api.member, "racing", zones=zones, race=2, **WAIT)
+    lab.delete("first")
+    lab.until("ready", "racing")
+    assert len(lab.attempts("racing")) == 2
+
+
 def test_waiting_ends_at_max_wait(api, lab):
     ada = api.user("ada", max_chips=8)
     get(ada, "first")
