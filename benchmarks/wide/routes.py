@@ -121,6 +121,7 @@ LIMITED = {
 
 MONITORING = gets("/healthz", "/readyz", "/metrics", "/openapi.json")
 
+PREVIEW = {"preview": ""}
 FORMS = {
     "/tpus/new": {"name": "{new}", "accelerator_type": "v6e-8", "zones": ZONE, "ttl": "1h"},
     "/tpus/{tpu}/delete": {},
@@ -141,8 +142,10 @@ FORMS = {
     "/offers/new": {"project": "{new}"},
     "/offers/{main_offer}/edit": {"max_chips": "1000000"},
     "/offers/{offer}/remove": {},
-    "/cleanup-rules/new": {"name": "{new}", "cron": "0 0 * * *", "action": "stop", "match.owner": "user-1"},
-    "/cleanup-rules/nightly/edit": {"cron": "0 0 * * *", "action": "stop", "match.labels": "env=prod"},
+    "/cleanup-rules/new": {"name": "{new}", "cron": "0 0 * * *", "action": "stop", "match.owner": "user-1"}
+    | PREVIEW,
+    "/cleanup-rules/nightly/edit": {"cron": "0 0 * * *", "action": "stop", "match.labels": "env=prod"}
+    | PREVIEW,
     "/cleanup-rules/{rule}/run": {},
     "/cleanup-rules/{rule}/remove": {},
     "/strays/adopt?name={stray}": {"ttl": "1h"},

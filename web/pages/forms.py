@@ -104,7 +104,7 @@ class Form:
 
     def complaints(self, errors: Mapping[str, str]) -> list[tuple[str, str]]:
         """Each error's field, or "" if it has none, with the problem in plain words."""
-        found = {}
+        found: dict[tuple[str, str], None] = {}
         for path, problem in errors.items():
             (field, part), words = complaints.split(path, self.labels), self.plainly(problem)
             part = part if field else part.replace("_", " ").capitalize()

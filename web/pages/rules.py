@@ -46,7 +46,7 @@ def edit(name: str) -> ResponseReturnValue:
 
     def save(_: NewCleanupRule) -> CleanupRule | None:
         changes = form.changes(CleanupRuleChange)
-        return changes and do(rules.change, name, changes)
+        return do(rules.change, name, changes) if changes else None
 
     return _draft(form, before.name, save)
 

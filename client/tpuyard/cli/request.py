@@ -125,13 +125,13 @@ def _take_hardware(fields: dict[str, Any]) -> None:
     choices = [
         given(
             {
-                "accelerator_type": type,
-                "provisioning_model": model,
+                "accelerator_type": type or None,
+                "provisioning_model": model or None,
                 "reservation": reservation if model == "reserved" else None,
             }
         )
-        for model in [*models] or [None]
-        for type in types or [None]
+        for model in models or [""]
+        for type in types or [""]
     ]
     fields |= choices[0]
     if choices[1:]:
