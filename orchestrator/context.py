@@ -15,6 +15,7 @@ from orchestrator.db.installation import open_installation
 from orchestrator.db.tables.installation import InstallationRow
 from orchestrator.db.transaction import Transaction, committing
 from orchestrator.model.clock import Clock, real_time
+from orchestrator.model.talkers import Talkers
 from orchestrator.model.wakeups import Wake
 from orchestrator.settings import Settings
 
@@ -31,6 +32,7 @@ class Context:
     background: Background = field(default_factory=Background)
     counters: Counters = field(default_factory=Counters)
     lookups: Lookups = field(default_factory=Lookups)
+    talkers: Talkers = field(default_factory=Talkers)
 
     @cached_property
     def catalogue(self) -> Catalogue:

@@ -10,7 +10,7 @@ from orchestrator.context import Context
 from orchestrator.db.changes import fetch
 from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables.core import tpus
-from orchestrator.db.tables.runs import HostRecord, Progress, RunRecord, Step, host_addresses, hosts, runs
+from orchestrator.db.tables.runs import HostRecord, Progress, RunRecord, Step, host_addresses, hosts
 from orchestrator.model.errors import Conflict, NotFound, Refusal
 from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.runs import logs, queries, secrets, uploads
@@ -18,15 +18,7 @@ from orchestrator.runs.advance import Turn
 from orchestrator.runs.rules import at_boot
 from orchestrator.tpus.unit_of_work import UnitOfWork, commit_in_group
 
-REPORTS_A_SECOND = 100  # from all hosts of a run together
-SHORTEST_PAUSE = 0.2
-
-_BY_DIGEST = (
-    select(hosts, runs.c.hosts.label("peers"), tpus.c.held)
-    .join_from(hosts, tpus)
-    .outerjoin(runs, runs.c.id == hosts.c.run_id)
-    .where(hosts.c.digest == bindparam("digest"))
-)
+_BY_DIGEST = select(hosts, tpus.c.held).join_from(hosts, tpus).where(hosts.c.digest == bindparam("digest"))
 _TAGS = (
     select(*hosts.c["digest", "run_id", "try_number", "step"], tpus.c.held)
     .join_from(hosts, tpus)
@@ -44,7 +36,6 @@ class UnknownHost(Refusal):
 
 
 class Caller(HostRecord):
-    peers: int | None
     held: bool
 
 
@@ -132,7 +123,8 @@ def report(context: Context, key: str, said: Report) -> Receipt:
         offset = commit_in_group(context, store)
     if not is_news:
         _hear(context, host)
-    return Receipt(offset=offset, pause=max(SHORTEST_PAUSE, (host.peers or 1) / REPORTS_A_SECOND))
+    pause = context.talkers.pause_for(host.digest, context.clock()) if about and about.output else 0
+    return Receipt(offset=offset, pause=pause)
 
 
 def upload_piece(context: Context, key: str, digest: str, offset: int) -> bytes:

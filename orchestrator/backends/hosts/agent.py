@@ -131,6 +131,12 @@ def read_waiting(pipe: int) -> bytes:
         return b""
 
 
+def poke(pipe: int) -> None:
+    """Wakes whoever waits on the pipe. A full one does so already."""
+    with suppress(BlockingIOError):
+        os.write(pipe, b".")
+
+
 class Host(Store):
     """What the agent and the keepers share."""
 
@@ -390,7 +396,7 @@ def keep(this: Try, order: dict[str, Any]) -> None:
     assert command.stdout
     pipe = command.stdout.fileno()
     os.set_blocking(pipe, False)
-    mask, spool, news = Mask(order["secrets"].values()), Spool(this), open_pipe(host.memory / "news")
+    mask, spool, printed = Mask(order["secrets"].values()), Spool(this), open_pipe(host.memory / "printed")
 
     def store(data: bytes, last: bool = False) -> None:
         data = mask.feed(data, last)
@@ -398,8 +404,7 @@ def keep(this: Try, order: dict[str, Any]) -> None:
         if this.at_boot and data:  # the service may never get this output, so all of it stays here too
             with suppress(OSError), (host.disk / "output").open("ab") as copy:
                 copy.write(data)
-        with suppress(BlockingIOError):
-            os.write(news, b".")
+        poke(printed)
 
     exit_status, lost, terminated = None, False, False
     stop_at = math.inf
@@ -443,8 +448,6 @@ def keep(this: Try, order: dict[str, Any]) -> None:
         this.end("lost")
     else:
         this.end("ended", exit_status)
-    with suppress(BlockingIOError):
-        os.write(news, b".")
 
 
 def launch(this: Try, order: dict[str, Any]) -> subprocess.Popen[bytes]:
@@ -606,7 +609,8 @@ class Agent:
     def __init__(self, host: Host) -> None:
         self.host, self.config = host, host.config
         self.place = find_place(host)
-        self.news = open_pipe(host.memory / "news")
+        self.news = open_pipe(host.memory / "news")  # poked for new orders, and when a try ends
+        self.printed = open_pipe(host.memory / "printed")  # poked for new output
         headers = {"Authorization": f"Bearer {host.key()}", "Content-Type": "application/json"}
         url = f"{(self.config.url or '').rstrip('/')}/api/v1/hosts"
         self.listening, self.reporting = Server(url, headers, timeout=45), Server(url, headers, timeout=30)
@@ -665,31 +669,39 @@ class Agent:
         if orders["won"] and self.host.get("won") is None:
             self.host.put("won", "")
         self.orders = orders
-        with suppress(BlockingIOError):
-            os.write(self.news, b".")
+        poke(self.news)
         if orders["tag"] == seen:
             time.sleep(max(asked_at + 1 - time.monotonic(), 0))
 
     def work(self) -> None:
         read_waiting(self.news)
+        pause = self.quiet_until - time.monotonic()
+        if pause <= 0:
+            read_waiting(self.printed)
         try:
             self.obey()
-            wait = self.report() if self.orders else 1
+            if self.orders and self.report():
+                return
         except Exception:
             self.told = None
             self.reporting.close()
             raise
         if self.orders and not self.spare and (not (this := self.host.current()) or this.state != "running"):
             self.spare_keeper()
-        if select.select([self.news], [], [], wait)[0] and self.quiet_until > time.monotonic():
-            time.sleep(0.02)  # or a flood of output would keep this thread busy
+        wakers = [self.news, self.printed] if self.orders and pause <= 0 else [self.news]
+        # Nothing pokes a pipe when set-up ends or a keeper is killed.
+        wait = self.config.look_interval if self.set_up else min(self.config.look_interval, 1)
+        select.select(wakers, [], [], pause if pause > 0 else wait)
 
     def obey(self) -> None:
         this, order = self.host.current(), (self.orders or {}).get("try")
         # A keeper that has only just ended has left a result, so the state is read again.
         if this and this.state == "running" and not this.tell(b"") and this.state == "running":
-            if not kill_orphans(this):
+            if kill_orphans(this):
+                time.sleep(0.1)
+            else:
                 this.end("ended", error="The process that watched the command was killed.")
+            poke(self.news)
             return
         if this and order and order["id"] != this.id:
             self.stop(this)
@@ -774,21 +786,21 @@ class Agent:
                 os.close(control)
         return self.spare
 
-    def report(self) -> float:
-        """Tells the service what is new, and returns how long to wait for more."""
+    def report(self) -> bool:
+        """Tells the service what is new, and returns whether there was anything."""
         this, data, offset = self.host.current(), b"", 0
         news: dict[str, Any] = {"boot": self.host.boot, "address": self.place.address, "setup": self.setup()}
         news["try"] = this and {"id": this.id, **this.status()}
         over = this and news["try"]["state"] in ("ended", "lost")
         if news == self.told and not over and self.quiet_until > time.monotonic():
-            return max(self.quiet_until - time.monotonic(), 0)
+            return False
         if this:
             offset, data = this.output(self.offset, MAX_REPORT + 1)
             if len(data) > MAX_REPORT:  # the end is told with the last of the output
                 news["try"].update(outcome("running"))
                 data = data[:MAX_REPORT]
         if news == self.told and not data:
-            return 1
+            return False
         output = {"offset": offset, "output": base64.b64encode(data).decode()}
         body = {**news, "try": this and {**news["try"], **output}}
         answer = json.load(self.reporting.call("POST", "/report", json.dumps(body)))
@@ -798,10 +810,10 @@ class Agent:
             this.drop_output(self.offset)
             if self.offset < offset + len(data):  # it wants some again, so it has not had the end
                 self.told = None
-                time.sleep(answer["pause"])
+                time.sleep(max(answer["pause"], 0.2))
             elif data:
                 self.quiet_until = time.monotonic() + answer["pause"]
-        return 0
+        return True
 
     def write_attributes(self) -> None:
         """Google allows a host ten calls on these a minute, and may drop a value under load."""
@@ -869,6 +881,7 @@ def main(root: str, role: str = "agent") -> None:
         if text := sys.stdin.read():  # nothing comes if the agent ends first
             order = json.loads(text)
             keep(Try(Host(Path(root)), order["id"]), order)
+            poke(open_pipe(Path(root, MEMORY, "news")))
         return
     host = Host(Path(root))
     agent = Agent(host)

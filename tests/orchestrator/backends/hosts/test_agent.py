@@ -246,7 +246,7 @@ def test_no_line_is_lost_or_doubled_when_the_agent_is_killed_and_answers_are_los
 
 def test_a_stop_reaches_all_that_a_command_started_even_if_it_ignores_sigterm(booted, service):
     service.order("""
-        (setsid sh -c 'trap "echo orphan got TERM" TERM; echo up; while :; do sleep 60; done' &)
+        (setsid sh -c 'trap "echo orphan got TERM" TERM; echo up; while :; do sleep 0.05; done' &)
         trap '' TERM; echo deaf; sleep 60
     """)
     service.printed(b"up")
