@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import validate_call
 
-from emulator import faults, nodes, operations, queued
+from emulator import faults, nodes, operations, queued, tasks
 from emulator.catalogue import ACCELERATORS
 from emulator.compute.call import GROUPS, INSTANCES
 from emulator.compute.methods import METHODS
@@ -83,6 +83,7 @@ class Controls(Engine):
         fault = Fault(action=action, method=method, **details)
         methods = [(rpc.method, bool(rpc.operation)) for rpc in RPCS]
         methods += [(name, each.has_operation) for name, each in METHODS.items()]
+        methods += [(name, False) for name in tasks.METHODS]
         if not any(fault.fits(*each) for each in methods):
             raise ValueError(f"method: {method!r} matches no method that {action} applies to")
         with self._present() as state:

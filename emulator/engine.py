@@ -6,10 +6,12 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
+from functools import partial
 from operator import attrgetter
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
-from emulator import faults, names, nodes, operations, queued
+from emulator import faults, names, nodes, operations, queued, tasks, transcoding
 from emulator.call import Call, Endpoint
 from emulator.compute import life, methods
 from emulator.compute.call import ComputeCall, Request
@@ -18,8 +20,9 @@ from emulator.http import Json
 from emulator.names import Name
 from emulator.protos import Message
 from emulator.records import LateCall
-from emulator.rpcs import BY_PATH
+from emulator.rpcs import BY_PATH, ENDPOINTS
 from emulator.state import State
+from emulator.tasks import TaskCall
 
 _ACROSS_ZONES = ("ListNodes", "ListQueuedResources", "ListOperations")
 
@@ -105,6 +108,30 @@ class Engine:
                 state.after(call.fault_span((0, 0)), "land_compute", late)
             raise call.error
 
+    def receive_task(self, call: TaskCall) -> None:
+        """As `receive`, for Cloud Tasks."""
+        with self._present() as state:
+            state.calls[call.method] += 1
+            state.note(call.method, call.name)
+            if state.script.faults:
+                call.fault = faults.take(state.script.faults, call.method, "", "", False)
+                state.changed(state.script)
+            if call.fault:
+                call.error = call.fault.to_error(name=call.name, limit=call.fault.limit)
+
+    def answer_task(self, call: TaskCall) -> Json:
+        with self._present() as state:
+            if call.error is None or not call.suffers("fail", "drop_reply", "land_late"):
+                return tasks.execute(state, call)
+            if call.suffers("drop_reply"):
+                with suppress(ApiError):
+                    tasks.execute(state, call)
+            elif call.suffers("land_late"):
+                request = json.dumps([call.queue, call.id, call.query, call.body])
+                late = LateCall(name=f"late/{state.serial()}", path=call.method, request=request)
+                state.after(call.fault_span((0, 0)), "land_task", late)
+            raise call.error
+
 
 def _new_call(state: State, endpoint: Endpoint, request: Message) -> Call:
     name = names.parse(attrgetter(endpoint.name_field)(request))
@@ -187,6 +214,36 @@ def _land_compute(state: State, late: LateCall) -> None:
         methods.execute(state, ComputeCall(**json.loads(late.request)))
 
 
+def _land_task(state: State, late: LateCall) -> None:
+    state.remove(late)
+    with suppress(ApiError):
+        tasks.execute(state, TaskCall(late.path, *json.loads(late.request)))
+
+
+def _delete_by_url(state: State, url: str) -> None:
+    """What a task's call does. It is Google's own, so it is not counted and suffers no scripted fault."""
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query))
+    match parts.hostname, parts.path.split("/")[1:]:
+        case "tpu.googleapis.com", [version, "projects", _, "locations", _, collection, _] as path:
+            for each in ENDPOINTS:
+                if (each.version, each.rpc.verb, each.rpc.path) == (
+                    version,
+                    "DELETE",
+                    f"/<zone>/{collection}/<id>",
+                ):
+                    request = transcoding.to_request(each, "/".join(path[1:]), query, {})
+                    _execute(state, _new_call(state, each, request))
+                    return
+        case "compute.googleapis.com", ["compute", "v1", "projects", project, scope, place, collection, id]:
+            for name, method in methods.METHODS.items():
+                if (method.verb, method.collection) == ("DELETE", collection) and scope in method.scopes:
+                    call = ComputeCall(name, "", project, f"{scope}/{place}", collection, id, query, {})
+                    methods.execute(state, call)
+                    return
+    raise known("not_found", name=url)
+
+
 _STEPS: dict[str, Callable[[State, Any], None]] = {
     "settle_node": nodes.settle,
     "preempt": nodes.preempt,
@@ -202,6 +259,8 @@ _STEPS: dict[str, Callable[[State, Any], None]] = {
     "end": operations.end,
     "forget": State.remove,
     "land": _land,
+    "land_task": _land_task,
+    "run_task": partial(tasks.run, _delete_by_url),
     "land_compute": _land_compute,
     "stop_waiting": life.stop_waiting,
     "end_vm_run": life.end_run,

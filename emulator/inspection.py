@@ -1,13 +1,13 @@
 """What tests and benchmarks can see, as plain values. Each method is also `GET /control/<method>`."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import validate_call
 
 from emulator.catalogue import ACCELERATORS
 from emulator.engine import Engine
-from emulator.records import Node, Queued
+from emulator.records import Node, Queued, Task
 from emulator.state import Event, State
 
 
@@ -62,6 +62,12 @@ class Inspection(Engine):
         """The full name of every instance template and resource policy."""
         with self._present() as state:
             return [part.name for part in state.parts]
+
+    @validate_call
+    def tasks(self) -> list[Task]:
+        """Every Cloud Task that is yet to succeed, in order of name."""
+        with self._present() as state:
+            return [replace(task, timers={}) for task in state.tasks]
 
     @validate_call
     def history(self, start: int = 0) -> list[Event]:

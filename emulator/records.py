@@ -125,6 +125,21 @@ class LateCall(Record):
 
 
 @dataclass(kw_only=True, slots=True)
+class Task(Record):
+    """A Cloud Task, which sends DELETE to its URL."""
+
+    url: str
+    account: str
+    at: float  # When it next runs.
+    tries: int = 0
+
+
+@dataclass(kw_only=True, slots=True)
+class UsedName(Record):
+    """That of a task that has run or was deleted."""
+
+
+@dataclass(kw_only=True, slots=True)
 class Script(Record):
     """What the controls have changed."""
 

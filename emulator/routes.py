@@ -7,7 +7,7 @@ from typing import Any
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import Map, MapAdapter, Rule
 
-from emulator import protos, transcoding
+from emulator import protos, tasks, transcoding
 from emulator.call import Endpoint
 from emulator.cloud import Cloud
 from emulator.compute import errors as compute_errors
@@ -63,6 +63,9 @@ def _routes() -> MapAdapter:
             path = "/".join(filter(None, ["/compute/v1/projects/<project>", place, method.collection]))
             handler = partial(_compute_call, name, scope)
             rules.append(Rule(path + method.path, methods=[method.verb], endpoint=handler))
+    for name, (verb, tail, _) in tasks.METHODS.items():
+        path = f"/v2/projects/<project>/locations/<region>/queues/<queue>{tail}"
+        rules.append(Rule(path, methods=[verb], endpoint=partial(_task_call, name)))
     return Map(rules).bind("")
 
 
@@ -101,3 +104,15 @@ def _compute_call(
     if method == "WaitOperation" and reply["status"] != "DONE":
         http.wait(_PAUSE_SECONDS)  # gcloud asks again at once.
     return 200, reply
+
+
+def _task_call(
+    method: str, cloud: Cloud, http: HttpCall, project: str, region: str, queue: str, id: str = ""
+) -> tuple[int, Json]:
+    call = tasks.TaskCall(
+        method, f"projects/{project}/locations/{region}/queues/{queue}", id, http.query, http.body
+    )
+    cloud.receive_task(call)
+    if call.delay:
+        http.wait(call.delay)
+    return 200, cloud.answer_task(call)

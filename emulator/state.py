@@ -9,7 +9,19 @@ from random import Random
 from typing import Any
 
 from emulator import catalogue, names
-from emulator.records import Node, Operation, Part, Place, Queued, Record, Resource, Script, Serial
+from emulator.records import (
+    Node,
+    Operation,
+    Part,
+    Place,
+    Queued,
+    Record,
+    Resource,
+    Script,
+    Serial,
+    Task,
+    UsedName,
+)
 from emulator.statefile import StateFile
 from emulator.table import Table
 from emulator.world import Conditions, Rule, World
@@ -33,6 +45,8 @@ class State:
         self.queued = Table[Queued]()
         self.operations = Table[Operation]()
         self.parts = Table[Part]()
+        self.tasks = Table[Task]()
+        self.used_names = Table[UsedName]()
         self.script = Script(name="script")
 
         self.used = Counter[str]()  # By pool of quota or capacity.
@@ -51,6 +65,8 @@ class State:
             Queued: self.queued,
             Operation: self.operations,
             Part: self.parts,
+            Task: self.tasks,
+            UsedName: self.used_names,
         }
         self._serial = Serial(name="serial")
         self._heap: list[tuple[float, int, str, Record]] = []

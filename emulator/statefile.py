@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from emulator.records import LateCall, Node, Operation, Part, Queued, Record, Script, Serial
+from emulator.records import LateCall, Node, Operation, Part, Queued, Record, Script, Serial, Task, UsedName
 
 
 class StateFile:
     def __init__(self, path: str | Path) -> None:
-        kinds = (Node, Queued, Operation, Part, LateCall, Script, Serial)
+        kinds = (Node, Queued, Operation, Part, LateCall, Script, Serial, Task, UsedName)
         self._codecs: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in kinds}
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -16,6 +16,7 @@ from pydantic import (
     Field,
     IPvAnyNetwork,
     SecretStr,
+    StringConstraints,
     ValidationInfo,
     field_validator,
 )
@@ -52,6 +53,15 @@ DatabaseUrl = Annotated[
 ]
 RedisUrl = Annotated[str, _url(r"rediss?://[^/]+(/\d*)?(\?.*)?", "redis://:password@host:6379/0")]
 HostPort = Annotated[str, Tidy, matching(r"[^/@\s]+:\d{1,5}", "an address looks like 127.0.0.1:8471")]
+QueueName = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True),
+    matching(
+        r"projects/[\w.:-]+/locations/[\w-]+/queues/[A-Za-z0-9-]+",
+        "a queue looks like projects/my-lab-123/locations/us-east5/queues/tpuyard",
+    ),
+]
+Account = Annotated[str, Tidy, matching(r"[^@\s]+@[^@\s]+", "must be a service account's e-mail address")]
 Proxy = Annotated[str, Tidy, AfterValidator(lambda text: text if text == "*" else str(ip_address(text)))]
 
 
@@ -87,6 +97,10 @@ class Settings(BaseSettings):
     use_queues: bool = True
     retention: Span = timedelta(days=400)
 
+    backstop_queue: QueueName | None = None
+    backstop_account: Account | None = Field(None, validate_default=True)
+    backstop_grace: Span = timedelta(hours=12)
+
     service_accounts: Annotated[list[Annotated[str, Tidy]], NoDecode, Commas] = []
 
     oidc_client_id: str | None = None
@@ -101,6 +115,13 @@ class Settings(BaseSettings):
     notify_url: Url | None = None
     callback_secret: Annotated[SecretStr, BeforeValidator(_signing_key)] | None = None
     callback_allow: Annotated[list[IPvAnyNetwork], NoDecode, Commas] = []
+
+    @field_validator("backstop_account")
+    @classmethod
+    def _whole_backstop(cls, account: str | None, info: ValidationInfo) -> str | None:
+        if "backstop_queue" in info.data and bool(account) != bool(info.data["backstop_queue"]):
+            raise ValueError("the backstop needs TPUYARD_BACKSTOP_QUEUE and _ACCOUNT together")
+        return account
 
     @field_validator("oidc_domains")
     @classmethod

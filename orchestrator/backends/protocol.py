@@ -51,6 +51,9 @@ class Backend(Protocol):
         `key` is the same only for calls that Google may treat as one.
         """
 
+    def deleting_urls(self, address: Address) -> list[str]:
+        """Where DELETE must be sent, until each succeeds, to remove all of it. Makes no call."""
+
     def act(
         self, address: Address, resource: Resource, action: str, arguments: dict[str, Any]
     ) -> OperationStatus:

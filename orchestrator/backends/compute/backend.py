@@ -97,6 +97,11 @@ class Compute:
             raise CloudError(Failure(Cause.NOT_FOUND, f"{address.name} is gone."))
         return begun[0]
 
+    def deleting_urls(self, address: Address) -> list[str]:
+        parts = [f"{_collection(address, name)}/{address.name}" for name in PARTS]
+        paths = [kinds.path(address), *(parts if address.kind == kinds.GROUP else [])]
+        return [f"https://compute.googleapis.com/compute/v1/{path}" for path in paths]
+
     def act(
         self, address: Address, resource: Resource, action: str, arguments: dict[str, Any]
     ) -> OperationStatus:

@@ -84,6 +84,12 @@ class TpuApi:
         method = self.clients.v2.delete_queued_resource
         return self._start(method, name=kinds.path(address), force=True, request_id=_request_id(key))
 
+    def deleting_urls(self, address: Address) -> list[str]:
+        url = (
+            f"https://{flex_start.API.host}/{'v1' if address.kind == V1_NODE else 'v2'}/{kinds.path(address)}"
+        )
+        return [f"{url}?force=true" if address.kind == QUEUED_RESOURCE else url]
+
     def update(self, address: Address, node_name: str, uid: str, edit: Edit) -> OperationStatus:
         node = specs.edited(self._same_node(address, node_name, uid), edit)  # Google replaces whole maps
         node.name = kinds.node_path(address, node_name)
