@@ -5,6 +5,7 @@ from datetime import timedelta
 from sqlalchemy import Column, MetaData, String, Table, bindparam, func, select
 
 from emulator.inprocess import InProcessChannel
+from orchestrator.billing import balances, rates
 from orchestrator.billing.ledger import roll_up
 from orchestrator.db.tables import core, hooks, placement
 from orchestrator.limits import usage
@@ -68,6 +69,7 @@ class Population:
         ]
         self._copy(rows, [*TABLES, placement.waits])
         self._count_chips(rows)
+        self._count_money(rows)
         self._build_nodes()
         self.live = live
         if not self.lab.context.database.is_sqlite:  # as autovacuum soon would
@@ -103,6 +105,18 @@ class Population:
             for row in rows:
                 chips.update(usage.of_claims(row["owner"], claims[row["original"]]))
             usage.add(connection, chips)
+
+    def _count_money(self, rows):
+        originals = select(core.tpus).where(core.tpus.c.id.in_([self.ready, self.waiting]))
+        by_month, by_day = balances.Changes(), rates.Changes()
+        with self.lab.context.database.write() as connection:
+            tpus = {tpu.id: tpu for tpu in connection.execute(originals)}
+            for row in rows:
+                tpu, labels = tpus[row["original"]], LABELS | {"team": row["team"], "run": row["run"]}
+                by_month.update(balances.of_tpu(row["owner"], row["moment"], tpu.meters, tpu.commitment))
+                by_day.update(rates.of_tpu(row["owner"], labels, tpu.meters))
+            balances.add(connection, by_month)
+            rates.add(connection, by_day)
 
     def _build_nodes(self):
         """Gives each new copy a node of its own, as if the service had made and seen it."""
@@ -157,7 +171,8 @@ def _copied(column):
 def _charge(row):
     labels = LABELS | {"team": row["team"], "run": row["run"]}
     stretch = {"started_at": row["moment"], "ended_at": row["moment"] + timedelta(hours=4)}
-    return {"id": row["stamp"], "owner": row["owner"], "labels": labels, "chips": 8, "hourly": 21.6} | stretch
+    hardware = {"accelerator_type": "v6e-8", "chips": 8, "hourly": 21.6, "list_hourly": 21.6}
+    return {"id": row["stamp"], "owner": row["owner"], "labels": labels} | hardware | stretch
 
 
 def _delivery(row):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sized
+from datetime import UTC, datetime
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*[mK]")
@@ -25,3 +26,7 @@ def dollars(amount: float) -> str:
 def count_of(things: Sized | int, noun: str) -> str:
     count = things if isinstance(things, int) else len(things)
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def moment(when: datetime) -> str:
+    return f"{when.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

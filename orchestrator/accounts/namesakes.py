@@ -11,7 +11,7 @@ from orchestrator.db.tables.hooks import hooks
 from orchestrator.db.tables.people import removed_users, usage
 from orchestrator.db.tables.placement import waits
 from orchestrator.db.tables.runs import runs
-from orchestrator.db.tables.spend import spend_days
+from orchestrator.db.tables.spend import balances, spend_days, spend_rates
 
 # Charges come before their sums, so that one which is being added in at this moment is not missed.
 _NAMING_A_USER = (
@@ -20,6 +20,8 @@ _NAMING_A_USER = (
     runs.c.owner,
     charges.c.owner,
     spend_days.c.owner,
+    spend_rates.c.owner,
+    balances.c.owner,
     usage.c.owner,
     waits.c.owner,
 )

@@ -7,9 +7,9 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple, Self
 
 from sqlalchemy import Connection, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from orchestrator.context import Context
+from orchestrator.db.sums import add_to
 from orchestrator.db.tables.core import charges
 from orchestrator.db.tables.spend import spend_days
 from orchestrator.model.clock import LONG_AGO
@@ -17,16 +17,12 @@ from orchestrator.model.clock import LONG_AGO
 BATCH = 500
 HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
-MEASURES = ("microdollars", "chip_ms", "unpriced_chip_ms")
+MEASURES = ("microdollars", "chip_ms", "unpriced_chip_ms", "saved_microdollars")
 
-CHARGES = charges.c["owner", "labels", "started_at", "ended_at", "chips", "hourly"]
-_ANY = select(charges.c.id).limit(1)
-_TAKE = (
-    charges.delete()
-    .where(charges.c.id.in_(select(charges.c.id).limit(BATCH).with_for_update(skip_locked=True)))
-    .returning(*CHARGES)
-)
 _MS = timedelta(milliseconds=1)
+
+Row = tuple[str, date, str, str, str, str]
+"""The key of a row of sums: label, day, owner, value, type and offer."""
 
 
 class Use(NamedTuple):
@@ -38,10 +34,22 @@ class Use(NamedTuple):
     ended_at: datetime
     chips: int
     hourly: float | None
+    list_hourly: float | None
+    accelerator_type: str | None
+    offer: str | None
 
     def bounds(self) -> tuple[int, int]:
         """Its start and end, in milliseconds since 1970."""
         return (self.started_at - LONG_AGO) // _MS, (self.ended_at - LONG_AGO) // _MS
+
+
+CHARGES = charges.c[Use._fields]
+_ANY = select(charges.c.id).limit(1)
+_TAKE = (
+    charges.delete()
+    .where(charges.c.id.in_(select(charges.c.id).limit(BATCH).with_for_update(skip_locked=True)))
+    .returning(*CHARGES)
+)
 
 
 @dataclass(slots=True)
@@ -49,18 +57,30 @@ class Tally:
     microdollars: int = 0
     chip_ms: int = 0
     unpriced_chip_ms: int = 0
+    saved_microdollars: int = 0
 
-    def count(self, use: Use, ms: int) -> None:
-        self.chip_ms += use.chips * ms
+    @classmethod
+    def of(cls, use: Use, ms: int) -> Self:
         if use.hourly is None:
-            self.unpriced_chip_ms += use.chips * ms
-        else:
-            self.microdollars += round(use.hourly * ms * 1_000_000 / HOUR_MS)
+            return cls(0, use.chips * ms, use.chips * ms)
+        saved = 0 if use.list_hourly is None else use.list_hourly - use.hourly
+        scale = ms * 1_000_000 / HOUR_MS
+        return cls(round(use.hourly * scale), use.chips * ms, 0, round(saved * scale))
+
+    def amounts(self) -> tuple[int, int, int, int]:
+        return self.microdollars, self.chip_ms, self.unpriced_chip_ms, self.saved_microdollars
 
     def add(self, other: Self, times: int = 1) -> None:
         self.microdollars += times * other.microdollars
         self.chip_ms += times * other.chip_ms
         self.unpriced_chip_ms += times * other.unpriced_chip_ms
+        self.saved_microdollars += times * other.saved_microdollars
+
+
+def rows_of(use: Use, day: date) -> Iterator[Row]:
+    """Those in which the use counts: one for each label, and one for all."""
+    for label, value in [("", ""), *use.labels.items()]:
+        yield label, day, use.owner, value, use.accelerator_type or "", use.offer or ""
 
 
 def split_by_day(start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -88,19 +108,10 @@ def roll_up(context: Context) -> None:
 
 
 def _add_in(connection: Connection, uses: list[Use]) -> None:
-    sums: dict[tuple[str, int, str, str], Tally] = defaultdict(Tally)
+    sums: dict[Row, Tally] = defaultdict(Tally)
     for use in uses:
         for day, ms in split_by_day(*use.bounds()):
-            for label, value in [("", ""), *use.labels.items()]:
-                sums[label, day, use.owner, value].count(use, ms)
-    # In the order of their keys, so that two workers cannot deadlock.
-    rows = [
-        {"label": label, "day": date_of(day), "owner": owner, "value": value, **asdict(tally)}
-        for (label, day, owner, value), tally in sorted(sums.items())
-    ]
-    insert = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(spend_days)
-    added = {name: spend_days.c[name] + insert.excluded[name] for name in MEASURES}
-    if rows:
-        connection.execute(
-            insert.on_conflict_do_update(index_elements=spend_days.primary_key, set_=added), rows
-        )
+            tally = Tally.of(use, ms)
+            for row in rows_of(use, date_of(day)):
+                sums[row].add(tally)
+    add_to(connection, spend_days, {row: asdict(tally) for row, tally in sums.items()})

@@ -1,8 +1,9 @@
-"""What a TPU needs from the service: its queue, how closely its attempts are watched, and its chips."""
+"""What a TPU needs from the service: its queue, how closely it is watched, its chips and its money."""
 
 from datetime import datetime
 
 from orchestrator.db.tables.records import AttemptRecord, Phase
+from orchestrator.lifecycle import commitment, meter
 from orchestrator.lifecycle.claims import claims_of
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.model.clock import LONG_AGO
@@ -17,9 +18,12 @@ def update(snapshot: Snapshot) -> None:
         attempt.watch_from = None if tpu.held else _watch_from(snapshot, attempt)
     if live := snapshot.live:
         tpu.admitted, tpu.got = (live.candidate.rank,), live.candidate.rank
+        if tpu.request.on_preemption == "delete":  # its other candidates can no longer cost anything
+            tpu.budgeted_hourly = commitment.dearest(tpu, [live.candidate])
     elif seeking:
         tpu.got = None
     tpu.claims = claims_of(snapshot)
+    tpu.meters, tpu.commitment = tuple(filter(None, map(meter.of, open_attempts))), commitment.of(snapshot)
     tpu.hedging = any(each.candidate.rank not in tpu.admitted for each in snapshot.in_phase(Phase.WANTED))
 
 

@@ -12,6 +12,7 @@ from orchestrator.lifecycle import (
     expiry,
     health,
     idleness,
+    offer_ends,
     preemption,
     provision,
     reports,
@@ -26,6 +27,7 @@ Rule = Callable[[Snapshot], Wants]
 
 # The calls of an earlier rule go before those of a later one.
 RULES: list[Rule] = [
+    offer_ends.follow,
     expiry.expire,
     search.give_up,
     provision.follow,

@@ -17,7 +17,9 @@ CLOCK_SKEW = timedelta(minutes=1)  # how far Google's clock may be ahead of ours
 
 def warning_lead(tpu: TpuRecord) -> timedelta:
     """How long before its expiry the owner is warned."""
-    return min(LONGEST_WARNING, timedelta(seconds=tpu.ttl_seconds or 0) / 2)
+    return (
+        min(LONGEST_WARNING, timedelta(seconds=tpu.ttl_seconds) / 2) if tpu.ttl_seconds else LONGEST_WARNING
+    )
 
 
 def fixed_end(snapshot: Snapshot) -> datetime | None:
@@ -35,12 +37,16 @@ def expire(snapshot: Snapshot) -> Wants:
     if tpu.ending or not tpu.expires_at:
         return
     lead, ends_at = warning_lead(tpu), fixed_end(snapshot)
-    latest = ends_at or datetime.max.replace(tzinfo=now.tzinfo)
-    unless = "" if ends_at else ", unless it is extended"
+    latest = min(filter(None, [ends_at, tpu.offer_ends_at]), default=datetime.max.replace(tzinfo=now.tzinfo))
     tpu.expires_at = min(tpu.expires_at, latest)
     if ends_at and now >= ends_at - (CLOCK_SKEW if _is_lost(snapshot) else timedelta(0)):
         yield from end(snapshot, Reason.EXPIRED, "Its time ran out.")
         return
+    if tpu.offer_ends_at:
+        if now >= (deleting_at := tpu.offer_ends_at - snapshot.timings.before_offer_ends):
+            yield from end(snapshot, Reason.EXPIRED, "Its offer has come to its end.")
+            return
+        yield LookAgain(deleting_at)
     if not tpu.warned:
         late = now - (tpu.expires_at - lead)
         if late < timedelta(0):
@@ -51,7 +57,7 @@ def expire(snapshot: Snapshot) -> Wants:
             tpu.expires_at = min(tpu.expires_at + late, latest)
         tpu.warned = True
         snapshot.take_downtime()
-        yield Event("tpu.expiring", f"Expires in {format_duration(tpu.expires_at - now)}{unless}.")
+        yield Event("tpu.expiring", f"Expires in {format_duration(tpu.expires_at - now)}{_unless(snapshot)}.")
 
     if now < tpu.expires_at:
         yield LookAgain(tpu.expires_at)
@@ -60,10 +66,16 @@ def expire(snapshot: Snapshot) -> Wants:
     elif lost := snapshot.take_downtime():
         left = min(max(lost, TIME_TO_ACT), lead, latest - now)
         tpu.expires_at = now + left
-        message = f"tpuyard was down, so it now expires in {format_duration(left)}{unless}."
+        message = f"tpuyard was down, so it now expires in {format_duration(left)}{_unless(snapshot)}."
         yield Event("tpu.expiring", message)
     else:
         yield from end(snapshot, Reason.EXPIRED, "Its time ran out.")
+
+
+def _unless(snapshot: Snapshot) -> str:
+    if snapshot.tpu.expires_at == snapshot.tpu.offer_ends_at:
+        return ", when its offer ends"
+    return "" if fixed_end(snapshot) else ", unless it is extended"
 
 
 def _is_lost(snapshot: Snapshot) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -12,15 +12,16 @@ from orchestrator.backends.places import resources_named
 from orchestrator.backends.tpu_api.specs import node_message
 from orchestrator.db.tables.records import TpuRecord
 from orchestrator.db.transaction import Transaction
-from orchestrator.limits import coverage, defaults, usage
+from orchestrator.limits import budgets, coverage, defaults, usage
 from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import Pool
 from orchestrator.model.errors import Forbidden
 from orchestrator.settings import Settings
 from tpuyard.models.fields import NEVER, format_duration, parse_duration
-from tpuyard.models.people import Limits, Me
+from tpuyard.models.people import Me
 from tpuyard.models.request import TpuRequest
+from tpuyard.text import moment
 
 
 def check_request(tx: Transaction, actor: Actor, request: TpuRequest, room: Room) -> None:
@@ -52,10 +53,16 @@ def check_countable(accelerator_type: str) -> None:
 def not_offered(room: Room, pools: Sequence[Pool]) -> Forbidden:
     """The refusal of pools that differ only in their zone."""
     first, others = pools[0], "; ".join(map(coverage.describe, room.offers[:5]))
+    ended = coverage.deciding(room.ended_offers, first)
     return Forbidden(
         f"No offer covers {first.accelerator_type} ({first.provisioning_model}) "
         f"in {first.project}/{', '.join(pool.zone for pool in pools)}. "
-        + (f"Offers include {others}." if others else "The last one was removed: ask an admin.")
+        + (
+            f"{ended.name or 'The one that did'} ended on {moment(ended.until)}. "
+            if ended and ended.until
+            else ""
+        )
+        + (f"Offers include {others}." if others else "The last one has ended or was removed: ask an admin.")
     )
 
 
@@ -64,7 +71,7 @@ def admit_extension(tx: Transaction, actor: Actor, tpu: TpuRecord, lifetime: tim
 
     The limit is that of whoever extends, so an admin can grant more.
     """
-    _check_lifetime(actor, limits_of(tx.connection, actor).max_ttl, lifetime)
+    _check_lifetime(actor, Room(tx.connection, tx.now).allowance(actor.name).max_ttl, lifetime)
 
 
 def admit_change(tx: Transaction, actor: Actor, before: TpuRequest, after: TpuRequest) -> None:
@@ -75,16 +82,13 @@ def admit_change(tx: Transaction, actor: Actor, before: TpuRequest, after: TpuRe
         _check_labels(after.labels, touched)
 
 
-def limits_of(connection: Connection, actor: Actor) -> Limits:
-    allowance = Room(connection).allowance(actor.name)
-    return Limits(max_chips=allowance.max_chips, max_ttl=allowance.max_ttl)
-
-
-def me(connection: Connection, actor: Actor, settings: Settings) -> Me:
+def me(connection: Connection, actor: Actor, settings: Settings, now: datetime) -> Me:
+    allowance = Room(connection, now).allowance(actor.name)
     return Me(
-        name=actor.name,
+        **dict(budgets.of(connection, actor.name, allowance.budget, now)),
         role=actor.role,
-        **limits_of(connection, actor).model_dump(),
+        max_chips=allowance.max_chips,
+        max_ttl=allowance.max_ttl,
         chips_held=usage.by_owner(usage.read(connection))[actor.name],
         project=settings.project,
         service_accounts=settings.service_accounts,

@@ -1,6 +1,8 @@
 """Which offer decides about a pool of hardware."""
 
+import hashlib
 from collections.abc import Sequence
+from datetime import datetime
 from fnmatch import fnmatchcase
 
 from sqlalchemy import Connection, select
@@ -21,6 +23,19 @@ def everything(connection: Connection) -> list[OfferRecord]:
     return fetch(connection, OfferRecord, _ALL)
 
 
+def current(connection: Connection, now: datetime) -> list[OfferRecord]:
+    return [offer for offer in everything(connection) if not offer.has_ended(now)]
+
+
+def digest(known: Sequence[OfferRecord]) -> str:
+    """Differs whenever a TPU's price or end could."""
+    terms = [
+        (*_patterns(each), each.id, each.name, each.price, each.until and each.until.timestamp())
+        for each in known
+    ]
+    return hashlib.sha256(repr(terms).encode()).hexdigest()[:12]
+
+
 def deciding(known: Sequence[OfferRecord], pool: Pool) -> OfferRecord | None:
     """Of the offers that cover the pool, the one that is most exact about it."""
     covering = (offer for offer in known if all(map(fnmatchcase, pool, _patterns(offer))))
@@ -28,7 +43,8 @@ def deciding(known: Sequence[OfferRecord], pool: Pool) -> OfferRecord | None:
 
 
 def describe(offer: OfferRecord | Offer) -> str:
-    return f"{offer.accelerator_type} ({offer.provisioning_model}) in {offer.project}/{offer.zone}"
+    covered = f"{offer.accelerator_type} ({offer.provisioning_model}) in {offer.project}/{offer.zone}"
+    return f"{covered} ({offer.name})" if offer.name else covered
 
 
 def _patterns(offer: OfferRecord) -> list[str]:

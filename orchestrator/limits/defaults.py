@@ -1,5 +1,6 @@
 """The installation's defaults: for the fields of a request, and for members' limits."""
 
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -13,11 +14,11 @@ from orchestrator.db.tables.people import DefaultsRow, defaults
 from orchestrator.db.transaction import Transaction
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Invalid, validated
-from tpuyard.models.people import Defaults
+from tpuyard.models.people import Defaults, Limits
 from tpuyard.models.request import MAP_FIELDS, TpuRequest
 
 _ROW = select(defaults)
-SAFEGUARDS = {"max_chips", "max_ttl", "service_account", "internal_ips"}
+SAFEGUARDS = {"max_chips", "max_ttl", "budget", "service_account", "internal_ips"}
 # Defaults and templates are judged as part of a whole request.
 STAND_INS = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
 
@@ -25,7 +26,11 @@ STAND_INS = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
 @once_per_group
 def get(connection: Connection) -> Defaults:
     row = connection.execute(_ROW).first()
-    return Defaults(max_chips=row.max_chips, max_ttl=row.max_ttl, **row.request) if row else Defaults()
+    return (
+        Defaults(**{name: getattr(row, name) for name in Limits.model_fields}, **row.request)
+        if row
+        else Defaults()
+    )
 
 
 def replace(tx: Transaction, actor: Actor, fields: Defaults) -> Defaults:
@@ -45,7 +50,7 @@ def change(tx: Transaction, actor: Actor, fields: Defaults, keeping: set[str] | 
     request = validated(TpuRequest, STAND_INS | given | {"name": "any"})
     check_extras(request)
     check_metadata(request, tx.settings.host_address)
-    limits = {"max_chips": wanted.max_chips, "max_ttl": wanted.max_ttl}
+    limits = wanted.model_dump(include=set(Limits.model_fields))
     tx.connection.execute(defaults.update().values(request=request.model_dump(include=set(given)), **limits))
     after = get(tx.connection)
     audit.record(tx, "defaults.changed", _difference(before, after), actor)
@@ -59,6 +64,11 @@ def offer_was_removed(connection: Connection) -> bool:
 def note_offer_removed(connection: Connection) -> None:
     _lock(connection)
     connection.execute(defaults.update().values(offer_removed=True))
+
+
+def note_offers_changed(connection: Connection, now: datetime) -> None:
+    _lock(connection)
+    connection.execute(defaults.update().values(offers_changed_at=now))
 
 
 def fill(connection: Connection, fields: dict[str, Any]) -> dict[str, Any]:

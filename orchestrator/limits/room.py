@@ -1,6 +1,7 @@
 """How much room there is under the limits on chips: each owner's own, and each offer's."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,9 +21,9 @@ _LOCK = select(installation.c.row).with_for_update(key_share=True)
 _ALLOWANCE = select(
     *(
         select(users.c[name]).where(users.c.name == bindparam("name")).scalar_subquery()
-        for name in ("role", "max_chips", "max_ttl")
+        for name in ("role", "max_chips", "max_ttl", "budget")
     ),
-    *(select(people.defaults.c[name]).scalar_subquery() for name in ("max_chips", "max_ttl")),
+    *(select(people.defaults.c[name]).scalar_subquery() for name in ("max_chips", "max_ttl", "budget")),
 )
 
 
@@ -32,6 +33,7 @@ class Allowance(NamedTuple):
     is_admin: bool
     max_chips: int | None
     max_ttl: str | None
+    budget: float | None
 
 
 class Limit(NamedTuple):
@@ -54,20 +56,36 @@ def lock(connection: Connection) -> None:
 class Room:
     """Reads each thing once, when first needed. Whoever acts on its answers must hold `lock` by then."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, now: datetime) -> None:
+        self._connection, self._now = connection, now
         self._allowances: dict[str, Allowance] = {}
         self._deciding: dict[Pool, OfferRecord | None] = {}
         self._unsaved = usage.Chips()
 
     @cached_property
-    def offers(self) -> list[OfferRecord]:
+    def _all_offers(self) -> list[OfferRecord]:
         return coverage.everything(self._connection)
+
+    @cached_property
+    def offers(self) -> list[OfferRecord]:
+        return [offer for offer in self._all_offers if not offer.has_ended(self._now)]
+
+    @cached_property
+    def ended_offers(self) -> list[OfferRecord]:
+        return [offer for offer in self._all_offers if offer.has_ended(self._now)]
+
+    @cached_property
+    def terms(self) -> str:
+        return coverage.digest(self._all_offers)
+
+    @cached_property
+    def offers_changed_at(self) -> datetime | None:
+        return self._connection.scalar(select(people.defaults.c.offers_changed_at))
 
     @cached_property
     def is_open(self) -> bool:
         """Whether members may ask for anything in the default project, as they may until the first offer."""
-        return not self.offers and not defaults.offer_was_removed(self._connection)
+        return not self._all_offers and not defaults.offer_was_removed(self._connection)
 
     @cached_property
     def chips(self) -> usage.Chips:
@@ -80,13 +98,14 @@ class Room:
 
     def allowance(self, owner: str) -> Allowance:
         if owner not in self._allowances:
-            role, chips, ttl, usual_chips, usual_ttl = self._connection.execute(
+            role, chips, ttl, budget, usual_chips, usual_ttl, usual_budget = self._connection.execute(
                 _ALLOWANCE, {"name": owner}
             ).one()
             is_admin = role == Role.ADMIN
             if not is_admin:
                 chips, ttl = usual_chips if chips is None else chips, ttl or usual_ttl
-            self._allowances[owner] = Allowance(is_admin, chips, None if ttl == NEVER else ttl)
+                budget = usual_budget if budget is None else budget
+            self._allowances[owner] = Allowance(is_admin, chips, None if ttl == NEVER else ttl, budget)
         return self._allowances[owner]
 
     def offer(self, pool: Pool) -> OfferRecord | None:

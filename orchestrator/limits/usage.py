@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Insert, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, select
 
+from orchestrator.db.sums import add_to
 from orchestrator.db.tables.people import OfferRecord, usage
 from orchestrator.limits import coverage
 from orchestrator.model.candidate import Pool
@@ -60,17 +59,8 @@ def by_offer(chips: Chips, offers: Sequence[OfferRecord]) -> Counter[str]:
 
 
 def add(connection: Connection, changes: Chips) -> None:
-    sums: dict[tuple[str, Pool], dict[str, int]] = defaultdict(lambda: {kind.value: 0 for kind in ClaimKind})
+    sums: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
     for use, count in changes.items():
         if count:
-            sums[use.owner, use.pool][use.kind] = count
-    # In the order of their keys, so that two transactions cannot deadlock.
-    if rows := [{"owner": owner, **pool._asdict(), **sums[owner, pool]} for owner, pool in sorted(sums)]:
-        connection.execute(_add(connection.dialect.name), rows)
-
-
-@cache
-def _add(dialect: str) -> Insert:
-    insert = (sqlite.insert if dialect == "sqlite" else postgresql.insert)(usage)
-    added = {kind.value: usage.c[kind] + insert.excluded[kind] for kind in ClaimKind}
-    return insert.on_conflict_do_update(index_elements=usage.primary_key, set_=added)
+            sums[use.owner, *use.pool][use.kind.value] = count
+    add_to(connection, usage, sums)

@@ -1,6 +1,7 @@
 """One way to serve a request."""
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from tpuyard.models.request import TpuRequest
@@ -42,6 +43,11 @@ class Candidate:
     """It is not asked for until the search has lasted this long."""
     overrides: dict[str, str | None] = field(default_factory=dict)
     """The other fields of the request that its alternative changes, such as the network."""
+    list_price: float | None = None
+    offer: str | None = None
+    """The name, or else the id, of the offer that covers it now. `offer_id` stays once that is gone."""
+    until: datetime | None = None
+    """When its offer ends."""
 
     @property
     def pool(self) -> Pool:

@@ -31,6 +31,8 @@ class Timings:
     """How long one worker has the right to call Google for a TPU."""
     landing_window: timedelta
     """How long after it was sent an unanswered create may still make something."""
+    before_offer_ends: timedelta
+    """How long before an offer's end the deletion of its TPUs begins, so that they are off it in time."""
     overtaking: timedelta = timedelta(minutes=10)
     """How long small requests may overtake the head of a waitlist, before chips are saved for it."""
 
@@ -84,4 +86,5 @@ class Timings:
             call_timeout=call_timeout,
             lease=2 * call_timeout,
             landing_window=10 * call_timeout,
+            before_offer_ends=2 * poll,
         )

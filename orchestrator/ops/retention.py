@@ -12,6 +12,7 @@ from orchestrator.db.tables.hooks import deliveries
 from orchestrator.db.tables.people import usage
 from orchestrator.db.tables.posts import posts
 from orchestrator.db.tables.runs import runs, sweeps
+from orchestrator.db.tables.spend import spend_rates
 from orchestrator.model.ids import id_floor
 from orchestrator.runs import retention as run_files
 
@@ -21,6 +22,7 @@ _STILL_OPEN = exists().where(attempts.c.tpu_id == tpus.c.id, attempts.c.closed_a
 _TPU_REMAINS = exists().where(tpus.c.id == runs.c.tpu_id)
 _UNDELIVERED = exists().where(callbacks.c.tpu_id == tpus.c.id, callbacks.c.due_at.is_not(None))
 _DROP_UNUSED = usage.delete().filter_by(reserved=0, held=0, spare=0)
+_DROP_STOPPED = spend_rates.delete().filter_by(daily_chip_ms=0, daily_microdollars=0)
 
 # What is old in each table. A TPU takes its jobs, operations, labels, events and callbacks with it.
 OLD: dict[Table, Callable[[datetime], ColumnElement[bool]]] = {
@@ -42,6 +44,7 @@ def prune(context: Context) -> None:
     with context.database.write() as connection:
         if not restored_at(connection):
             connection.execute(_DROP_UNUSED)
+            connection.execute(_DROP_STOPPED)
 
 
 def _prune_batch(context: Context, table: Table, old: ColumnElement[bool]) -> bool:

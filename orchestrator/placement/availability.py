@@ -18,8 +18,8 @@ from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import TPU_API, Pool
 from orchestrator.model.errors import Invalid
 from orchestrator.placement import zones
-from orchestrator.placement.candidates import price_of
 from orchestrator.placement.capacity import UNKNOWN, is_out
+from orchestrator.placement.terms import price_of
 from orchestrator.settings import Settings
 from tpuyard.models.catalogue import AvailabilityQuery
 from tpuyard.models.fields import PROVISIONING_MODELS
@@ -31,7 +31,7 @@ def find(
     connection: Connection, actor: Actor, wanted: AvailabilityQuery, now: datetime, settings: Settings
 ) -> list[Availability]:
     """What Google lists and the actor may ask for. A type or zone that Google does not list is refused."""
-    project, room = wanted.project or settings.project, Room(connection)
+    project, room = wanted.project or settings.project, Room(connection, now)
     admission.check_project(connection, actor, project, settings)
     known = capacity.select().where(capacity.c.status != UNKNOWN, capacity.c.project == project)
     memories = {memory.pool: memory for memory in fetch(connection, CapacityRecord, known)}

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from orchestrator.backends import kinds
 from orchestrator.backends.places import unsuitable_zones
-from orchestrator.billing.prices import list_price
-from orchestrator.db.tables.people import OfferRecord
 from orchestrator.db.transaction import Transaction
 from orchestrator.limits import admission
 from orchestrator.limits.room import Room
@@ -15,7 +13,7 @@ from orchestrator.model import hardware
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import Candidate, Pool
 from orchestrator.model.errors import Forbidden, Invalid
-from orchestrator.placement import hedging, turns, zones
+from orchestrator.placement import hedging, terms, turns, zones
 from orchestrator.placement.variants import Variant
 from tpuyard.models.request import TpuRequest
 
@@ -68,24 +66,15 @@ def expand(tx: Transaction, actor: Actor, variants: list[Variant], room: Room) -
 def in_zone(request: TpuRequest, zone: str, room: Room) -> Candidate:
     """The request's own hardware in that zone, with its offer and price."""
     pool = Pool(request.project or "", zone, request.accelerator_type, request.provisioning_model)
-    offer = room.offer(pool)
-    return Candidate(
+    candidate = Candidate(
         0,
         *pool,
         runtime_version=request.runtime_version,
         chips=hardware.chips(pool.accelerator_type),
-        price=price_of(pool, offer),
-        offer_id=offer.id if offer else None,
         api=kinds.api_for(request),
         queued=kinds.is_queued(request),
     )
-
-
-def price_of(pool: Pool, offer: OfferRecord | None) -> float | None:
-    """US dollars an hour for one slice."""
-    if offer and offer.price is not None:
-        return offer.price * hardware.chips(pool.accelerator_type)
-    return list_price(pool.accelerator_type, pool.zone, pool.provisioning_model)
+    return terms.under(room.offer(pool), candidate)
 
 
 def _of_variant(

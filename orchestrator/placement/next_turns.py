@@ -45,7 +45,7 @@ def wake_next(connection: Connection, now: datetime, settings: Settings) -> None
 class _Turns:
     def __init__(self, connection: Connection, now: datetime, settings: Settings) -> None:
         self._connection, self._now, self._settings = connection, now, settings
-        self._room = Room(connection)
+        self._room = Room(connection, now)
         self._given = Counter[Wait]()
 
     @cached_property

@@ -23,7 +23,7 @@ from orchestrator.model.candidate import Candidate, Pool
 from orchestrator.model.clock import LONG_AGO
 from orchestrator.model.failure import OUTAGES, Cause
 from orchestrator.model.waits import LIMITS, Wait, WaitKind
-from orchestrator.placement import builds, rate_limit, waitlist, zones
+from orchestrator.placement import builds, rate_limit, terms, waitlist, zones
 from orchestrator.placement import capacity as memories
 from orchestrator.placement.turns import Turns
 
@@ -75,6 +75,8 @@ class Placer:
         """Starts an attempt, or has the TPU wait. `can_call` says whether the zone can be called now."""
         tpu, turns = snapshot.tpu, self._turns
         self._placed.append(tpu.id)
+        if tpu.terms != self._room.terms:
+            return [*terms.bring_up_to_date(snapshot, self._room), LookAgain(self._now)]
         if self._rule_out_closed(snapshot, candidates):
             return [LookAgain(self._now)]
         turns.count(snapshot)
@@ -185,7 +187,7 @@ class Placer:
         return None if tokens >= 1 and self._turns.is_turn_of(snapshot.tpu, wait) else wait
 
     def _rule_out_closed(self, snapshot: Snapshot, candidates: list[Candidate]) -> bool:
-        """Since the request was accepted, an offer may have gone, or a zone have proved not to exist."""
+        """Since the request was accepted, an offer may have gone, a price risen, or a zone proved unreal."""
         tpu, closed = snapshot.tpu, False
         names = [each.zone for each in candidates if each.project == tpu.project] if tpu.setbacks else []
         unknown = zones.unknown(self._tx.connection, tpu.project, names)
@@ -196,7 +198,7 @@ class Placer:
             why = unknown.get(candidate.zone) if in_doubt else None
             if candidate.offer_id and not self._room.is_offered(tpu.owner, candidate.pool):
                 why = "No offer covers it any more."
-            if why:
+            if why := why or self._rises.refusal(tpu, candidate):
                 setbacks.rule_out(snapshot, [candidate], why)
                 closed = True
         return closed
@@ -218,7 +220,11 @@ class Placer:
     @cached_property
     def _room(self) -> Room:
         self._lock()
-        return Room(self._tx.connection)
+        return Room(self._tx.connection, self._now)
+
+    @cached_property
+    def _rises(self) -> terms.Rises:
+        return terms.Rises(self._tx, self._room)
 
     @cached_property
     def _turns(self) -> Turns:

@@ -143,7 +143,7 @@ def _fit(tx: UnitOfWork, owner: Actor, snapshot: Snapshot, run: RunRecord) -> Fi
         return None
     try:
         request = submit.complete(tx, run.fields)
-        candidates = submit.choices_of(tx, owner, request, Room(tx.connection)).candidates
+        candidates = submit.choices_of(tx, owner, request, Room(tx.connection, tx.now)).candidates
     except Refusal:  # its own request for a TPU meets the same refusal, and reports it
         return None
     if tpu.contact != Contact.ORDERS or (

@@ -7,6 +7,7 @@ from orchestrator.context import Context
 from orchestrator.db.installation import restored_at
 from orchestrator.db.tables.runs import RunRecord, SweepRecord, runs, sweeps
 from orchestrator.lifecycle.ending import Reason
+from orchestrator.limits.budgets import OverBudget
 from orchestrator.model.errors import Forbidden, Refusal
 from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.runs import endings, hardware
@@ -26,9 +27,15 @@ def lock(tx: UnitOfWork, sweep_id: str) -> SweepRecord:
 def unplaced(tx: UnitOfWork, sweep: SweepRecord, most: int) -> list[RunRecord]:
     """The next runs that have no TPU, as far as there is room for them."""
     open_runs = (runs.c.sweep_id == sweep.id) & ~runs.c.closed
-    placed = tx.connection.execute(select(func.count(runs.c.tpu_id)).where(open_runs)).scalar_one()
     waiting = select(runs).where(open_runs, runs.c.tpu_id.is_(None)).order_by(runs.c.index)
-    return tx.changes.load(RunRecord, waiting.limit(max(0, min(most, sweep.parallel - placed))))
+    return tx.changes.load(
+        RunRecord, waiting.limit(max(0, min(most, sweep.parallel - _placed(tx, sweep.id))))
+    )
+
+
+def _placed(tx: UnitOfWork, sweep_id: str) -> int:
+    placed = select(func.count(runs.c.tpu_id)).where(runs.c.sweep_id == sweep_id, ~runs.c.closed)
+    return tx.connection.execute(placed).scalar_one()
 
 
 def make_due(tx: UnitOfWork, sweep_id: str) -> None:
@@ -45,20 +52,25 @@ def fill_sweep(context: Context, sweep_id: str) -> None:
             return  # it stays due, and goes on after `resume`
         sweep = lock(tx, sweep_id)
         batch = unplaced(tx, sweep, BATCH)
-        for run in batch:
-            _place(tx, run)
+        goes_on = bool(batch) and all(_place(tx, sweep, run) for run in batch)
         sweep.due_at = None
         tx.changes.save([sweep, *batch])
-        if batch:
+        if goes_on:
             make_due(tx, sweep_id)
 
 
-def _place(tx: UnitOfWork, run: RunRecord) -> None:
+def _place(tx: UnitOfWork, sweep: SweepRecord, run: RunRecord) -> bool:
+    """False if the run has to wait for one before it to end, which gives back what it has not spent."""
     try:
         if not (owner := users.actor_named(tx.connection, run.owner)):
             raise Forbidden(f"{run.owner} is no longer a user.")
         hardware.ask(tx, owner, run)
     except Refusal as refusal:
+        if isinstance(refusal, OverBudget) and _placed(tx, sweep.id):
+            run.message = "Waiting for an earlier run to end, since the budget has no room for another."
+            return False
         end(run, tx.now, RunState.FAILED, Reason.REJECTED, f"It could not ask for a TPU: {refusal}")
         run.closed = True
         endings.announce(tx, run, None)
+    tx.changes.save([run])
+    return True

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from orchestrator.billing import ledger
 from orchestrator.context import Context
 from orchestrator.db.tables.installation import periodic_tasks
-from orchestrator.ops import alarms, retention
+from orchestrator.ops import alarms, budget_notices, retention
 from orchestrator.placement import zones
 from orchestrator.settings import Settings
 from orchestrator.strays import sweep
+from orchestrator.tpus import repricing
 
 
 class PeriodicTask(NamedTuple):
@@ -23,6 +24,8 @@ PERIODIC_TASKS: dict[str, PeriodicTask] = {
     "alarms": PeriodicTask(alarms.announce, lambda settings: 30 * settings.poll_interval),
     "surveys": PeriodicTask(zones.refresh_surveys, lambda settings: settings.timings.longest_zone_retry),
     "roll_up": PeriodicTask(ledger.roll_up, lambda settings: settings.timings.longest_retry),
+    "reprice": PeriodicTask(repricing.reprice, lambda settings: 30 * settings.poll_interval),
+    "budgets": PeriodicTask(budget_notices.announce, lambda settings: 30 * settings.poll_interval),
     "prune": PeriodicTask(retention.prune, lambda settings: min(settings.retention / 10, timedelta(hours=1))),
 }
 

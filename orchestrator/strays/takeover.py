@@ -38,7 +38,7 @@ def new_tpu(tx: UnitOfWork, found: Found, details: dict[str, Any], owner: str, t
     more = {"accelerator_type": resource.accelerator_type, "slices": len(address.node_names)} | details
     request = validated(TpuRequest, _with_what_fits(basics, more))
     tpu = new_record(
-        tx, tx.new_id("tpu"), owner, request, [in_zone(request, address.zone, Room(tx.connection))]
+        tx, tx.new_id("tpu"), owner, request, [in_zone(request, address.zone, Room(tx.connection, tx.now))]
     )
     if not (snapshot := tx.add(tpu)):
         tpu.name = tpu.request.name = f"{name[:31]}-{tpu.id[-8:]}"

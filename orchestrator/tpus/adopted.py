@@ -16,5 +16,5 @@ def learn_type(tx: Transaction, snapshot: Snapshot) -> None:
     live = snapshot.live
     if live and live.seen and live.seen.accelerator_type:
         tpu.request = tpu.request.model_copy(update={"accelerator_type": live.seen.accelerator_type})
-        live.candidate = in_zone(tpu.request, live.zone, Room(tx.connection))
+        live.candidate = in_zone(tpu.request, live.zone, Room(tx.connection, tx.now))
         tpu.candidates, live.price = (live.candidate,), live.candidate.price

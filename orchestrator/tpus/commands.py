@@ -10,19 +10,22 @@ from orchestrator.db.database import insert_if_new
 from orchestrator.db.references import tpu_id
 from orchestrator.db.tables.marks import marks
 from orchestrator.db.tables.records import AttemptRecord, JobRecord
-from orchestrator.lifecycle import actions, ending, updates
+from orchestrator.lifecycle import actions, commitment, ending, offer_ends, updates
 from orchestrator.lifecycle.ending import Reason
 from orchestrator.lifecycle.expiry import fixed_end, warning_lead
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.limits import admission
+from orchestrator.limits import admission, budgets
+from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound, validated
 from orchestrator.model.wakeups import Queue, Wakeup
+from orchestrator.placement import terms
 from orchestrator.tpus import idempotency, present, queries
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.fields import LONGEST, parse_duration
 from tpuyard.models.request import FLEX_START, TpuChange
 from tpuyard.models.tpus import Accepted, JobState, StoredRequest, Tpu
+from tpuyard.text import moment
 
 MAX_OPEN_JOBS = 20
 UNMARKED = "A restore of an earlier backup would not know that it was released."
@@ -59,7 +62,7 @@ def extend(tx: UnitOfWork, actor: Actor, ref: str, by: str, key: str | None = No
 
 
 def lengthen(tx: UnitOfWork, actor: Actor, snapshot: Snapshot, more: timedelta) -> None:
-    """Puts off the TPU's expiry, if every limit allows that. A refusal has changed nothing."""
+    """Puts off the TPU's expiry, if every limit allows that. After a refusal it stands as it was."""
     tpu = snapshot.tpu
     if tpu.ttl_seconds is None:
         raise Conflict(f"{tpu.name} never expires, so there is nothing to extend.")
@@ -67,6 +70,10 @@ def lengthen(tx: UnitOfWork, actor: Actor, snapshot: Snapshot, more: timedelta) 
         raise Conflict(f"{tpu.name} cannot be extended, since Google fixed its end when it was made.")
     if not snapshot.live and any(each.provisioning_model == FLEX_START for each in tpu.candidates):
         raise Conflict(f"{tpu.name} asks for flex-start, whose run cannot be extended.")
+    room = Room(tx.connection, tx.now)
+    if tpu.terms != room.terms:
+        tx.apply(snapshot, [*terms.bring_up_to_date(snapshot, room), *offer_ends.follow(snapshot)])
+        tx.enqueue(snapshot)
     # An expiry that passed during our downtime must not eat the extension.
     expires_at = tpu.expires_at and max(tpu.expires_at, snapshot.now) + more
     lifetime = (
@@ -77,6 +84,9 @@ def lengthen(tx: UnitOfWork, actor: Actor, snapshot: Snapshot, more: timedelta) 
     if lifetime > LONGEST:
         raise Invalid({"by": "would make the TPU live for more than ten years"})
     admission.admit_extension(tx, actor, tpu, lifetime)
+    if (latest := offer_ends.bound(snapshot)) and latest < (tpu.ready_at or tx.now) + lifetime:
+        raise Forbidden(f"{tpu.name} cannot be extended past {moment(latest)}, when its offer ends.")
+    budgets.admit(tx, room, tpu.owner, "The extension", commitment.hourly(snapshot), more / commitment.HOUR)
     tpu.ttl_seconds, tpu.expires_at = lifetime.total_seconds(), expires_at
     if expires_at and expires_at - warning_lead(tpu) > snapshot.now:
         tpu.warned = False

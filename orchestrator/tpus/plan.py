@@ -4,6 +4,7 @@ from typing import Any
 
 from orchestrator.db.changes import fetch
 from orchestrator.db.tables.placement import CapacityRecord, capacity
+from orchestrator.lifecycle import commitment
 from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import Candidate
@@ -17,7 +18,7 @@ from tpuyard.models.plan import Exclusion, Plan, PlanItem
 
 def plan(tx: UnitOfWork, actor: Actor, fields: dict[str, Any]) -> Plan:
     """Refuses whatever `submit` would, but for a name that is taken."""
-    request, room = submit.complete(tx, fields), Room(tx.connection)
+    request, room = submit.complete(tx, fields), Room(tx.connection, tx.now)
     choices = submit.choices_of(tx, actor, request, room)
     tpu = submit.new_record(tx, "", actor.name, request, choices.candidates)
     contact.check(tx, actor.name, request)
@@ -45,9 +46,13 @@ def plan(tx: UnitOfWork, actor: Actor, fields: dict[str, Any]) -> Plan:
             avoided=bool(memory and is_out(memory, tx.now, tx.settings.timings)),
             waits_for=full.about if full else None,
             listed=lists(candidate),
+            offer=candidate.offer,
+            until=candidate.until,
         )
 
+    hourly, hours = tpu.budgeted_hourly, commitment.hours_left(tpu, tx.now)
     return Plan(
+        most_cost=hourly and hours and hourly * hours,
         items=sorted(
             map(item, tpu.candidates),
             key=lambda each: (each.after_seconds, bool(each.waits_for), each.avoided),

@@ -39,6 +39,7 @@ def tpu(
         ready_at=record.ready_at,
         expires_at=_end(record),
         ends_by=min((each.seen.ends_at for each in shown if each.seen and each.seen.ends_at), default=None),
+        offer_ends_at=None if record.ending else _offer_end(record, live),
         ended_at=record.ended_at,
         next_try_at=record.next_try_at and max(record.next_try_at, now),
         results=[each if trusted else each.model_copy(update={"output": None}) for each in record.results],
@@ -47,6 +48,11 @@ def tpu(
         ),
         estimated_hourly_cost=meter.total(map(meter.hourly, open_attempts)),
     )
+
+
+def _offer_end(record: TpuRecord, live: AttemptRecord | None) -> datetime | None:
+    candidates = [live.candidate] if live else record.candidates
+    return min((each.until for each in candidates if each.until), default=None)
 
 
 def _end(record: TpuRecord) -> datetime | None:

@@ -1,5 +1,6 @@
 """Asking for a TPU: the one way in, for the form, the API and hooks alike."""
 
+from datetime import timedelta
 from typing import Any
 
 from orchestrator.backends import kinds
@@ -7,8 +8,10 @@ from orchestrator.backends.hosts.metadata import check_metadata
 from orchestrator.db.tables.columns import as_stored
 from orchestrator.db.tables.records import TpuRecord
 from orchestrator.db.tables.runs import RunKind, RunRecord
+from orchestrator.lifecycle import commitment
+from orchestrator.lifecycle.create import max_wait
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.limits import defaults
+from orchestrator.limits import budgets, defaults
 from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import Candidate
@@ -22,6 +25,7 @@ from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.fields import NEVER, parse_duration
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import Accepted, StoredRequest
+from tpuyard.text import moment
 
 
 def submit(
@@ -35,7 +39,7 @@ def submit(
     tpu_id = tx.new_id("tpu")
     if key is not None and (first := idempotency.used_before(tx, actor, key, fields, tpu_id)):
         return _earlier_answer(tx, actor, first)
-    request, room = complete(tx, fields), Room(tx.connection)
+    request, room = complete(tx, fields), Room(tx.connection, tx.now)
     tpu = new_record(tx, tpu_id, actor.name, request, choices_of(tx, actor, request, room).candidates)
     contact.check(tx, actor.name, request)
     if request.command and not run:
@@ -47,7 +51,7 @@ def submit(
         run.tpu_id, run.message = tpu.id, tpu.message
         tx.changes.save([run] if run.kind == RunKind.BOUND else [])
     job = snapshot.add_job("provision")
-    tx.record(snapshot, "tpu.requested", f"Asked for {_in_words(request)}.", actor)
+    tx.record(snapshot, "tpu.requested", f"Asked for {_in_words(request)}.{_early_ends(tpu)}", actor)
     tx.enqueue(snapshot)
     return Accepted(tpu=present.tpu(tpu, [], tx.now, actor), job=present.job(job))
 
@@ -90,7 +94,9 @@ def new_record(
 
 
 def admit(tx: UnitOfWork, tpu: TpuRecord, room: Room) -> None:
-    """Admits a new TPU under the limits on chips, refuses it, or puts it on their waitlists."""
+    """Admits a new TPU under the budget and the limits on chips, refuses it, or has it wait for chips."""
+    tpu.terms, tpu.budgeted_hourly = room.terms, commitment.dearest(tpu, tpu.candidates)
+    budgets.admit(tx, room, tpu.owner, "This TPU", tpu.budgeted_hourly, commitment.hours_left(tpu, tx.now))
     if any(room.limits_on(tpu.owner, candidate.pool) for candidate in tpu.candidates):
         room.lock()
     may_wait, turns = tpu.request.on_limit == "wait", Turns(tx, room)
@@ -112,6 +118,17 @@ def _in_words(request: TpuRequest) -> str:
     others = len(request.alternatives)
     return f"a {request.accelerator_type} in {', '.join(request.zones)}" + (
         f", or {others} other{'s' * (others > 1)}" if others else ""
+    )
+
+
+def _early_ends(tpu: TpuRecord) -> str:
+    """A sentence on each offer that may end before the TPU's ttl does."""
+    ends = {each.offer: each.until for each in tpu.candidates if each.until}
+    longest = tpu.ttl_seconds and max_wait(tpu.request) + timedelta(seconds=tpu.ttl_seconds)
+    return "".join(
+        f" On the offer {offer} it expires by {moment(until)}, when that ends."
+        for offer, until in ends.items()
+        if not longest or until < tpu.created_at + longest
     )
 
 

@@ -96,7 +96,8 @@ class UnitOfWork(Transaction):
         for snapshot, unsaved in self._unsaved:
             records += self._rows_of(snapshot, unsaved) if isinstance(unsaved, Event) else [unsaved]
         self.changes.save(records)
-        self._indexes.save(self.connection, [snapshot.tpu for snapshot in self._snapshots.values()])
+        charges = [unsaved for _, unsaved in self._unsaved if isinstance(unsaved, ChargeRecord)]
+        self._indexes.save(self.connection, [snapshot.tpu for snapshot in self._snapshots.values()], charges)
 
         ids: dict[Queue, list[str]] = defaultdict(list)
         for tpu in self._enqueued.values():

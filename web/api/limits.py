@@ -8,7 +8,7 @@ from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, actor, reading, writing
+from web.context import API, actor, now, reading, writing
 
 blueprint = Blueprint("limits", __name__, url_prefix=API)
 
@@ -31,7 +31,7 @@ def create_offer(body: NewOffer) -> Offer:
 def list_offers(query: PageQuery) -> Page[Offer]:
     """List offers, newest first"""
     with reading() as connection:
-        return offers.page(connection, query)
+        return offers.page(connection, query, now())
 
 
 @blueprint.get("/offers/<id>")
@@ -40,7 +40,7 @@ def list_offers(query: PageQuery) -> Page[Offer]:
 def get_offer(id: str) -> Offer:
     """Read an offer"""
     with reading() as connection:
-        return offers.get(connection, id)
+        return offers.get(connection, id, now())
 
 
 @blueprint.patch("/offers/<id>")
@@ -76,7 +76,7 @@ def get_defaults() -> Defaults:
 def replace_defaults(body: Defaults) -> Defaults:
     """Replace the installation's defaults
 
-    `max_chips`, `max_ttl`, `service_account` and `internal_ips` go only when set to null.
+    `max_chips`, `max_ttl`, `budget`, `service_account` and `internal_ips` go only when set to null.
     """
     with writing() as tx:
         return defaults.replace(tx, actor(), body)

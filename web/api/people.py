@@ -22,7 +22,7 @@ from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, actor, current_context, reading, writing
+from web.context import API, actor, current_context, now, reading, writing
 
 blueprint = Blueprint("people", __name__, url_prefix=API)
 
@@ -33,7 +33,7 @@ blueprint = Blueprint("people", __name__, url_prefix=API)
 def get_me() -> Me:
     """Read your own role and limits"""
     with reading() as connection:
-        return admission.me(connection, actor(), current_context().settings)
+        return admission.me(connection, actor(), current_context().settings, now())
 
 
 @blueprint.post("/users")

@@ -1,13 +1,17 @@
-"""Estimated spend."""
+"""Estimated spend, and budgets."""
 
 from flask import Blueprint, Response
 
 from orchestrator.billing import spend
-from tpuyard.models.people import Role
+from orchestrator.db import paging
+from orchestrator.limits import budgets
+from tpuyard.models.people import Budget, Role
+from tpuyard.models.queries import PageQuery
 from tpuyard.models.spend import Spend, SpendQuery
+from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, current_context
+from web.context import API, current_context, now, reading
 
 blueprint = Blueprint("spend", __name__, url_prefix=API)
 
@@ -16,7 +20,7 @@ blueprint = Blueprint("spend", __name__, url_prefix=API)
 @allow(Role.VIEWER)
 @endpoint()
 def get_spend(query: SpendQuery) -> Spend:
-    """Estimate spend by owner, label or day"""
+    """Estimate spend by owner, label, offer, type, day or month, or by two of them"""
     return spend.spend(current_context(), query)
 
 
@@ -25,5 +29,20 @@ def get_spend(query: SpendQuery) -> Spend:
 @endpoint(media_type="text/csv")
 def export_spend(query: SpendQuery) -> Response:
     """Export the same estimate as CSV"""
-    headers = {"Content-Disposition": f"attachment; filename=estimated-spend-by-{query.by}.csv"}
+    headers = {
+        "Content-Disposition": f"attachment; filename=estimated-spend-by-{'-'.join(query.dimensions)}.csv"
+    }
     return Response(spend.as_csv(current_context(), query), mimetype="text/csv", headers=headers)
+
+
+@blueprint.get("/budgets")
+@allow(Role.ADMIN)
+@endpoint()
+def list_budgets(query: PageQuery) -> Page[Budget]:
+    """List what each user with a budget has spent, committed and left
+
+    `GET /me` has the caller's own.
+    """
+    with reading() as connection:
+        later = [each for each in budgets.everybodys(connection, now()) if each.name > (query.cursor or "")]
+    return paging.page(later[: query.limit + 1], query, lambda budget: budget.name)

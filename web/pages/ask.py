@@ -37,7 +37,7 @@ blueprint = Blueprint("ask", __name__)
 @allow(Role.MEMBER)
 def new() -> ResponseReturnValue:
     with reading() as connection:
-        me = admission.me(connection, actor(), current_context().settings)
+        me = admission.me(connection, actor(), current_context().settings, now())
         own_defaults = defaults.get(connection).request
         again = request.args.get("again")
         earlier = queries.tpu(connection, actor(), again, now()) if again else None

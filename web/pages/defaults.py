@@ -7,7 +7,7 @@ from orchestrator.limits import admission, defaults
 from tpuyard.models.people import Defaults, Role
 from tpuyard.models.request import TpuRequest
 from web.access import allow
-from web.context import actor, current_context, reading
+from web.context import actor, current_context, now, reading
 from web.pages import doubts
 from web.pages.forms import EditForm
 from web.pages.navigation import do, saved
@@ -20,7 +20,8 @@ blueprint = Blueprint("defaults", __name__)
 @allow(Role.ADMIN)
 def index() -> ResponseReturnValue:
     with reading() as connection:
-        current, me = defaults.get(connection), admission.me(connection, actor(), current_context().settings)
+        current = defaults.get(connection)
+        me = admission.me(connection, actor(), current_context().settings, now())
     form = EditForm(SHAPES, BUILT_IN | current.model_dump())
     usual = dict(form.shown(BUILT_IN))
     if form.sent:

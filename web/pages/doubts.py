@@ -31,6 +31,8 @@ def of_request(fields: Mapping[str, Any]) -> Iterator[str]:
 
 
 def of_offer(offer: Offer) -> Iterator[str]:
+    if offer.ended:
+        yield "The offer covers nothing, since its end has passed."
     if set(offer.project) & set("*?") or not (listed := _listed(offer.project)):
         return
     zones = [zone for zone in listed if fnmatchcase(zone, offer.zone)]
@@ -58,7 +60,7 @@ def of_defaults(fields: Mapping[str, Any]) -> Iterator[str]:
     def ask_as_member() -> None:
         with writing() as tx:
             stand_ins = {name: value for name, value in lacking.items() if name not in fields}
-            request, room = submit.complete(tx, stand_ins | {"name": "any"}), Room(tx.connection)
+            request, room = submit.complete(tx, stand_ins | {"name": "any"}), Room(tx.connection, tx.now)
             admission.check_request(tx, member, request, room)
             if stand_ins.keys() <= {"ttl"}:
                 submit.choices_of(tx, member, request, room)

@@ -9,7 +9,7 @@ from tpuyard.models.people import NewOffer, Offer, Role
 from tpuyard.models.queries import PageQuery
 from tpuyard.text import count_of
 from web.access import allow
-from web.context import reading
+from web.context import now, reading
 from web.pages import doubts
 from web.pages.forms import EditForm, Filters, Form
 from web.pages.navigation import Question, confirm, do, done, saved
@@ -21,8 +21,8 @@ blueprint = Blueprint("offers", __name__, url_prefix="/offers")
 @allow(Role.VIEWER)
 def index() -> str:
     with reading() as connection:
-        page = offers.page(connection, Filters().query(PageQuery))
-        return render_template("offers.html", page=page, is_open=Room(connection).is_open)
+        page = offers.page(connection, Filters().query(PageQuery), now())
+        return render_template("offers.html", page=page, is_open=Room(connection, now()).is_open)
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
@@ -60,7 +60,8 @@ def edit(offer_id: str) -> ResponseReturnValue:
 @allow(Role.ADMIN)
 def remove(offer_id: str) -> ResponseReturnValue:
     consequence = (
-        f"It covers {coverage.describe(_find(offer_id))}. TPUs that run under it stay. "
+        f"It covers {coverage.describe(_find(offer_id))}. "
+        "TPUs that run under it stay, at the price that applies without it. "
         "Once the last offer is gone, members cannot ask for anything until there is a new one."
     )
     return confirm(
@@ -73,4 +74,4 @@ def remove(offer_id: str) -> ResponseReturnValue:
 
 def _find(offer_id: str) -> Offer:
     with reading() as connection:
-        return offers.get(connection, offer_id)
+        return offers.get(connection, offer_id, now())

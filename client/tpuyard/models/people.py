@@ -1,6 +1,6 @@
 """Users, their tokens and what they may ask for."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -19,6 +19,9 @@ from tpuyard.models.fields import (
 )
 from tpuyard.models.queries import EventQuery, PageQuery
 from tpuyard.models.tpus import Event
+from tpuyard.text import dollars
+
+LOW_BUDGET = 0.8
 
 
 class Role(StrEnum):
@@ -37,6 +40,8 @@ class Limits(Input):
     """The most chips that one user's TPUs may hold at once, counting slices and races."""
     max_ttl: Lifetime | None = None
     """The longest life of a TPU, extensions included."""
+    budget: Annotated[float, Field(ge=0, le=1_000_000_000)] | None = None
+    """US dollars a calendar month, in UTC."""
 
 
 class UserChange(Limits):
@@ -55,13 +60,37 @@ class User(Reply):
     role: Role
     max_chips: int | None
     max_ttl: str | None
+    budget: float | None = None
     created_at: datetime
 
 
-class Me(Reply):
-    """The caller, with the limits that are in force."""
+class Budget(Reply):
+    """A user's money this calendar month, in US dollars."""
 
     name: str
+    budget: float | None = None
+    """Their own, or else the installation's. Null if there is none."""
+    spent: float = 0
+    committed: float = 0
+    """What their TPUs can still cost before they expire."""
+    left: float | None = None
+    """What is neither spent nor committed."""
+
+    @property
+    def is_low(self) -> bool:
+        return bool(self.budget and self.spent + self.committed >= LOW_BUDGET * self.budget)
+
+    def in_words(self) -> str:
+        return (
+            f"Of {self.name}'s budget of {dollars(self.budget or 0)} this month, "
+            f"{dollars(self.spent)} is spent, {dollars(self.committed)} is committed to TPUs, "
+            f"and {dollars(self.left or 0)} is left."
+        )
+
+
+class Me(Budget):
+    """The caller, with the limits that are in force."""
+
     role: Role
     max_chips: int | None
     max_ttl: str | None
@@ -106,6 +135,12 @@ Pattern = Annotated[
 ]
 
 
+def _in_utc(when: datetime) -> datetime:
+    if not 2000 <= when.year <= 2999:
+        raise ValueError("must be a date or a time, such as 2027-03-31 or 2027-03-31T17:00-08:00")
+    return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
+
+
 class NewOffer(Input):
     """Something that members may ask for. In a pattern, `*` stands for any text and `?` for one character."""
 
@@ -118,6 +153,10 @@ class NewOffer(Input):
     """The most chips that everybody together may hold under this offer."""
     price: Annotated[float, Field(ge=0, le=1_000_000)] | None = None
     """US dollars for a chip-hour, in place of the list price."""
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)] | None = None
+    """For people and reports. The offers of one grant can share it."""
+    until: Annotated[datetime, AfterValidator(_in_utc)] | None = None
+    """Its TPUs expire by then, and it then covers nothing. A date alone is that day's start, in UTC."""
 
 
 class Offer(Reply):
@@ -128,6 +167,9 @@ class Offer(Reply):
     provisioning_model: str
     max_chips: int | None
     price: float | None
+    name: str | None = None
+    until: datetime | None = None
+    ended: bool = False
     chips_held: int
 
 

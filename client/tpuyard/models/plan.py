@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from tpuyard.models.fields import Reply, format_duration
+from tpuyard.text import moment
 
 
 class Place(Reply):
@@ -37,6 +38,10 @@ class PlanItem(Availability):
     """The limit that has no room for it now."""
     listed: bool | None = None
     """Whether Google lists the type in that zone; null if we have not surveyed the zone."""
+    offer: str | None = None
+    """The name, or else the id, of the offer that covers it."""
+    until: datetime | None = None
+    """When that offer ends. A TPU on it expires by then."""
 
     def notes(self) -> list[str]:
         """Sentences on why it may come late, or not at all."""
@@ -45,6 +50,7 @@ class PlanItem(Availability):
             self.listed is False and f"Google does not list {self.accelerator_type} there.",
             self.after_seconds and f"Only after {after}.",
             self.waits_for and f"No room now under {self.waits_for}.",
+            self.until and f"It would expire by {moment(self.until)}, when the offer {self.offer} ends.",
         ]
         return [sentence for sentence in sentences if isinstance(sentence, str)]
 
@@ -59,3 +65,5 @@ class Plan(Reply):
     excluded: list[Exclusion]
     most_attempts: int
     """How many may be asked at once."""
+    most_cost: float | None = None
+    """US dollars for the whole ttl on the dearest candidate; null if that is unknown or has no end."""

@@ -119,6 +119,8 @@ class Tpu(Reply):
     expires_at: datetime | None
     ends_by: datetime | None = None
     """When Google would end it without us, or null if nothing would."""
+    offer_ends_at: datetime | None = None
+    """When its offer ends: it expires by then. While it waits, the first end of those it may get."""
     ended_at: datetime | None
     next_try_at: datetime | None
     results: list[HostResult]

@@ -26,6 +26,7 @@ class TpuRow(TpuRecord, table=True):
         partial_index("ix_tpus_live", "id", where="ended_at IS NULL"),
         # Without `ended_at` as a column, SQLite would sooner read all that the owner ever had.
         partial_index("ix_tpus_live_owner", "owner", "ended_at", "id", where="ended_at IS NULL"),
+        partial_index("ix_tpus_terms", "terms", "ended_at", where="ended_at IS NULL"),
         partial_index("ix_tpus_hedging", "id", where="hedging"),
         partial_index("ix_tpus_ended", "ended_at", where="ended_at IS NOT NULL"),
         partial_index("ix_tpus_ended_owner", "owner", "state", "id", where="ended_at IS NOT NULL"),

@@ -17,6 +17,8 @@ class UserRow(SQLModel, table=True):
     role: Role = column(Choice(Role))
     max_chips: int | None = None
     max_ttl: str | None = None
+    budget: float | None = None
+    budget_notice: str | None = None  # the month and the budget of the last notice that it was running low
     created_at: datetime
 
 
@@ -66,6 +68,11 @@ class OfferRecord(Record):
     provisioning_model: str
     max_chips: int | None = None
     price: float | None = None
+    name: str | None = None
+    until: datetime | None = None
+
+    def has_ended(self, now: datetime) -> bool:
+        return self.until is not None and self.until <= now
 
 
 class OfferRow(OfferRecord, table=True):
@@ -93,6 +100,8 @@ class DefaultsRow(SQLModel, table=True):
     row: int = Field(default=1, primary_key=True)  # there is at most one
     max_chips: int | None = None
     max_ttl: str | None = None
+    budget: float | None = None
+    offers_changed_at: datetime | None = None  # the last change to what an offer covers, costs or lasts
     request: dict[str, Any] = column(Json(dict[str, Any]))
     offer_removed: bool = False  # from then on, having no offers no longer opens the project to members
 

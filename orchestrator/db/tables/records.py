@@ -12,6 +12,7 @@ from orchestrator.db.tables.columns import Choice, Json, Record, RequestJson, co
 from orchestrator.model.candidate import Candidate
 from orchestrator.model.claims import Claim
 from orchestrator.model.failure import Cause, Failure
+from orchestrator.model.money import Commitment, Meter
 from orchestrator.model.reports import NodeReport
 from orchestrator.model.resource import Address, Resource
 from orchestrator.model.runs import Contact, Stay
@@ -61,6 +62,13 @@ class TpuRecord(Record):
     claims: tuple[Claim, ...] = column(Json(tuple[Claim, ...]), default=())
     hedging: bool = False
     must_withdraw: bool = False  # its hedges, since an admitted request needs their room
+
+    # Its money. `tpus/indexes.py` keeps the sums of its meters and its commitment.
+    terms: str = ""  # a digest of the offers by which it was last priced
+    budgeted_hourly: float | None = None  # new hardware may cost this without another look at the budget
+    meters: tuple[Meter, ...] = column(Json(tuple[Meter, ...]), default=())
+    commitment: Commitment | None = column(Json(Commitment), default=None)
+    offer_ends_at: datetime | None = None  # it expires by then
 
     # Getting hardware.
     most_attempts: int = 1  # at once
@@ -235,11 +243,12 @@ class ChargeRecord(Record):
     owner: str
     labels: dict[str, str] = column(Json(dict[str, str]))
     accelerator_type: str | None
-    offer_id: str | None
+    offer: str | None
     started_at: datetime
     ended_at: datetime
     chips: int
     hourly: float | None
+    list_hourly: float | None
 
 
 class CallbackRecord(Record):

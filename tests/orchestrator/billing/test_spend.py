@@ -8,6 +8,7 @@ from sqlalchemy import event
 from orchestrator.billing import ledger
 from orchestrator.billing.spend import as_csv, spend
 from orchestrator.db.tables.core import charges
+from orchestrator.tpus import commands
 from tpuyard.models.spend import SpendQuery
 
 EVENING = datetime(2030, 1, 5, 22, tzinfo=UTC)
@@ -55,6 +56,7 @@ def test_an_unknown_price_is_never_zero(lab, rolled_up):
         "known_cost": 10,
         "chip_hours": 16,
         "unpriced_chip_hours": 8,
+        "saved": 0,
     }
 
 
@@ -96,7 +98,40 @@ def test_formulas_stay_text_in_the_export(lab):
     charge(lab, '=HYPERLINK("x"),1', hours=2)
     charge(lab, "-2+3", hourly=None)
     assert list(csv.reader(as_csv(lab.context, SpendQuery()).splitlines())) == [
-        ["owner", "estimated_cost", "known_cost", "chip_hours", "unpriced_chip_hours"],
-        ['\'=HYPERLINK("x"),1', "20.0", "20.0", "8.0", "0.0"],
-        ["'-2+3", "unknown", "0.0", "4.0", "4.0"],
+        ["owner", "estimated_cost", "known_cost", "chip_hours", "unpriced_chip_hours", "saved"],
+        ['\'=HYPERLINK("x"),1', "20.0", "20.0", "8.0", "0.0", "0.0"],
+        ["'-2+3", "unknown", "0.0", "4.0", "4.0", "0.0"],
     ]
+
+
+@pytest.mark.parametrize("stage", ["running", "charged", "rolled up"])
+def test_by_two_things_at_once_across_a_months_end(lab, api, stage):
+    lab.clock.now = datetime(2030, 1, 31, 22, tzinfo=UTC)
+    api.post("/offers", {"name": "deal", "accelerator_type": "v6e-8", "price": 1})
+    lab.ask(labels={"team": "nlp"}, ttl="9h")
+    lab.ready(name="small", accelerator_type="v6e-4", ttl="9h")
+    lab.until("ready")
+    lab.outage("3h")
+    if stage != "running":
+        for name in ("bert", "small"):
+            lab.do(commands.release, name)
+    if stage == "rolled up":
+        ledger.roll_up(lab.context)
+
+    def rows(by, **query):
+        items = spend(lab.context, SpendQuery(by=by, **query)).items
+        return [(*row.keys, round(row.known_cost), round(row.saved)) for row in items]
+
+    assert rows("month")[-3:] == [("2029-12", 0, 0), ("2030-01", 38, 27), ("2030-02", 19, 14)]
+    assert rows("type,offer") == [("v6e-4", None, 32, 0), ("v6e-8", "deal", 24, 41)]
+    assert rows("owner,day", since="2030-02-01") == [("admin", "2030-02-01", 19, 14)]
+    assert rows("month,label", label="team", until="2030-01-31") == [
+        ("2030-01", None, 22, 0),
+        ("2030-01", "nlp", 16, 27),
+    ]
+    assert as_csv(lab.context, SpendQuery(by="label,type", label="team")).startswith('"team","type","est')
+
+
+@pytest.mark.parametrize("by", ["zone", "owner,owner", "day,month", "owner,type,offer", "owner,label", ""])
+def test_what_cannot_make_rows_is_refused(api, by):
+    assert api.get("/spend", by=by or ",").status_code == 422

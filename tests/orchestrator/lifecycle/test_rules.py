@@ -1,5 +1,7 @@
 """Each rule by itself: a snapshot goes in, and what the rule wants comes out."""
 
+from dataclasses import replace
+
 import pytest
 
 from orchestrator.db.tables.records import Phase
@@ -9,6 +11,7 @@ from orchestrator.lifecycle import (
     expiry,
     health,
     idleness,
+    offer_ends,
     preemption,
     provision,
     reports,
@@ -49,10 +52,21 @@ def report(**host):
     return {"bert-1": NodeReport(NOW, {0: HostReport(**host)})}
 
 
+def ending_in(minutes):
+    return replace(CANDIDATES[0], offer="trc", until=at(minutes))
+
+
 LONG_IDLE = report(idle_seconds=600, reported_at=NOW)
 
 # fmt: off
 TABLES = {
+    offer_ends.follow: {
+        "no end": (snapshot(), ""),
+        "the search stops just before it": (snapshot(candidates=(ending_in(30),)), "in 28m"),
+        "an attempt is given up": (snapshot(attempt(WANTED, BUSY, ending_in(0))), "attempt.ended"),
+        "hardware outlasts it": (snapshot(attempt(LIVE, READY, ending_in(-1), billed_nodes=1,
+            billed_since=at(-9))), "ChargeRecord"),
+    },
     expiry.expire: {
         "never ready": (snapshot(), ""),
         "long before": (snapshot(UP, expires_at=at(100)), "in 70m"),
