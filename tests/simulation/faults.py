@@ -139,7 +139,8 @@ class Faults:
             return {"action": "fail", "error": random.choice(["unavailable", "rate_limit"])}
         if self.strikes("failed calls"):
             errors = ["unavailable", "internal", "busy", "rate_limit", "iam", *["type_not_in_zone"] * creates]
-            return {"action": random.choice(["fail", "fail", "hang"]), "error": random.choice(errors)}
+            hang = "fail" if self.delay() else "hang"  # on top of a delay, it would outlast the call's timeout
+            return {"action": random.choice(["fail", "fail", hang]), "error": random.choice(errors)}
         if changes and self.strikes("lost replies"):
             return {"action": "drop_reply"}
         if creates and self.strikes("late creates"):
