@@ -103,7 +103,7 @@ class Api:
 
     def items(self, path: str, **query: Any) -> Iterator[Any]:
         """Everything in a list, page after page."""
-        query["limit"] = PAGE_SIZE
+        query.setdefault("limit", PAGE_SIZE)
         while True:
             page = self.call("GET", path, query=query)
             yield from page["items"]

@@ -5,7 +5,7 @@ however many TPUs wait.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from sqlalchemy import Connection, bindparam, select, tuple_
 
 from orchestrator.db.tables.core import tpus
 from orchestrator.db.tables.placement import capacity, waits
-from orchestrator.db.tables.records import TpuRecord
 from orchestrator.limits import usage
 from orchestrator.model.candidate import Pool
 from orchestrator.model.failure import Cause
@@ -95,13 +94,13 @@ def pause(connection: Connection, wait: Wait, outage: Cause, now: datetime) -> N
     connection.execute(paused.values(outage=outage, outage_since=now), _naming(wait))
 
 
-def positions(connection: Connection, records: Sequence[TpuRecord]) -> dict[str, int]:
+def positions(connection: Connection, waits_by_id: Mapping[str, Sequence[Wait]]) -> dict[str, int]:
     """Each waiting TPU's best place on any of its waitlists, from 1, by id."""
     waiting = defaultdict(set)
-    for tpu in records:
-        for wait in tpu.waits:
+    for tpu_id, own in waits_by_id.items():
+        for wait in own:
             if not wait.spare:
-                waiting[wait.waitlist].add(tpu.id)
+                waiting[wait.waitlist].add(tpu_id)
     held = usage.by_owner(usage.read(connection)) if waiting else Counter()
     places: dict[str, int] = {}
     for wait, ids in waiting.items():

@@ -7,6 +7,7 @@ from orchestrator.db.tables.records import AttemptRecord, JobRecord, OperationRe
 from orchestrator.lifecycle import actions, meter
 from orchestrator.model.actor import Actor
 from orchestrator.model.reports import NAMESPACE
+from orchestrator.model.runs import Stay
 from tpuyard.models.request import SECRET_FIELDS
 from tpuyard.models.tpus import Attempt, GuestAttribute, Job, Operation, StoredRequest, Tpu
 
@@ -37,7 +38,7 @@ def tpu(
         nodes=[node for attempt in shown if attempt.seen for node in attempt.seen.nodes],
         created_at=record.created_at,
         ready_at=record.ready_at,
-        expires_at=_end(record),
+        expires_at=end_of(record.expires_at, record.stay),
         ends_by=min((each.seen.ends_at for each in shown if each.seen and each.seen.ends_at), default=None),
         offer_ends_at=None if record.ending else _offer_end(record, live),
         ended_at=record.ended_at,
@@ -55,9 +56,9 @@ def _offer_end(record: TpuRecord, live: AttemptRecord | None) -> datetime | None
     return min((each.until for each in candidates if each.until), default=None)
 
 
-def _end(record: TpuRecord) -> datetime | None:
+def end_of(expires_at: datetime | None, stay: Stay | None) -> datetime | None:
     """A TPU that only stays after its run ends with that stay, unless it expires first."""
-    ends = [record.expires_at, record.stay.until if record.stay else None]
+    ends = [expires_at, stay.until if stay else None]
     return min((end for end in ends if end), default=None)
 
 

@@ -116,10 +116,8 @@ def present_tpus(
     attempts = defaultdict(list)
     for attempt in open_attempts(connection, [record.id for record in records]):
         attempts[attempt.tpu_id].append(attempt)
-    shown, places = (
-        [present.tpu(record, attempts[record.id], now, viewer) for record in records],
-        waitlist.positions(connection, records),
-    )
+    shown = [present.tpu(record, attempts[record.id], now, viewer) for record in records]
+    places = waitlist.positions(connection, {record.id: record.waits for record in records})
     for each in shown:
         each.position = places.get(each.id)
     return shown

@@ -5,11 +5,13 @@ from flask import Blueprint, request
 from orchestrator.tpus import commands, guest_attributes, queries
 from orchestrator.tpus.plan import plan
 from orchestrator.tpus.submit import submit
+from orchestrator.tpus.summaries import summaries
 from orchestrator.tpus.unit_of_work import commit_in_group
 from tpuyard.models.people import Role
 from tpuyard.models.plan import Plan
 from tpuyard.models.queries import EventQuery, PageQuery, TpuQuery
 from tpuyard.models.request import Extension, TpuChange, TpuRequest
+from tpuyard.models.summaries import SummaryQuery, TpuSummary
 from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Page, Tpu
 from web.access import allow
 from web.api.endpoint import endpoint, json_object
@@ -50,6 +52,18 @@ def list_tpus(query: TpuQuery) -> Page[Tpu]:
     """List TPUs, newest first"""
     with reading() as connection:
         return queries.tpus(connection, actor(), query, now())
+
+
+@blueprint.get("/-/summaries")
+@allow(Role.VIEWER)
+@endpoint()
+def list_summaries(query: SummaryQuery) -> Page[TpuSummary]:
+    """List TPUs in brief, newest first
+
+    For a whole fleet this is much quicker than the full list.
+    """
+    with reading() as connection:
+        return summaries(connection, query)
 
 
 @blueprint.get("/<ref>")

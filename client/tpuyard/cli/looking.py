@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from tpuyard.models.tpus import Node, Tpu
 
 TPU_COLUMNS = "name type=accelerator_type model=provisioning_model zone state owner expires_at"
+LINES_A_PAGE = 10_000
+_HARDWARE = ("accelerator_type", "provisioning_model")
 
 
 @click.command()
@@ -38,11 +40,18 @@ def ls(
         raise click.UsageError("Give --mine or --owner, not both.")
     if mine:
         owner = call("GET", "me")["name"]
-    found = connect().tpus(all=everything, state=state, owner=owner, labels=labels)
-    tpus = list(islice(found, limit))
-    why = [name for name in ("reason", "position") if any(getattr(tpu, name) for tpu in tpus)]
+    if output.wants_json():
+        found = connect().tpus(all=everything, state=state, owner=owner, labels=labels)
+        return output.say(list(islice(found, limit)), "")
+    label = [f"{key}={value}" for key, value in (labels or {}).items()]
+    query = {"all": everything, "state": state, "owner": owner, "label": label}
+    brief = items("tpus", "-", "summaries", **query, limit=min(limit or LINES_A_PAGE, LINES_A_PAGE))
+    rows = [
+        each | {field: "|".join(each[f"{field}s"]) for field in _HARDWARE} for each in islice(brief, limit)
+    ]
+    why = [name for name in ("reason", "position") if any(row[name] for row in rows)]
     columns = TPU_COLUMNS.replace("state", " ".join(["state", *why]))
-    output.listing(as_rows(tpus), f"{columns} $/hour=estimated_hourly_cost", "There are no such TPUs.")
+    return output.listing(rows, f"{columns} $/hour=estimated_hourly_cost", "There are no such TPUs.")
 
 
 def as_rows(tpus: list[Tpu], table: bool = False) -> list[Any]:
@@ -52,7 +61,7 @@ def as_rows(tpus: list[Tpu], table: bool = False) -> list[Any]:
 
 def _as_row(tpu: Tpu) -> output.Record:
     row = tpu.model_dump(mode="json", exclude={"request", "nodes", "results"}, warnings=False)
-    hardware = {name: "|".join(tpu.got_or_asked(name)) for name in ("accelerator_type", "provisioning_model")}
+    hardware = {name: "|".join(tpu.got_or_asked(name)) for name in _HARDWARE}
     return row | hardware | ({"expires_at": None} if tpu.ended_at else {})
 
 

@@ -16,6 +16,8 @@ from tpuyard.text import harmless as harmless
 
 Record = dict[str, Any]
 
+MOST_FITTED_ROWS = 200
+
 _COLOURS = {
     **dict.fromkeys(["ready", "succeeded", "available"], "green"),
     **dict.fromkeys(["pending", "provisioning", "changing", "deleting", "running"], "yellow"),
@@ -68,10 +70,9 @@ def listing(items: Iterable[Any], columns: str, empty: str = "There are none.") 
 def table(items: Iterable[Any], columns: str, err: bool = False) -> None:
     """`columns` names the fields, as in `name type=request.accelerator_type`."""
     titles = [column.partition("=")[0].rpartition(".")[2] for column in columns.split()]
-    rows = [_cells(record, columns) for record in _plain(list(items))]
-    _print(
-        [_title(title).upper() for title in titles], [[_one_line(cell) for cell in row] for row in rows], err
-    )
+    paths = [column.rpartition("=")[2].split(".") for column in columns.split()]
+    rows = [[_cell(record, path) for path in paths] for record in _plain(list(items))]
+    _print([_title(title).upper() for title in titles], rows, err)
 
 
 def details(result: Any, shown: Record | None = None) -> None:
@@ -121,12 +122,10 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _cells(record: Record, columns: str) -> Iterator[str]:
-    for column in columns.split():
-        value: Any = record
-        for name in column.rpartition("=")[2].split("."):
-            value = (value or {}).get(name)
-        yield _text(name, value) or "-"
+def _cell(value: Any, path: list[str]) -> str:
+    for name in path:
+        value = (value or {}).get(name)
+    return _one_line(_text(name, value)) or "-"
 
 
 def _text(name: str, value: Any) -> str:
@@ -157,11 +156,28 @@ def _text(name: str, value: Any) -> str:
 
 
 def _print(titles: list[str], rows: list[list[str]], err: bool = False) -> None:
+    """A table is fitted to the terminal. In a pipe, or if it is very long, a row is a line."""
+    fits = (sys.stderr if err else sys.stdout).isatty() and len(rows) <= MOST_FITTED_ROWS
+    click.echo(_fitted(titles, rows, err) if fits or not titles else _in_columns([titles, *rows]), err=err)
+
+
+def _in_columns(rows: list[list[str]]) -> str:
+    from rich.cells import cell_len
+
+    columns = []
+    for column in zip(*rows, strict=True):
+        safe = {cell: harmless(cell) for cell in set(column)}
+        width = max(map(cell_len, safe.values()))
+        padded = {cell: text + " " * (width - cell_len(text)) for cell, text in safe.items()}
+        columns.append([padded[cell] for cell in column])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _fitted(titles: list[str], rows: list[list[str]], err: bool) -> str:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    # In a pipe nothing is wrapped, so that a line is a row.
     width = None if (sys.stderr if err else sys.stdout).isatty() else 1_000_000
     console = Console(stderr=err, width=width)
     grid = Table(box=None, pad_edge=False, show_header=bool(titles))
@@ -171,4 +187,4 @@ def _print(titles: list[str], rows: list[list[str]], err: bool = False) -> None:
         grid.add_row(*(Text(harmless(cell), _COLOURS.get(cell, "")) for cell in row))
     with console.capture() as captured:
         console.print(grid)
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), err=err)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())

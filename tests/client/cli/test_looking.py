@@ -23,3 +23,18 @@ def test_ls_has_the_reason_beside_the_state(lab, yard, cli, hosts):
     wait_for(lambda: yard.get("bert").reason == "command_failed")
     assert re.search(r"bert .* ready +command_failed ", cli("ls").stdout)
     assert yard.get("bert").message in cli("wait bert").stdout
+
+
+def test_ls_agrees_with_the_full_list_across_pages(lab, yard, cli, monkeypatch):
+    monkeypatch.setattr("tpuyard.cli.looking.LINES_A_PAGE", 2)
+    lab.cloud.stock_out("us-east1-d")
+    yard.wait_until_ready(lab.ask(name="gone"))
+    cli("rm gone --yes")
+    yard.wait_until_ready(lab.ask(name="pair", slices=2))
+    lab.ask(name="either", zones=["us-east1-d"], alternatives=[{"accelerator_type": "v5e-8"}])
+
+    _, either, pair, gone = (line.split() for line in cli("ls --all").stdout.splitlines())
+
+    assert either[:3] == ["either", "v6e-8|v5litepod-8", "on_demand"]
+    assert pair[-1] == f"${lab.tpu('pair').estimated_hourly_cost:.2f}" != "$0.00"
+    assert gone[:2] + gone[-2:] == ["gone", "v6e-8", "-", "$0.00"]
