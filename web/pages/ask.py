@@ -115,7 +115,7 @@ def _first_values(usual: dict[str, Any], me: Me, earlier: Tpu | None) -> dict[st
     stem = earlier.name if earlier else re.sub("[^a-z0-9]+", "-", me.name.partition("@")[0])
     stem = stem[:35].strip("-") if re.match("[a-z]", stem) else "tpu"
     ttl = min(USUAL_TTL, me.max_ttl or USUAL_TTL, key=parse_duration)
-    values = {"ttl": ttl} | usual | {"name": f"{stem}-{secrets.token_hex(2)}"}
+    values: dict[str, Any] = {"ttl": ttl} | usual | {"name": f"{stem}-{secrets.token_hex(2)}"}
     if earlier:
         before = earlier.request.model_dump(
             exclude=_withheld(earlier) | (set() if earlier.ended_at else {"name"})

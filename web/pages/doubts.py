@@ -22,8 +22,7 @@ from web.context import current_context, reading, writing
 
 def of_request(fields: Mapping[str, Any]) -> Iterator[str]:
     """For valid fields of a request, some of which may be missing."""
-    for changes in [{}, *(fields.get("alternatives") or [])]:
-        whole = {**fields, **changes}
+    for whole in [fields, *({**fields, **changes} for changes in fields.get("alternatives") or [])]:
         project, type = whole.get("project"), googles_type(str(whole.get("accelerator_type") or "*"))
         for entry in whole.get("zones") or ["*"]:
             if doubt := _unlisted(project, type, entry.strip().lower()):

@@ -32,7 +32,7 @@ def test_a_stuck_deletion_is_loud_once_and_is_cleared_when_it_ends(lab):
         lab.run("16m")
     (alarm,) = standing(lab)
     assert (alarm.kind, alarm.tpu_id, lab.tpu().state) == ("deletion_stuck", tpu.id, "deleting")
-    assert "admin's bert-" in alarm.message and "Last answer" in alarm.message
+    assert "admin's bert (bert-" in alarm.message and "Last answer" in alarm.message
     assert [line["kind"] for line in logged if line["log_level"] == "error"] == ["deletion_stuck"]
 
     lab.cloud.clear_faults()
