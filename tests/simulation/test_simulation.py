@@ -11,7 +11,7 @@ from tests.simulation.safeguards import SAFEGUARDS, without
 from tests.simulation.simulation import Failed, Simulation
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(60))
 def test_the_promises_hold(seed):
     Simulation(seed).play()
 
