@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint test-postgres test-install test-senders test-airflow migration soak chaos bench bench-all
+.PHONY: demo test lint test-postgres test-install test-deploy test-senders test-airflow migration soak chaos bench bench-all
 
 demo: $(READY)
 	$(BIN)/tpuyard up --emulator --local-hosts --world emulator/demo.toml
@@ -24,6 +24,10 @@ test-postgres: $(READY)-dev
 # Installs a built wheel, and the last commit by its git URL, outside the checkout.
 test-install: $(READY)-dev
 	$(BIN)/pytest -q -m install tests/launcher/test_install.py
+
+# deploy/ against shellcheck, Caddy, systemd and gcloud's parser. Nothing reaches Google.
+test-deploy: $(READY)-dev
+	$(BIN)/pytest -q -m deploy tests/deploy
 
 # MLflow and Prefect call a running service, each from an environment of its own.
 test-senders: $(READY)-dev .venv-mlflow/.has-mlflow-skinny .venv-prefect/.has-prefect-client

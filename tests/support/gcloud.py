@@ -8,9 +8,8 @@ from urllib.parse import urlsplit
 from tests.support.programs import need
 
 
-def gcloud_on(rest_url, folder):
-    """A function that runs `gcloud WORDS` and gives its output as JSON. Its settings go in `folder`."""
-    program = need("gcloud", "see https://cloud.google.com/sdk/docs/install")
+def safe_environment(rest_url, folder):
+    """One in which gcloud looks for no credentials. Its settings go in `folder`."""
     (folder / "token").write_text("fake-token")
     emulator = urlsplit(rest_url).netloc
     settings = {
@@ -30,10 +29,17 @@ def gcloud_on(rest_url, folder):
         "CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true",
         "no_proxy": "127.0.0.1",
     }
+    return os.environ | settings
+
+
+def gcloud_on(rest_url, folder):
+    """A function that runs `gcloud WORDS` and gives its output as JSON."""
+    program = need("gcloud", "see https://cloud.google.com/sdk/docs/install")
+    environment = safe_environment(rest_url, folder)
 
     def run(words):
         command = [program, *words.split(), "--format=json"]
-        done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout or "null")
 
