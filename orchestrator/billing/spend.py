@@ -64,7 +64,7 @@ def spend(context: Context, wanted: SpendQuery, most: int | None = MOST_ROWS) ->
         label=wanted.label,
         since=since,
         until=until,
-        items=[SpendRow(key=key[0], keys=list(key), **_amount(sums[key])) for key in shown],
+        items=[SpendRow(key=key[0], group=list(key), **_amount(sums[key])) for key in shown],
         total=Amount(**_amount(total)),
         truncated=len(shown) < len(keys),
     )
@@ -76,7 +76,7 @@ def as_csv(context: Context, wanted: SpendQuery) -> str:
     writer.writerow([*report.headings(), *Amount.model_fields])
     for row in report.items:
         amounts = (getattr(row, name) for name in Amount.model_fields)
-        keys = ("(none)" if key is None else _as_text(key) for key in row.keys)
+        keys = ("(none)" if key is None else _as_text(key) for key in row.group)
         writer.writerow([*keys, *("unknown" if amount is None else amount for amount in amounts)])
     return text.getvalue()
 

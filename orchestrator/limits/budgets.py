@@ -9,6 +9,7 @@ from orchestrator.db.tables.people import users
 from orchestrator.db.transaction import Transaction
 from orchestrator.limits import defaults
 from orchestrator.limits.room import Room
+from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Forbidden
 from tpuyard.models.people import Budget, Role
 from tpuyard.text import dollars
@@ -32,6 +33,10 @@ def everybodys(connection: Connection, now: datetime) -> list[Budget]:
     return sorted((each for each in found if each.budget is not None), key=lambda each: each.name)
 
 
+def visible_to(connection: Connection, actor: Actor, now: datetime) -> list[Budget]:
+    return [each for each in everybodys(connection, now) if actor.is_admin or each.name == actor.name]
+
+
 def admit(
     tx: Transaction, room: Room, owner: str, what: str, hourly: float | None, hours: float | None
 ) -> None:
@@ -40,6 +45,15 @@ def admit(
         room.lock()
         tx.flush()  # what this transaction has admitted already counts too
         check(tx, room, owner, what, hourly, hours)
+
+
+def warning(tx: Transaction, room: Room, owner: str) -> str | None:
+    """Where the owner stands, once most of their budget is spent or committed."""
+    if (most := room.allowance(owner).budget) is None:
+        return None
+    tx.flush()
+    budget = of(tx.connection, owner, most, tx.now)
+    return budget.in_words() if budget.is_low else None
 
 
 def check(

@@ -5,13 +5,15 @@ from sqlalchemy import select
 from orchestrator.db.tables.core import tpus
 from orchestrator.db.tables.runs import RunRecord
 from orchestrator.model.actor import Actor
+from orchestrator.runs import logs
 from orchestrator.tpus.submit import submit
 from orchestrator.tpus.unit_of_work import UnitOfWork
 
 
 def ask(tx: UnitOfWork, actor: Actor, run: RunRecord) -> None:
     """A refusal has written nothing."""
-    submit(tx, actor, run.fields | {"name": _tpu_name(tx, run)}, run=run)
+    for warning in submit(tx, actor, run.fields | {"name": _tpu_name(tx, run)}, run=run).warnings:
+        logs.note(tx, run.id, run.tries, warning)
 
 
 def _tpu_name(tx: UnitOfWork, run: RunRecord) -> str:

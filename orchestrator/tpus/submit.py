@@ -51,9 +51,11 @@ def submit(
         run.tpu_id, run.message = tpu.id, tpu.message
         tx.changes.save([run] if run.kind == RunKind.BOUND else [])
     job = snapshot.add_job("provision")
-    tx.record(snapshot, "tpu.requested", f"Asked for {_in_words(request)}.{_early_ends(tpu)}", actor)
+    ends = _early_ends(tpu)
+    tx.record(snapshot, "tpu.requested", " ".join([f"Asked for {_in_words(request)}.", *ends]), actor)
     tx.enqueue(snapshot)
-    return Accepted(tpu=present.tpu(tpu, [], tx.now, actor), job=present.job(job))
+    warnings = [*ends, *filter(None, [budgets.warning(tx, room, tpu.owner)])]
+    return Accepted(tpu=present.tpu(tpu, [], tx.now, actor), job=present.job(job), warnings=warnings)
 
 
 def complete(tx: UnitOfWork, fields: dict[str, Any]) -> TpuRequest:
@@ -121,15 +123,15 @@ def _in_words(request: TpuRequest) -> str:
     )
 
 
-def _early_ends(tpu: TpuRecord) -> str:
+def _early_ends(tpu: TpuRecord) -> list[str]:
     """A sentence on each offer that may end before the TPU's ttl does."""
     ends = {each.offer: each.until for each in tpu.candidates if each.until}
     longest = tpu.ttl_seconds and max_wait(tpu.request) + timedelta(seconds=tpu.ttl_seconds)
-    return "".join(
-        f" On the offer {offer} it expires by {moment(until)}, when that ends."
+    return [
+        f"On the offer {offer} it expires by {moment(until)}, when that ends."
         for offer, until in ends.items()
         if not longest or until < tpu.created_at + longest
-    )
+    ]
 
 
 def _earlier_answer(tx: UnitOfWork, actor: Actor, tpu_id: str) -> Accepted:

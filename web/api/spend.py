@@ -11,7 +11,7 @@ from tpuyard.models.spend import Spend, SpendQuery
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
-from web.context import API, current_context, now, reading
+from web.context import API, actor, current_context, now, reading
 
 blueprint = Blueprint("spend", __name__, url_prefix=API)
 
@@ -36,13 +36,17 @@ def export_spend(query: SpendQuery) -> Response:
 
 
 @blueprint.get("/budgets")
-@allow(Role.ADMIN)
+@allow(Role.VIEWER)
 @endpoint()
 def list_budgets(query: PageQuery) -> Page[Budget]:
     """List what each user with a budget has spent, committed and left
 
-    `GET /me` has the caller's own.
+    Only an admin sees others' budgets.
     """
     with reading() as connection:
-        later = [each for each in budgets.everybodys(connection, now()) if each.name > (query.cursor or "")]
+        later = [
+            each
+            for each in budgets.visible_to(connection, actor(), now())
+            if each.name > (query.cursor or "")
+        ]
     return paging.page(later[: query.limit + 1], query, lambda budget: budget.name)

@@ -3,6 +3,8 @@
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
+from orchestrator.limits import budgets
+from orchestrator.limits.room import Room
 from orchestrator.ops import alarms
 from orchestrator.strays import inventory
 from orchestrator.tpus import ordering, queries, totals
@@ -42,6 +44,7 @@ def index() -> ResponseReturnValue:
             else:
                 page = queries.tpus(connection, actor(), wanted, now())
             count = ordering.count(connection, wanted)
+        most = Room(connection, now()).allowance(actor().name).budget
         return form.render(
             "fleet.html",
             page=page,
@@ -52,5 +55,6 @@ def index() -> ResponseReturnValue:
             filtered=any(form[name] for name in TpuQuery.model_fields),
             alarms=alarms.current(connection, now(), current_context().settings),
             strays=inventory.summary(connection),
+            budget=budgets.of(connection, actor().name, most, now()),
             totals=totals.of_fleet(connection),
         )

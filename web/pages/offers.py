@@ -50,7 +50,7 @@ def edit(offer_id: str) -> ResponseReturnValue:
             warnings = list(doubts.of_offer(offer))
             if "price" in form.edited and offer.chips_held:
                 warnings.append(
-                    f"TPUs that hold {count_of(offer.chips_held, 'chip')} of it keep their old price."
+                    f"The new price counts from now on for the {count_of(offer.chips_held, 'chip')} held."
                 )
             return saved(form, f"the offer of {coverage.describe(offer)}", url_for(".index"), warnings)
     return form.render("offer.html", offer_id=offer_id)

@@ -7,10 +7,11 @@ from flask import Blueprint, Response
 from flask.typing import ResponseReturnValue
 
 from orchestrator.billing import spend
+from orchestrator.limits import budgets
 from tpuyard.models.people import Role
-from tpuyard.models.spend import Spend, SpendQuery, SpendRow
+from tpuyard.models.spend import DIMENSIONS, Spend, SpendQuery, SpendRow
 from web.access import allow
-from web.context import current_context
+from web.context import actor, current_context, now, reading
 from web.pages.forms import Filters
 
 blueprint = Blueprint("spend", __name__)
@@ -34,26 +35,30 @@ class Chart(NamedTuple):
 @allow(Role.VIEWER)
 def index() -> ResponseReturnValue:
     form = Filters()
+    with reading() as connection:
+        shown = {"budgets": budgets.visible_to(connection, actor(), now()), "dimensions": DIMENSIONS}
     with form.keeping_refusals():
-        report = spend.spend(current_context(), _query(form, by_day=False))
-        days = spend.spend(current_context(), _query(form, by_day=True))
-        return form.render("spend.html", report=report, days=days, chart=_chart(days))
-    return form.render("spend.html")
+        report = spend.spend(current_context(), _query(form))
+        by_day = form.query(SpendQuery, by="day", label=None, since=report.since)
+        days = spend.spend(current_context(), by_day)
+        return form.render("spend.html", report=report, days=days, chart=_chart(days), **shown)
+    return form.render("spend.html", **shown)
 
 
 @blueprint.get("/spend.csv")
 @allow(Role.VIEWER)
 def export() -> Response:
-    form = Filters()
-    query = _query(form, by_day=form["by"] == "day")
-    headers = {"Content-Disposition": f"attachment; filename=estimated-spend-by-{query.by}.csv"}
+    query = _query(Filters())
+    headers = {
+        "Content-Disposition": f"attachment; filename=estimated-spend-by-{'-'.join(query.dimensions)}.csv"
+    }
     return Response(spend.as_csv(current_context(), query), mimetype="text/csv", headers=headers)
 
 
-def _query(form: Filters, by_day: bool) -> SpendQuery:
-    if by_day:
-        return form.query(SpendQuery, by="day", label=None)
-    return form.query(SpendQuery, by="label" if form["label"].strip() else "owner")
+def _query(form: Filters) -> SpendQuery:
+    """A label that is typed in splits the rows, with no need to choose that too."""
+    by = [*form["by"].split(","), form["then"], "label" if form["label"].strip() else ""]
+    return form.query(SpendQuery, by=",".join(dict.fromkeys(filter(None, by))) or "owner")
 
 
 def _chart(days: Spend) -> Chart:

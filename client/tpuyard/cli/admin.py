@@ -31,11 +31,12 @@ users = resource(
     "users",
     "user",
     "Manage users, their roles and their limits.",
-    "name role max_chips max_ttl created_at",
+    "name role max_chips max_ttl budget created_at",
     options(
         text_option("--role", metavar="ROLE", help="viewer, member or admin."),
         max_chips,
         text_option("--max-ttl", metavar="DURATION", help="The longest life of a TPU."),
+        click.option("--budget", type=float, metavar="DOLLARS", help="For a calendar month."),
     ),
     new_name,
 )
@@ -57,7 +58,7 @@ offers = resource(
     "offers",
     "offer",
     "Manage what members may ask for.",
-    "id project zone type=accelerator_type model=provisioning_model max_chips price",
+    "id name project zone type=accelerator_type model=provisioning_model max_chips price until",
     options(
         *(
             text_option(f"--{name}", metavar="PATTERN", help="May hold * and ?.")
@@ -65,6 +66,8 @@ offers = resource(
         ),
         max_chips,
         click.option("--price", type=float, metavar="DOLLARS", help="For a chip-hour."),
+        text_option("--name", metavar="NAME", help="For people and reports."),
+        text_option("--until", metavar="TIME", help="When it ends, such as 2027-03-31."),
     ),
     options(),
     key="ID",

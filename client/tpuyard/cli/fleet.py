@@ -6,7 +6,7 @@ from itertools import islice
 import click
 
 from tpuyard.cli import output, planning
-from tpuyard.cli.common import call, items, limit_option, options, text_option
+from tpuyard.cli.common import call, items, limit_option, list_option, options, text_option
 
 project_option = text_option("--project", metavar="PROJECT", help="The Google Cloud project.")
 zone_option = text_option("--zone", metavar="ZONE", help="Only this zone.")
@@ -65,25 +65,39 @@ def capacity(**query: str | None) -> None:
 
 
 @click.command()
-@click.option("--by", type=click.Choice(["owner", "day"]), help="What a row stands for.  [default: owner]")
+@list_option(
+    "--by", metavar="WHAT", help="One or two of owner, offer, type, day and month.  [default: owner]"
+)
 @text_option("--label", metavar="KEY", help="A row for each value of this label.")
 @text_option("--owner", metavar="USER", help="Only this user's TPUs.")
-@text_option("--since", metavar="YYYY-MM-DD", help="The first day. By default, thirty days are covered.")
+@text_option(
+    "--since", metavar="YYYY-MM-DD", help="The first day. By default, thirty days or twelve months ago."
+)
 @text_option("--until", metavar="YYYY-MM-DD", help="The last day.")
 @click.option("--csv", is_flag=True, help="Print CSV.")
 @output.json_option
-def spend(csv: bool, by: str | None, **query: str | None) -> None:
+def spend(csv: bool, by: list[str] | None, **query: str | None) -> None:
     """Estimate what was spent."""
-    by = by or (query["label"] and "label")
+    names = [*(by or []), *(["label"] if query["label"] and "label" not in (by or []) else [])] or ["owner"]
     if csv and not output.wants_json():
-        return click.echo(call("GET", "spend.csv", by=by, **query), nl=False)
-    report = call("GET", "spend", by=by, **query)
+        return click.echo(call("GET", "spend.csv", by=",".join(names), **query), nl=False)
+    report = call("GET", "spend", by=",".join(names), **query)
     if output.wants_json():
         return output.say(report, "")
-    rows = [*report["items"], {"key": "(total)", **report["total"]}]
-    output.table(rows, f"{report['label'] or report['by']}=key chip_hours estimated_cost")
+    rows = [*report["items"], {"group": ["(total)"], **report["total"]}]
+    rows = [row | dict(zip(names, row["group"], strict=False)) for row in rows]
+    keys = " ".join(f"{report['label']}=label" if name == "label" else name for name in names)
+    saved = "saved" if any(row["saved"] for row in rows) else ""
+    output.table(rows, f"{keys} chip_hours estimated_cost {saved}")
     cut = " Only the dearest rows are listed: --csv has them all." if report["truncated"] else ""
     return output.note(f"From {report['since']} to {report['until']}, in UTC.{cut}")
+
+
+@click.command()
+@output.json_option
+def budgets() -> None:
+    """Show what is spent, committed and left this month."""
+    output.listing(items("budgets"), "name budget spent committed left", "No budget is set.")
 
 
 @click.command()
@@ -108,6 +122,7 @@ def audit(limit: int, **query: str | None) -> None:
 COMMANDS = [
     capacity,
     spend,
+    budgets,
     alarms,
     audit,
     _catalogue("zones", "List the zones that have TPUs."),

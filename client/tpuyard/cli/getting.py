@@ -51,13 +51,18 @@ def create(
     if count and len(name + suffixes[-1]) > LONGEST_NAME:
         raise click.UsageError(f"{name}{suffixes[-1]} would be longer than {LONGEST_NAME} characters.")
     yard, batch = connect(), Batch(single=not count)
+    warnings: list[str] = []  # the last one's, which say all that the earlier ones do
 
     def submit(suffix: str) -> Tpu:
-        return yard.submit(
+        accepted = yard.submit(
             request | {"name": name + suffix}, idempotency_key and idempotency_key + suffix
-        ).tpu
+        )
+        warnings[:] = accepted.warnings
+        return accepted.tpu
 
     batch.send(suffixes, submit, stop=True)
+    for warning in warnings:
+        output.note(warning)
     if not (no_wait or batch.errors):
         batch.wait(yard.wait_until_ready, timeout)
     batch.report()

@@ -24,6 +24,8 @@ _COLOURS = {
     **dict.fromkeys(["failed", "rejected", "stockout"], "red"),
 }
 
+_MONEY = ("budget", "spent", "committed", "left", "saved")
+
 json_option = click.option(
     "--json",
     is_flag=True,
@@ -148,7 +150,7 @@ def _text(name: str, value: Any) -> str:
             return f"{datetime.fromisoformat(value).astimezone():%Y-%m-%d %H:%M:%S}"
         case str() if name.endswith("_at"):
             return relative(datetime.fromisoformat(value))
-        case int() | float() if name.endswith(("cost", "price")):
+        case int() | float() if name.endswith(("cost", "price")) or name in _MONEY:
             return dollars(value)
         case float():
             return f"{value:,.1f}"

@@ -8,6 +8,7 @@ import click
 from tpuyard.cli import output
 from tpuyard.cli.common import connect, items
 from tpuyard.cli.output import Record
+from tpuyard.text import dollars
 
 PLACE_COLUMNS = "type=accelerator_type zone model=provisioning_model"
 ANSWER_COLUMNS = "$/hour=hourly_cost last_answer=status seen_at"
@@ -32,7 +33,8 @@ def show_plan(request: dict[str, Any]) -> None:
         click.echo("\nLeft out:")
         output.table(plan.excluded, f"{PLACE_COLUMNS} reason")
     at_once = f" Up to {plan.most_attempts} may be under way at once." if plan.most_attempts > 1 else ""
-    return output.note(f"Nothing was asked for.{at_once}")
+    cost = f" It can cost up to {dollars(plan.most_cost)}." if plan.most_cost else ""
+    return output.note(f"Nothing was asked for.{at_once}{cost}")
 
 
 def show_availability(type: str | None, **query: str | None) -> None:

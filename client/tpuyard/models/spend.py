@@ -60,8 +60,8 @@ class Amount(Reply):
 
 class SpendRow(Amount):
     key: str | None
-    """The first of `keys`."""
-    keys: list[str | None] = []
+    """The first of `group`."""
+    group: list[str | None] = []
     """The row's value for each part of `by`. Null for the TPUs that lack the label, or had no offer."""
 
 

@@ -182,6 +182,8 @@ class Job(Reply):
 class Accepted(Reply):
     tpu: Tpu
     job: Job
+    warnings: list[str] = []
+    """For a new TPU: that an offer's end may cut it short, or that its owner's budget is running low."""
 
 
 class Event(Reply):

@@ -120,7 +120,7 @@ def test_by_two_things_at_once_across_a_months_end(lab, api, stage):
 
     def rows(by, **query):
         items = spend(lab.context, SpendQuery(by=by, **query)).items
-        return [(*row.keys, round(row.known_cost), round(row.saved)) for row in items]
+        return [(*row.group, round(row.known_cost), round(row.saved)) for row in items]
 
     assert rows("month")[-3:] == [("2029-12", 0, 0), ("2030-01", 38, 27), ("2030-02", 19, 14)]
     assert rows("type,offer") == [("v6e-4", None, 32, 0), ("v6e-8", "deal", 24, 41)]

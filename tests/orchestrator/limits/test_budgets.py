@@ -85,6 +85,16 @@ def test_what_is_committed_becomes_spent_or_comes_back(lab, api, ada):
     assert [each["name"] for each in api.items("/budgets")] == ["ada"]
 
 
+def test_a_request_is_warned_once_most_is_spent_or_committed(lab, api, ada):
+    api.user("bo", budget=5)
+    assert ada.ask(ttl="7h").json["warnings"] == []
+    assert "$20.00 is left" in ada.ask(name="more", ttl="1h").json["warnings"][0]
+    runs = Runs(lab)
+    runs.ask(runs.user("ada"), name="last", ttl="1h")
+    assert "$10.00 is left" in runs.log("last")[0]
+    assert [each["name"] for each in ada.items("/budgets")] == ["ada"]
+
+
 def test_it_holds_under_concurrent_requests(ada):
     replies = at_once(ada, 8, lambda each, n: each.ask(name=f"t{n}", ttl="3h"))
     assert sorted(reply.status_code for reply in replies) == [202] * 3 + [403] * 5

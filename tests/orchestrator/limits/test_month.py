@@ -72,9 +72,9 @@ def test_a_labs_month(make_lab):
     for node, hours in lab.cloud.chip_hours().items():
         owner, offer, *_ = node.rpartition("/")[2].split("-")
         truth[owner, offer] += hours
-    report = {tuple(row["keys"]): row for row in admin.items("/spend", by="owner,offer", since="2030-03-01")}
+    report = {tuple(row["group"]): row for row in admin.items("/spend", by="owner,offer", since="2030-03-01")}
     assert {key: row["chip_hours"] for key, row in report.items()} == pytest.approx(truth, rel=0.002)
-    months = {tuple(row["keys"]): row["estimated_cost"] for row in admin.items("/spend", by="owner,month")}
+    months = {tuple(row["group"]): row["estimated_cost"] for row in admin.items("/spend", by="owner,month")}
     for name, budget in BUDGETS.items():
         cost = truth[name, "paid"] * SPOT_PRICE
         assert 0.98 * budget < cost <= budget + SPOT_PRICE * CHIPS / 4

@@ -128,7 +128,13 @@ def test_offers_and_defaults(api, admin):
     assert "unit" in error_at(wrong, "ttl")
     api.put("/defaults", {"internal_ips": True})
     send(wrong, {"ttl": "2h", "max_ttl": ""}, status=303)
-    assert api.get("/defaults").json == {"ttl": "2h", "internal_ips": True, "max_chips": 32, "max_ttl": None}
+    assert api.get("/defaults").json == {
+        "ttl": "2h",
+        "internal_ips": True,
+        "max_chips": 32,
+        "max_ttl": None,
+        "budget": None,
+    }
     send(admin.get("/defaults"), {"ttl": "", "internal_ips": None}, status=303)
     assert api.get("/defaults").json == {"max_chips": 32, "max_ttl": None}
 
