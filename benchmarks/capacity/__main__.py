@@ -85,7 +85,7 @@ def row(texts: Iterable[str]) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--first-seed", default=3000, help="Tune on lower seeds than those that are reported.")
+@click.option("--first-seed", default=4000, help="Tune on lower seeds than those that are reported.")
 @click.option("--seeds", default=5, help="For each number of zones. One request gets twice as many.")
 @click.option("--only", multiple=True, help="Only the rows whose name has this text.")
 @click.option("--processes", default=2)

@@ -24,7 +24,7 @@ class Wait:
     accelerator_type: str = ""
     provisioning_model: str = ""
     subject: str = ""
-    """The owner's name, or the offer's id."""
+    """The owner's name, the offer's id, or what is awaited of a pool other than a probe."""
     spare: bool = False
     """Whether it is for a further attempt of a TPU that has one. First attempts go before all of those."""
     chips: int = 0

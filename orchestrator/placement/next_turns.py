@@ -86,10 +86,10 @@ class _Turns:
         for memory in fetch(
             self._connection, CapacityRecord, _MEMORY, {name: getattr(wait, name) for name in Pool._fields}
         ):
+            if wait.subject == waitlist.SCOUTS:
+                return 0 if memories.is_being_scouted(memory, self._now) else MOST_AT_ONCE
             if memories.is_out(memory, self._now, self._settings.timings):
                 return int(memory.retry_at <= self._now)
-            if memories.is_being_scouted(memory, self._now):
-                return 0
         return MOST_AT_ONCE
 
     def _fitting(self, wait: Wait) -> list[Waiter]:

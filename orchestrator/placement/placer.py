@@ -169,10 +169,11 @@ class Placer:
         return replace(candidate, queued=True)
 
     def _wait_for_pool(self, snapshot: Snapshot, candidate: Candidate) -> Wait | None:
-        memory = self._memory(candidate.pool)
-        wait = waitlist.for_pool(candidate.pool, spare=bool(snapshot.in_phase(Phase.WANTED)))
+        memory, spare = self._memory(candidate.pool), bool(snapshot.in_phase(Phase.WANTED))
         if candidate.queued:  # waiting at Google is the point of a queue
-            return wait if candidate.may_queue and memories.is_being_scouted(memory, self._now) else None
+            is_scouted = candidate.may_queue and memories.is_being_scouted(memory, self._now)
+            return waitlist.for_scouts(candidate.pool, spare) if is_scouted else None
+        wait = waitlist.for_pool(candidate.pool, spare)
         if self._is_out(candidate) and (
             self._now < memory.retry_at or not self._turns.is_turn_of(snapshot.tpu, wait)
         ):

@@ -6,6 +6,7 @@ however many TPUs wait.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from orchestrator.model.candidate import Pool
 from orchestrator.model.failure import Cause
 from orchestrator.model.waits import WAITLIST_KEY, Wait, WaitKind
 
+SCOUTS = "scouts"
 WAITS_FOR_POOL = [
     waits.c.kind == WaitKind.CAPACITY,
     *(waits.c[name] == capacity.c[name] for name in Pool._fields),
@@ -50,6 +52,11 @@ class Waiter(NamedTuple):
 
 def for_pool(pool: Pool, spare: bool = False) -> Wait:
     return Wait(WaitKind.CAPACITY, *pool, spare=spare)
+
+
+def for_scouts(pool: Pool, spare: bool = False) -> Wait:
+    """Unlike those who wait for a probe, all of these go on at once, whatever the scouts find."""
+    return replace(for_pool(pool, spare), subject=SCOUTS)
 
 
 def in_use(connection: Connection) -> Iterator[Wait]:

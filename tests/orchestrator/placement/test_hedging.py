@@ -124,3 +124,25 @@ def test_a_delete_that_waits_for_a_build_says_so_and_raises_no_alarm(api, lab):
     lab.cloud.release()
     lab.until("deleted")
     assert lab.hardware() == []
+
+
+def test_a_crowd_waits_for_its_scouts_and_then_goes_on_together(lab):
+    lab.cloud.stock_out(ZONE)
+    for number in range(30):
+        lab.ask(name=f"job-{number}", zones=[ZONE, OTHER_ZONE], provisioning_model="spot")
+    lab.work()
+    assert lab.cloud.calls()["CreateQueuedResource"] == 4
+
+    lab.run("10s")
+
+    assert sum(OTHER_ZONE in each.name for each in lab.cloud.queued_resources()) == 30
+
+
+def test_after_a_refusal_like_zones_are_asked_at_once_and_another_type_is_not(lab):
+    lab.cloud.stock_out(ZONE)
+    lab.ask(zones=[ZONE, OTHER_ZONE, THIRD_ZONE], alternatives=[{"accelerator_type": "v6e-4"}])
+
+    lab.until("ready")
+
+    asked = {(each.zone, each.candidate.accelerator_type) for each in lab.attempts()}
+    assert asked == {(zone, "v6e-8") for zone in (ZONE, OTHER_ZONE, THIRD_ZONE)}
