@@ -168,9 +168,8 @@ def ask(snapshot: Snapshot) -> Wants:
     if tpu.retry_at and now < tpu.retry_at:
         yield LookAgain(tpu.retry_at)
         return
-    if not tpu.request.race and (
-        hopes := [each for each in wanted if now < _hoped_for_until(snapshot, each)]
-    ):
+    hopes = [each for each in wanted if now < _hoped_for_until(snapshot, each)]
+    if hopes and not tpu.request.race:
         yield LookAgain(min(_hoped_for_until(snapshot, each) for each in hopes))
         free = _beside(snapshot, hopes, free)
     if free:
@@ -197,9 +196,8 @@ def _beside(snapshot: Snapshot, hopes: list[AttemptRecord], free: list[Candidate
     if first.queued and all(took <= snapshot.timings.prompt_queue for took in answers):
         return []
     refusals = len(tpu.setbacks) + len(wanted) - len(hopes)
-    if len(hopes) > ASKED_PER_REFUSAL * refusals or any(
-        each.candidate.rank in tpu.setbacks for each in hopes
-    ):
+    has_come_round = any(each.candidate.rank in tpu.setbacks for each in hopes)
+    if has_come_round or len(hopes) > ASKED_PER_REFUSAL * refusals:
         return []
     return [each for each in free if each.is_like(first) and each.rank not in tpu.setbacks]
 

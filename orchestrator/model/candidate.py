@@ -1,7 +1,8 @@
 """One way to serve a request."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from tpuyard.models.request import TpuRequest
@@ -55,9 +56,7 @@ class Candidate:
 
     def is_like(self, other: "Candidate") -> bool:
         """Whether the two are the same hardware on the same terms, whatever their zones."""
-        return other == replace(
-            self, rank=other.rank, zone=other.zone, price=other.price, queued=other.queued
-        )
+        return _TERMS(self) == _TERMS(other)
 
     def applied_to(self, request: Request) -> Request:
         """The request, as if it had asked for this candidate alone."""
@@ -65,4 +64,5 @@ class Candidate:
         return request.model_copy(update=own | self.overrides | {"zones": [self.zone], "alternatives": []})
 
 
+_TERMS = attrgetter("project", "accelerator_type", "provisioning_model", "api", "offer_id", "after_seconds")
 _REQUEST_FIELDS = frozenset(TpuRequest.model_fields)

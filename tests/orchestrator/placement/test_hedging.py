@@ -133,16 +133,17 @@ def test_a_crowd_waits_for_its_scouts_and_then_goes_on_together(lab):
     lab.work()
     assert lab.cloud.calls()["CreateQueuedResource"] == 4
 
-    lab.run("10s")
+    lab.run("100s")  # ten ticks
 
     assert sum(OTHER_ZONE in each.name for each in lab.cloud.queued_resources()) == 30
 
 
 def test_after_a_refusal_like_zones_are_asked_at_once_and_another_type_is_not(lab):
+    lab.cloud.configure(build_seconds=120)
     lab.cloud.stock_out(ZONE)
-    lab.ask(zones=[ZONE, OTHER_ZONE, THIRD_ZONE], alternatives=[{"accelerator_type": "v6e-4"}])
+    lab.ask(zones=ZONES, alternatives=[{"accelerator_type": "v6e-4"}])
 
     lab.until("ready")
 
-    asked = {(each.zone, each.candidate.accelerator_type) for each in lab.attempts()}
-    assert asked == {(zone, "v6e-8") for zone in (ZONE, OTHER_ZONE, THIRD_ZONE)}
+    asked = {(each.zone, each.accelerator_type) for each in lab.attempts()}
+    assert asked == {(zone, "v6e-8") for zone in ZONES}
