@@ -5,6 +5,8 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 
 .PHONY: demo test lint test-postgres test-install test-deploy test-senders test-airflow migration soak chaos bench bench-all
 
+demo: export TPUYARD_BACKSTOP_QUEUE = projects/demo/locations/us-east5/queues/tpuyard
+demo: export TPUYARD_BACKSTOP_ACCOUNT = tpuyard-backstop@demo.iam.gserviceaccount.com
 demo: $(READY)
 	$(BIN)/tpuyard up --emulator --local-hosts --world emulator/demo.toml
 

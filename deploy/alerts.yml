@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: Restored from a backup and not resumed, so its TPUs do not expire.
 
+      - alert: TpuyardBackstopFailing
+        expr: max(tpuyard_alarms{kind="backstop_failing"}) > 0
+        for: 15m
+        labels: {severity: page}
+        annotations:
+          summary: The tasks that end TPUs during an outage cannot be set, moved or removed.
+
       - alert: TpuyardSweepStopped
         expr: max(tpuyard_alarms{kind="sweep_stopped"}) > 0
         for: 5m

@@ -62,6 +62,8 @@ class Create(Call[OperationStatus]):
             our_labels(snapshot, attempt.id),
         )
         self.request.metadata = agent.metadata(snapshot, attempt, self.request)
+        if tpu.login:
+            self.request.metadata = tpu.login.added_to(self.request.metadata)
         # During an outage the wait is paused, so what was left of it then is still left.
         since = tpu.outage_since if tpu.outage_since and not tpu.expires_at else snapshot.now
         self.wait = (search_deadline(tpu) or since) - since

@@ -8,6 +8,7 @@ from typing import Any
 from orchestrator.db.tables.records import ChargeRecord
 from orchestrator.lifecycle import (
     actions,
+    backstop,
     ending,
     expiry,
     health,
@@ -28,6 +29,7 @@ Rule = Callable[[Snapshot], Wants]
 # The calls of an earlier rule go before those of a later one.
 RULES: list[Rule] = [
     offer_ends.follow,
+    backstop.notice,
     expiry.expire,
     search.give_up,
     provision.follow,

@@ -47,6 +47,8 @@ def expire(snapshot: Snapshot) -> Wants:
             yield from end(snapshot, Reason.EXPIRED, "Its offer has come to its end.")
             return
         yield LookAgain(deleting_at)
+    if snapshot.live and snapshot.live.ends_by:  # downtime is given back only until the backstop runs
+        latest = min(latest, max(snapshot.live.ends_by, tpu.expires_at, now))
     if not tpu.warned:
         late = now - (tpu.expires_at - lead)
         if late < timedelta(0):

@@ -11,6 +11,7 @@ from orchestrator.lifecycle import agent, meter
 from orchestrator.lifecycle.create import our_labels
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Event, Want
+from orchestrator.model.login import KEYS
 from orchestrator.model.resource import Edit
 from tpuyard.models.tpus import StoredRequest
 
@@ -38,6 +39,9 @@ def edit_of(snapshot: Snapshot, job: JobRecord, attempt: AttemptRecord) -> Edit:
         after["labels"] = after["labels"] | our_labels(snapshot, attempt.id)
     if "metadata" in after:
         after["metadata"] = agent.metadata(snapshot, attempt, request.model_copy(update=after))
+        # Unless the change is about the keys they are left alone, with any that gcloud has added.
+        if snapshot.tpu.login and KEYS in after["metadata"] | before.get("metadata", {}):
+            after["metadata"] = snapshot.tpu.login.added_to(after["metadata"])
     return Edit(before, after)
 
 

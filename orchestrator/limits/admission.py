@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from orchestrator.accounts import ssh_keys
 from orchestrator.backends.places import resources_named
 from orchestrator.backends.tpu_api.specs import node_message
 from orchestrator.db.tables.records import TpuRecord
@@ -92,6 +93,7 @@ def me(connection: Connection, actor: Actor, settings: Settings, now: datetime) 
         chips_held=usage.by_owner(usage.read(connection))[actor.name],
         project=settings.project,
         service_accounts=settings.service_accounts,
+        ssh_keys=ssh_keys.of(connection, actor.name),
     )
 
 

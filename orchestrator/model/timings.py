@@ -26,6 +26,8 @@ class Timings:
     """How long after a wake-up the tick sends it again, in case it was lost."""
     downtime: timedelta
     """A silence of one of our own parts that is longer than this counts as downtime."""
+    backstop_trouble: timedelta
+    """How long calls to Cloud Tasks may fail before an alarm is raised."""
     call_timeout: timedelta
     lease: timedelta
     """How long one worker has the right to call Google for a TPU."""
@@ -52,6 +54,8 @@ class Timings:
     """How long past `max_wait` we wait for a build that has begun, or for Google to answer at all."""
     deletion: timedelta = timedelta(minutes=5)
     """How long a delete gets before it is sent again."""
+    leftovers: timedelta = timedelta(hours=1)
+    """How long after a resource the backstop deletes its parts. While in use, that would fail unseen."""
     stuck_deletion: timedelta = timedelta(minutes=15)
     repair: timedelta = timedelta(minutes=30)
     """How long Google gets to bring back hardware that it has ended."""
@@ -83,6 +87,7 @@ class Timings:
             longest_zone_retry=15 * poll,
             wakeup_retry=5 * poll,
             downtime=max(5 * poll, timedelta(seconds=2)),
+            backstop_trouble=30 * poll,
             call_timeout=call_timeout,
             lease=2 * call_timeout,
             landing_window=10 * call_timeout,

@@ -10,6 +10,7 @@ from orchestrator.context import Context
 from orchestrator.db import paging
 from orchestrator.db.database import insert_if_new
 from orchestrator.db.installation import restored_at
+from orchestrator.db.tables.backstops import backstops
 from orchestrator.db.tables.cleanup import alarms, swept_zones
 from orchestrator.db.tables.core import attempts, tpus
 from orchestrator.db.tables.installation import Part
@@ -43,6 +44,9 @@ _REACHED = select(host_addresses).where(host_addresses.c.url == bindparam("url")
 _HOSTS_MISSED_SINCE = select(func.min(runs.c.ended_at)).where(
     runs.c.ended_at > bindparam("after"), runs.c.reason == HOSTS_MISSING
 )
+_FAILING_BACKSTOPS = select(
+    func.count(), func.min(backstops.c.failing_since), func.min(backstops.c.error)
+).where(backstops.c.failing_since <= bindparam("before"))
 _ANNOUNCED = select(alarms.c.id)
 
 log = structlog.get_logger()
@@ -59,6 +63,7 @@ def current(connection: Connection, now: datetime, settings: Settings) -> list[A
         *_stopped_sweeps(connection, started, now, settings),
         *_unreached(connection, now, settings),
         *_stuck_deletions(connection, now, settings),
+        *_failing_backstops(connection, now, settings),
     ]
 
 
@@ -165,3 +170,14 @@ def _stuck_deletions(connection: Connection, now: datetime, settings: Settings) 
             since=stuck.removing_since,
             tpu_id=stuck.tpu_id,
         )
+
+
+def _failing_backstops(connection: Connection, now: datetime, settings: Settings) -> Iterator[Alarm]:
+    before = now - settings.timings.backstop_trouble
+    count, since, error = connection.execute(_FAILING_BACKSTOPS, {"before": before}).one()
+    if count:
+        message = (
+            f"Backstops that cannot be set, moved or removed: {count}. A TPU may outlive an outage of "
+            f"tpuyard, or be deleted at its `ends_by` although it was extended. Last answer: {error}"
+        )
+        yield Alarm(id="backstop", kind="backstop_failing", message=message, since=since)

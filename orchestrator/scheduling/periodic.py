@@ -11,7 +11,7 @@ from orchestrator.ops import alarms, budget_notices, retention
 from orchestrator.placement import zones
 from orchestrator.settings import Settings
 from orchestrator.strays import sweep
-from orchestrator.tpus import repricing
+from orchestrator.tpus import backstops, repricing
 
 
 class PeriodicTask(NamedTuple):
@@ -21,6 +21,7 @@ class PeriodicTask(NamedTuple):
 
 PERIODIC_TASKS: dict[str, PeriodicTask] = {
     "sweep": PeriodicTask(sweep.sweep, lambda settings: settings.sweep_interval),
+    "backstops": PeriodicTask(backstops.check, lambda settings: settings.sweep_interval),
     "alarms": PeriodicTask(alarms.announce, lambda settings: 30 * settings.poll_interval),
     "surveys": PeriodicTask(zones.refresh_surveys, lambda settings: settings.timings.longest_zone_retry),
     "roll_up": PeriodicTask(ledger.roll_up, lambda settings: settings.timings.longest_retry),

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, Table, true
 
+from orchestrator.db.tables.backstops import backstops
 from orchestrator.db.tables.cleanup import swept_zones
 from orchestrator.db.tables.core import attempts, callbacks, jobs, operations, tpus
 from orchestrator.db.tables.installation import liveness, periodic_tasks
@@ -42,6 +43,7 @@ _TIMES: list[tuple[Table, ColumnElement[bool], str]] = [
     (waits, true(), "head_since"),
     (rate_limits, true(), "counted_at slowed_at"),
     (marks, true(), "due_at"),
+    (backstops, true(), "due_at lease_until failing_since"),
     (periodic_tasks, true(), "due_at"),
     (liveness, true(), "at since down_from"),
 ]

@@ -13,12 +13,14 @@ from orchestrator.runs.advance import advance_runs
 from orchestrator.runs.sweeps import fill_sweep
 from orchestrator.scheduling.periodic import run_periodic
 from orchestrator.strays.sweep import find_zones, sweep_zone
+from orchestrator.tpus.backstops import sync_backstops
 
 Task = Callable[..., None]
 
 _TAKING_A_CONTEXT: list[Task] = [
     close_operations,
     mark_released,
+    sync_backstops,
     advance_runs,
     fill_sweep,
     run_periodic,

@@ -26,6 +26,7 @@ from orchestrator.placement import next_turns
 from orchestrator.reconcile.operations import zone_of
 from orchestrator.scheduling.periodic import PERIODIC_TASKS
 from orchestrator.scheduling.rewind import rewind
+from orchestrator.tpus import backstops
 
 MOST_PER_TICK = 500
 
@@ -141,6 +142,8 @@ def _due(
         yield Wakeup("sweep_zone", Queue.WATCH, (zone.id,))
     for mark in _MARKS.claim(connection, now, again, MOST_PER_TICK):
         yield Wakeup("mark_released", Queue.WATCH, (mark.id,))
+    if connection.scalar(backstops.NEXT_DUE, {"now": now}):
+        yield Wakeup("sync_backstops", Queue.WATCH, ())
 
     by_zone = defaultdict(list)
     for operation in _OPERATIONS.claim(connection, now, again, room[Queue.CREATES]):

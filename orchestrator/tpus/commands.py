@@ -20,7 +20,7 @@ from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound, validated
 from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.placement import terms
-from orchestrator.tpus import idempotency, present, queries
+from orchestrator.tpus import backstop_intents, idempotency, present, queries
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.fields import LONGEST, parse_duration
 from tpuyard.models.request import FLEX_START, TpuChange
@@ -28,6 +28,7 @@ from tpuyard.models.tpus import Accepted, JobState, StoredRequest, Tpu
 from tpuyard.text import moment
 
 MAX_OPEN_JOBS = 20
+BACKSTOP_NEAR = timedelta(hours=1)  # too near to trust a worker to move it in time
 UNMARKED = "A restore of an earlier backup would not know that it was released."
 
 
@@ -56,6 +57,7 @@ def extend(tx: UnitOfWork, actor: Actor, ref: str, by: str, key: str | None = No
         tpu.stay = replace(tpu.stay, until=max(until, tpu.stay.until))
     else:
         lengthen(tx, actor, snapshot, more)
+    backstop_intents.require_none(tx, snapshot, before=tx.now + BACKSTOP_NEAR)
     tx.record(snapshot, "tpu.extended", f"Extended by {by}.", actor)
     tx.enqueue(snapshot)
     return _saved(tx, snapshot, actor)
@@ -138,6 +140,7 @@ def release(tx: UnitOfWork, actor: Actor, ref: str) -> Tpu:
     actor.require_admin()
     snapshot = _lock(tx, actor, ref)
     if snapshot.open_attempts or not snapshot.tpu.ended_at:
+        backstop_intents.require_none(tx, snapshot)
         for attempt in snapshot.open_attempts:
             _ask_for_mark(tx, snapshot, attempt)
             zone_id = kinds.zone_path(attempt.api, attempt.project, attempt.zone)

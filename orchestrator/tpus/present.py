@@ -39,7 +39,7 @@ def tpu(
         created_at=record.created_at,
         ready_at=record.ready_at,
         expires_at=end_of(record.expires_at, record.stay),
-        ends_by=min((each.seen.ends_at for each in shown if each.seen and each.seen.ends_at), default=None),
+        ends_by=_ends_by(shown),
         offer_ends_at=None if record.ending else _offer_end(record, live),
         ended_at=record.ended_at,
         next_try_at=record.next_try_at and max(record.next_try_at, now),
@@ -101,6 +101,14 @@ def job(record: JobRecord, operations: Sequence[OperationRecord] = ()) -> Job:
 def without_output(attribute: GuestAttribute) -> GuestAttribute:
     is_output = (attribute.namespace, attribute.key) == (NAMESPACE, "output")
     return attribute.model_copy(update={"value": HIDDEN}) if is_output else attribute
+
+
+def _ends_by(attempts: Sequence[AttemptRecord]) -> datetime | None:
+    """When Google would have ended them all, by a flex-start's limit or the backstop."""
+    ends = [
+        min(filter(None, [each.ends_by, each.seen and each.seen.ends_at]), default=None) for each in attempts
+    ]
+    return max(filter(None, ends), default=None) if all(ends) else None
 
 
 def _without_secrets(request: StoredRequest) -> StoredRequest:

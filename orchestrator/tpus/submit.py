@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from orchestrator.accounts import ssh_keys
 from orchestrator.backends import kinds
 from orchestrator.backends.hosts.metadata import check_metadata
 from orchestrator.db.tables.columns import as_stored
@@ -45,6 +46,8 @@ def submit(
     if request.command and not run:
         run = contact.new_run(tx.new_id("run"), actor.name, RunKind.BOUND, request, tx.now)
     tpu.contact, tpu.run_id = contact.choose(tx, request, run), run.id if run else None
+    if not request.tensorflow_version:  # a TPU Node has no hosts
+        tpu.login = ssh_keys.login_of(tx.connection, actor.name)
     admit(tx, tpu, room)
     snapshot = store(tx, tpu)
     if run:

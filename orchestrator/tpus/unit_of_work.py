@@ -21,7 +21,7 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Event, Wants
 from orchestrator.model.runs import Contact
 from orchestrator.model.wakeups import ENGINE_TASKS, Queue, Wakeup
-from orchestrator.tpus import outbox, snapshots
+from orchestrator.tpus import backstop_intents, outbox, snapshots
 from orchestrator.tpus.indexes import Indexes
 from tpuyard.models.tpus import JobState
 
@@ -95,7 +95,11 @@ class UnitOfWork(Transaction):
             records += [snapshot.tpu, *snapshot.attempts, *snapshot.jobs, *snapshot.operations.values()]
         for snapshot, unsaved in self._unsaved:
             records += self._rows_of(snapshot, unsaved) if isinstance(unsaved, Event) else [unsaved]
+        moved = backstop_intents.derive(self, self._snapshots.values())
         self.changes.save(records)
+        if moved:
+            backstop_intents.save(self, moved)
+            self.wake(Wakeup("sync_backstops", Queue.WATCH, ()))
         charges = [unsaved for _, unsaved in self._unsaved if isinstance(unsaved, ChargeRecord)]
         self._indexes.save(self.connection, [snapshot.tpu for snapshot in self._snapshots.values()], charges)
 

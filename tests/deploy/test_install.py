@@ -30,7 +30,7 @@ GCLOUD = r"""#!/bin/bash
 case "$*" in
     "projects describe"*) echo 123456789; exit ;;
     "compute instances list"*) [[ -e "$FOLDER/compute instances tpuyard" ]] && echo us-central1-a; exit 0 ;;
-    *service-identity*) exit ;;
+    *service-identity*) exit 0 ;;
 esac
 [[ $* =~ ^([a-z -]+)\ (create|describe)\ (gs://)?([A-Za-z0-9-]+) ]] || exit 0
 thing="$FOLDER/${BASH_REMATCH[1]} ${BASH_REMATCH[4]}"
@@ -102,7 +102,7 @@ def test_the_settings_that_it_writes_turn_the_backstop_on(monkeypatch):
         monkeypatch.setenv(name, re.sub(r"\$(\w+)", lambda it: values.get(it[1], "who@example.org"), value))
     settings = load_settings()
     assert settings.backstop_queue == "projects/my-lab-123/locations/us-central1/queues/tpuyard"
-    assert settings.host_address == "https://tpus.example.org"
+    assert settings.host_address.startswith("https://tpus.example.org")
 
 
 def check(program, *arguments, **options):

@@ -25,8 +25,8 @@ from orchestrator.scheduling.tasks import tasks_of
 from orchestrator.scheduling.tick import tick
 from orchestrator.settings import Settings
 from orchestrator.tpus import commands, queries
+from orchestrator.tpus.backstops import clearing
 from orchestrator.tpus.submit import submit
-from orchestrator.tpus.unit_of_work import unit_of_work
 from tpuyard.models.fields import parse_duration
 from tpuyard.models.people import NewUser, Role
 from tpuyard.models.queries import EventQuery, JobQuery, PageQuery
@@ -137,8 +137,7 @@ class Lab:
         """Any of `orchestrator.tpus.commands`, or another function of a transaction and an actor."""
         while True:
             try:
-                with unit_of_work(self.context) as tx:
-                    return command(tx, actor, *args, **kwargs)
+                return clearing(self.context, lambda tx: command(tx, actor, *args, **kwargs))
             except SurveyNeeded as needed:
                 take_survey(self.context, needed.api, needed.project)
 

@@ -2,8 +2,9 @@
 
 from flask import Blueprint
 
-from orchestrator.accounts import audit, tokens, users
+from orchestrator.accounts import audit, ssh_keys, tokens, users
 from orchestrator.limits import admission
+from orchestrator.model.errors import Invalid
 from tpuyard.models.people import (
     AuditEvent,
     AuditQuery,
@@ -19,6 +20,7 @@ from tpuyard.models.people import (
     UserChange,
 )
 from tpuyard.models.queries import PageQuery
+from tpuyard.models.ssh import MeChange
 from tpuyard.models.tpus import Page
 from web.access import allow
 from web.api.endpoint import endpoint
@@ -34,6 +36,19 @@ def get_me() -> Me:
     """Read your own role and limits"""
     with reading() as connection:
         return admission.me(connection, actor(), current_context().settings, now())
+
+
+@blueprint.patch("/me")
+@allow(Role.MEMBER)
+@endpoint()
+def change_me(body: MeChange) -> Me:
+    """Change your own ssh keys"""
+    if not body.model_fields_set:
+        raise Invalid({"body": f"give at least one of {', '.join(MeChange.model_fields)}"})
+    with writing() as tx:
+        if "ssh_keys" in body.model_fields_set:
+            ssh_keys.replace(tx, actor(), body.ssh_keys)
+        return admission.me(tx.connection, actor(), tx.settings, tx.now)
 
 
 @blueprint.post("/users")

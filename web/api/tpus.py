@@ -2,7 +2,8 @@
 
 from flask import Blueprint, request
 
-from orchestrator.tpus import commands, guest_attributes, queries
+from orchestrator.tpus import commands, guest_attributes, queries, ssh
+from orchestrator.tpus.backstops import clearing
 from orchestrator.tpus.plan import plan
 from orchestrator.tpus.submit import submit
 from orchestrator.tpus.summaries import summaries
@@ -11,6 +12,7 @@ from tpuyard.models.people import Role
 from tpuyard.models.plan import Plan
 from tpuyard.models.queries import EventQuery, PageQuery, TpuQuery
 from tpuyard.models.request import Extension, TpuChange, TpuRequest
+from tpuyard.models.ssh import SshAccess
 from tpuyard.models.summaries import SummaryQuery, TpuSummary
 from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Page, Tpu
 from web.access import allow
@@ -101,8 +103,8 @@ def change_tpu(ref: str, body: TpuChange) -> Accepted:
 @endpoint(headers={"Idempotency-Key": "A repeat does not extend it again."})
 def extend_tpu(ref: str, body: Extension) -> Tpu:
     """Put off a TPU's expiry"""
-    with writing() as tx:
-        return commands.extend(tx, actor(), ref, body.by, request.headers.get("Idempotency-Key"))
+    key = request.headers.get("Idempotency-Key")
+    return clearing(current_context(), lambda tx: commands.extend(tx, actor(), ref, body.by, key))
 
 
 @blueprint.post("/<ref>/heartbeat")
@@ -119,8 +121,7 @@ def send_heartbeat(ref: str) -> Tpu:
 @endpoint()
 def release_tpu(ref: str) -> Tpu:
     """Stop managing a TPU without deleting it"""
-    with writing() as tx:
-        return commands.release(tx, actor(), ref)
+    return clearing(current_context(), lambda tx: commands.release(tx, actor(), ref))
 
 
 @blueprint.get("/<ref>/events")
@@ -147,3 +148,11 @@ def list_attempts(ref: str, query: PageQuery) -> Page[Attempt]:
 def list_guest_attributes(ref: str, query: PageQuery) -> Page[GuestAttribute]:
     """List what a TPU's hosts have published"""
     return guest_attributes.page(current_context(), actor(), ref, query)
+
+
+@blueprint.get("/<ref>/ssh")
+@allow(Role.VIEWER)
+@endpoint()
+def get_ssh_access(ref: str) -> SshAccess:
+    """Read the account, addresses and host keys for plain ssh"""
+    return ssh.access(current_context(), actor(), ref)

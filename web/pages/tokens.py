@@ -3,12 +3,14 @@
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.accounts import tokens
+from orchestrator.accounts import ssh_keys, tokens
+from orchestrator.model.errors import validated
 from tpuyard.models.people import NewToken, Role, TokenQuery
+from tpuyard.models.ssh import MeChange
 from web.access import allow
 from web.context import actor, now, reading
 from web.pages.forms import Filters, Form
-from web.pages.navigation import Question, confirm, do, public_address
+from web.pages.navigation import Question, confirm, do, done, public_address
 
 blueprint = Blueprint("tokens", __name__, url_prefix="/tokens")
 
@@ -39,6 +41,19 @@ def new() -> ResponseReturnValue:
                 back=url_for(".index"),
             )
     return form.render("token.html")
+
+
+@blueprint.route("/ssh-keys", methods=["GET", "POST"])
+@allow(Role.MEMBER)
+def keys() -> ResponseReturnValue:
+    with reading() as connection:
+        form = Form(initial={"ssh_keys": "\n".join(ssh_keys.of(connection, actor().name))})
+    if form.sent:
+        with form.keeping_refusals():
+            lines = [line for line in request.form.get("ssh_keys", "").splitlines() if line.strip()]
+            do(ssh_keys.replace, validated(MeChange, {"ssh_keys": lines}).ssh_keys)
+            return done("Saved your ssh keys.", url_for(".index"))
+    return form.render("ssh_keys.html")
 
 
 @blueprint.route("/<token_id>/revoke", methods=["GET", "POST"])

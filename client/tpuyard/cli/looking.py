@@ -81,6 +81,8 @@ def show(name: str) -> None:
     )
     if tpu.ended_at:
         del fields["expires_at"]
+    elif tpu.nodes and not tpu.ends_by:
+        fields["ends_by"] = "nothing ends it while tpuyard is down"
     del fields["request"]
     for name in ("accelerator_type", "provisioning_model", "project", "runtime_version"):
         if (got := fields[name]) and (first := getattr(tpu.request, name)):

@@ -1,8 +1,13 @@
-"""Handing over to gcloud, which looks after keys and connections."""
+"""Logging in: with plain ssh where a TPU has the user's keys, and otherwise through gcloud."""
+
+from __future__ import annotations
 
 import os
 import shlex
 import shutil
+import subprocess
+import time
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
@@ -11,6 +16,14 @@ from tpuyard.cli.batch import status
 from tpuyard.cli.common import connect, given, name_argument
 from tpuyard.errors import YardError
 from tpuyard.gcloud_ssh import ssh_command
+
+if TYPE_CHECKING:
+    from tpuyard import Yard
+    from tpuyard.models.ssh import SshAccess
+    from tpuyard.models.tpus import Tpu
+
+KEY_TRIES, KEY_PAUSE_SECONDS = 20, 3.0  # a host publishes its keys while it boots
+INSTALL = {"gcloud": "Install it from https://cloud.google.com/sdk/docs/install.", "ssh": "Install OpenSSH."}
 
 
 class KeepsTail(click.Command):
@@ -28,23 +41,145 @@ class KeepsTail(click.Command):
 @click.option("--node", type=click.IntRange(0), default=0, metavar="N", help="Which slice, from 0.")
 @click.option("--worker", metavar="WORKER", help="Which host, from 0, or all.")
 @click.option("--command", metavar="COMMAND", help="Run this in place of a shell.")
-@click.option("--dry-run", is_flag=True, help="Only print the gcloud command.")
-def ssh(name: str, flags: tuple[str, ...], node: int, dry_run: bool, **passed: str | None) -> None:
-    """Log in to a TPU through gcloud. NAME may be USER@NAME."""
+@click.option("--gcloud", is_flag=True, help="Go through gcloud, even if the TPU has your keys.")
+@click.option("--dry-run", is_flag=True, help="Only print the command.")
+def ssh(
+    name: str, flags: tuple[str, ...], node: int, gcloud: bool, dry_run: bool, **passed: str | None
+) -> None:
+    """Log in to a TPU. NAME may be USER@NAME.
+
+    It uses plain ssh if the TPU has your `ssh-keys`. Otherwise, or with its flags, it uses gcloud.
+    """
     user, _, name = name.rpartition("@")
+    yard, tail = connect(), click.get_current_context().meta["tail"]
     with output.progress() as show:
-        tpu = connect().wait_until_ready(name, on_progress=lambda tpu: show(status(tpu)))
+        tpu = yard.wait_until_ready(name, on_progress=lambda tpu: show(status(tpu)))
     if tpu.request.tensorflow_version:
         raise YardError(f"{tpu.name} is a TPU Node, which has no hosts to log in to.")
     if node >= len(tpu.nodes):
         raise YardError(f"{tpu.name} has no node {node}. Its last is {len(tpu.nodes) - 1}.")
-    flags = (*(f"--{flag}={value}" for flag, value in given(passed).items()), *flags)
-    command = [*ssh_command(tpu, node, user, flags), *click.get_current_context().meta["tail"]]
-    if dry_run:
-        output.say(command, shlex.join(command))
-    elif gcloud := shutil.which("gcloud"):
-        os.execv(gcloud, command)
+    access = None if gcloud or set(flags) - {"--internal-ip"} else _access(yard, tpu)
+    if access and access.user and user in ("", access.user):
+        commands = _plain(yard, tpu, access, node, bool(flags), tail[1:], **passed)
     else:
-        raise YardError(
-            "gcloud is not on the PATH. Install it from https://cloud.google.com/sdk/docs/install."
-        )
+        flags = (*(f"--{flag}={value}" for flag, value in given(passed).items()), *flags)
+        commands = [[*ssh_command(tpu, node, user, flags), *tail]]
+    program = commands[0][0]
+    if dry_run:
+        for command in commands:
+            output.say(command, shlex.join(command))
+    elif not (path := shutil.which(program)):
+        why = f" {access.reason} See `tpuyard ssh-keys --help`." if access and access.reason else ""
+        raise YardError(f"{program} is not on the PATH. {INSTALL[program]}{why}")
+    elif len(commands) == 1:
+        os.execv(path, commands[0])
+    else:
+        running = [subprocess.Popen(command, stdin=subprocess.DEVNULL) for command in commands]
+        raise SystemExit(next(filter(None, [process.wait() for process in running]), 0))
+
+
+def _access(yard: Yard, tpu: Tpu) -> SshAccess:
+    from tpuyard.models.ssh import SshAccess
+
+    return SshAccess.model_validate(yard.api.call("GET", f"/tpus/{tpu.id}/ssh"))
+
+
+def _plain(
+    yard: Yard,
+    tpu: Tpu,
+    access: SshAccess,
+    node: int,
+    internal: bool,
+    tail: list[str],
+    worker: str | None,
+    command: str | None,
+) -> list[list[str]]:
+    """One command for each of the chosen hosts."""
+    from tpuyard import plain_ssh
+
+    workers = _workers(worker or "0", len(tpu.nodes[node].endpoints))
+    if len(workers) > 1 and not command:
+        raise click.UsageError("Give --command to use several hosts.")
+    for _ in range(KEY_TRIES):
+        hosts = [host for host in access.hosts if host.node == node and host.worker in workers]
+        if len(hosts) == len(workers) and all(host.host_keys for host in hosts):
+            break
+        time.sleep(KEY_PAUSE_SECONDS)
+        access = _access(yard, tpu)
+    else:
+        raise YardError(f"{tpu.name} has not published its host keys. Try again, or add --gcloud.")
+    plain_ssh.trust(tpu, access)
+    return [
+        [
+            "ssh",
+            *(f"-o{name}={value}" for name, value in plain_ssh.options(tpu, host).items()),
+            f"{access.user}@{plain_ssh.address(host, internal)}",
+            *tail,
+            *(["--", command] if command else []),
+        ]
+        for host in hosts
+    ]
+
+
+def _workers(text: str, count: int) -> set[int]:
+    """As gcloud takes them: all, or numbers and ranges with commas."""
+    chosen = set[int]()
+    for part in (f"0-{count - 1}" if text.lower() == "all" else text).split(","):
+        first, _, last = part.partition("-")
+        if not (
+            first.isdecimal() and (last or first).isdecimal() and int(first) <= int(last or first) < count
+        ):
+            raise click.BadParameter(f"give all, or numbers from 0 to {count - 1}", param_hint="--worker")
+        chosen.update(range(int(first), int(last or first) + 1))
+    return chosen
+
+
+@click.command("ssh-config")
+@click.option("--internal-ip", is_flag=True, help="Use the hosts' internal addresses.")
+def ssh_config(internal_ip: bool) -> None:
+    """Print a Host for each of your ready TPUs, for ssh, editors and rsync.
+
+    NAME is a TPU's first host, and NAME.1 and so on are the others.
+    """
+    from tpuyard import plain_ssh
+
+    yard = connect()
+    for tpu in yard.tpus(owner=yard.api.call("GET", "/me")["name"], state="ready"):
+        try:
+            access = _access(yard, tpu)
+        except YardError as error:  # it has just stopped being ready, or its zone does not answer
+            output.note(f"{tpu.name} is left out. {error}")
+            continue
+        if not (access.user and all(host.host_keys for host in access.hosts)):
+            output.note(f"{tpu.name} is left out. {access.reason or 'It has yet to publish its host keys.'}")
+            continue
+        plain_ssh.trust(tpu, access)
+        for index, host in enumerate(access.hosts):
+            options = {"HostName": plain_ssh.address(host, internal_ip), "User": access.user}
+            click.echo(f"Host {tpu.name}.{index}" if index else f"Host {tpu.name}")
+            for name, value in (options | plain_ssh.options(tpu, host)).items():
+                click.echo(f"  {name} {value}")
+
+
+@click.command("ssh-keys")
+@click.argument("files", nargs=-1, type=click.File(errors="replace"))
+@click.option("--clear", is_flag=True, help="Remove them all.")
+@output.json_option
+def ssh_keys(files: tuple[TextIO, ...], clear: bool) -> None:
+    """Show your public keys, or replace them with those in FILES.
+
+    They go on each TPU that you ask for from then on, so that you need no gcloud to log in.
+    """
+    from tpuyard.models.ssh import public_key
+
+    if files and clear:
+        raise click.UsageError("Give files or --clear, not both.")
+    keys = []
+    for file in files:
+        try:  # here, so that a private key never leaves this machine
+            keys += map(public_key, [line for line in file if line.strip()] or [""])
+        except ValueError as error:
+            raise click.BadParameter(f"each line {error}", param_hint=file.name) from None
+    api = connect().api
+    me = api.call("PATCH", "/me", {"ssh_keys": keys}) if files or clear else api.call("GET", "/me")
+    output.say(me["ssh_keys"], "\n".join(me["ssh_keys"]) or "You have no ssh keys.")

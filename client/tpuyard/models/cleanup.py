@@ -195,7 +195,13 @@ class Alarm(Reply):
     id: str
     """Stays the same for as long as the trouble lasts."""
     kind: Literal[
-        "deletion_stuck", "sweep_stopped", "tick_stopped", "web_stopped", "hosts_unreached", "restored"
+        "deletion_stuck",
+        "sweep_stopped",
+        "tick_stopped",
+        "web_stopped",
+        "hosts_unreached",
+        "restored",
+        "backstop_failing",
     ]
     message: str
     since: datetime

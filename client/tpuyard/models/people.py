@@ -99,6 +99,7 @@ class Me(Budget):
     """The installation's default project."""
     service_accounts: list[str]
     """Those that a member may name."""
+    ssh_keys: list[str] = []
 
 
 class TokenChange(Input):

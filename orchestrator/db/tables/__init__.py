@@ -1,6 +1,7 @@
 """Every table. Importing this package registers them all with SQLModel."""
 
 from orchestrator.db.tables import (
+    backstops,
     cleanup,
     core,
     counters,
@@ -18,6 +19,7 @@ from orchestrator.db.tables import (
 )
 
 __all__ = [
+    "backstops",
     "cleanup",
     "core",
     "counters",

@@ -20,6 +20,7 @@ class UserRow(SQLModel, table=True):
     budget: float | None = None
     budget_notice: str | None = None  # the month and the budget of the last notice that it was running low
     created_at: datetime
+    ssh_keys: list[str] = column(Json(list[str]), default_factory=list)
 
 
 class RemovedUserRow(SQLModel, table=True):

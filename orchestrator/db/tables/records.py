@@ -12,6 +12,7 @@ from orchestrator.db.tables.columns import Choice, Json, Record, RequestJson, co
 from orchestrator.model.candidate import Candidate
 from orchestrator.model.claims import Claim
 from orchestrator.model.failure import Cause, Failure
+from orchestrator.model.login import Login
 from orchestrator.model.money import Commitment, Meter
 from orchestrator.model.reports import NodeReport
 from orchestrator.model.resource import Address, Resource
@@ -69,6 +70,8 @@ class TpuRecord(Record):
     meters: tuple[Meter, ...] = column(Json(tuple[Meter, ...]), default=())
     commitment: Commitment | None = column(Json(Commitment), default=None)
     offer_ends_at: datetime | None = None  # it expires by then
+
+    login: Login | None = column(Json(Login), default=None)  # the ssh keys that its hosts get
 
     # Getting hardware.
     most_attempts: int = 1  # at once
@@ -149,6 +152,10 @@ class AttemptRecord(Record):
     removing_since: datetime | None = None
     waits_for_build: bool = False  # Google will not delete it sooner
     closed_at: datetime | None = None
+
+    # Its backstop. `lifecycle/backstop.py` explains it.
+    backstop_at: datetime | None = None  # when its task should run
+    ends_by: datetime | None = None  # when the earliest task runs that Google has confirmed
 
     # What we last saw.
     uid: str | None = None  # the proof that a resource of this name is ours
