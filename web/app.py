@@ -19,6 +19,7 @@ from web.api import (
     people,
     runs,
     secrets,
+    setups,
     spend,
     strays,
     tpus,
@@ -49,6 +50,7 @@ BLUEPRINTS = [
     catalogue.blueprint,
     people.blueprint,
     limits.blueprint,
+    setups.blueprint,
 ]
 
 

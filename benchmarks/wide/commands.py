@@ -40,6 +40,7 @@ COMMANDS = [
     "cleanup-rules create {new} --cron '0 0 1 1 *' --action stop --owner user-1",
     *(f"{kind}s rm {{{kind}}} --yes" for kind in ("user", "token", "offer", "hook")),
     "cleanup-rules rm {rule} --yes",
+    *["export", "apply --file -"],
 ]
 
 EXCUSED = {

@@ -117,6 +117,8 @@ API = [
     ("DELETE", "/offers/{offer}"),
     ("PUT", "/defaults", {}),
     ("PATCH", "/defaults", {}),
+    ("GET", "/export"),
+    ("POST", "/apply", {"users": [{"name": "{new}"}]}),
 ]
 
 # By a member with a limit of their own, under the capped offer that covers the whole fleet, or a small one.
@@ -140,6 +142,7 @@ FORMS = {
     "/secrets/set": {"name": "TOKEN", "value": "x"},
     "/secrets/{secret}/remove": {},
     "/defaults": {},
+    "/setup": {"file": "users: [name: {new}]"},
     "/webhooks/new": HOOK | {"name": "{new}", "template": json.dumps(TEMPLATE)},
     "/webhooks/{hook}/edit": HOOK | {"name": "", "template": json.dumps(TEMPLATE)},
     "/webhooks/token/try": {"payload": json.dumps({"run": 1, "status": "started"})},
@@ -169,7 +172,7 @@ PAGES = [
     *filtered("/spend", ["", "label=run", "since=2029-01-01"]),
     *gets("/runs", "/runs/{run}", "/sweeps/{sweep}", "/secrets"),
     *gets("/spend.csv", "/capacity", "/strays", "/offers", "/cleanup-rules", "/users", "/tokens"),
-    *gets("/webhooks", "/webhooks/token/deliveries", "/reference", "/sign-in", *FORMS),
+    *gets("/webhooks", "/webhooks/token/deliveries", "/setup/tpuyard.yaml", "/reference", "/sign-in", *FORMS),
     *(("POST", path, fields) for path, fields in FORMS.items()),
     ("POST", "/sign-in", {"token": ADMIN_TOKEN}),
     ("POST", "/strays/sweep", {}),

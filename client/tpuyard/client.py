@@ -19,6 +19,7 @@ from tpuyard.holding import hold
 from tpuyard.lines import Line
 from tpuyard.models.plan import Availability, Plan
 from tpuyard.models.runs import Run, Runs, RunState
+from tpuyard.models.setups import Applied
 from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Job, JobState, State, Tpu
 from tpuyard.replies import Model, parse
 from tpuyard.transport import LONGEST_OUTAGE, Api, path_of
@@ -243,6 +244,17 @@ class Yard:
     def act(self, ref: Ref, action: str, **arguments: str) -> Accepted:
         """`stop`, `start`, `reset`, `reimage`, `perform-maintenance` or `simulate-maintenance`."""
         return parse(Accepted, self._change("POST", ref, action, body=arguments or None))
+
+    # Administering
+
+    def export(self) -> dict[str, Any]:
+        """The defaults, users, offers, hooks and cleanup rules, without secrets."""
+        return dict(self.api.call("GET", "/export"))
+
+    def apply(self, setup: Mapping[str, Any], *, dry_run: bool = False) -> Applied:
+        """Makes what the set-up names match it: all of it, or none."""
+        answer = self.api.call("POST", "/apply", dict(setup), query={"dry_run": dry_run}, repeatable=dry_run)
+        return parse(Applied, answer)
 
     # Waiting
 

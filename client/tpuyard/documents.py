@@ -18,8 +18,8 @@ _TEXT = {"name", "description", "command", "startup_script", "secret", "tags"}
 _TEXT_MAPS = {"labels", "metadata"}
 
 
-def read(file: IO[bytes]) -> dict[str, Any]:
-    name, content = str(getattr(file, "name", "<stdin>")), file.read(MAX_BYTES + 1)
+def read(file: IO[bytes], name: str | None = None) -> dict[str, Any]:
+    name, content = name or str(getattr(file, "name", "<stdin>")), file.read(MAX_BYTES + 1)
     try:
         if len(content) > MAX_BYTES:
             raise ValueError("it is larger than 1 MiB")
@@ -43,6 +43,24 @@ def read(file: IO[bytes]) -> dict[str, Any]:
     _drop_null_entries(document)
     _drop_null_entries(document.get("template"))
     return document
+
+
+def line_of(content: bytes, path: str) -> int:
+    """The line of a field such as `users.2.role` in a file that `read` took, or of the nearest around it."""
+    try:
+        node, line, rest = _Loader(content).get_single_node(), 0, f"{path}."
+    except yaml.YAMLError:  # a few escapes of JSON are not YAML
+        return 1
+    while isinstance(node, yaml.CollectionNode):
+        if isinstance(node, yaml.MappingNode):
+            parts = [(f"{key.value}.", key, value) for key, value in node.value]
+        else:
+            parts = [(f"{index}.", item, item) for index, item in enumerate(node.value)]
+        if not (leading := [part for part in parts if rest.startswith(part[0])]):
+            break
+        step, start, node = max(leading, key=lambda part: len(part[0]))  # a key may have dots in it
+        line, rest = start.start_mark.line, rest.removeprefix(step)
+    return line + 1
 
 
 def _drop_null_entries(request: object) -> None:
@@ -121,7 +139,11 @@ class _Values:
         keys = [self.of(key, literal=True, depth=depth) or key.value for key, _ in node.value]
         if not all(isinstance(key, str) for key in keys):
             raise ValueError(f"line {node.start_mark.line + 1}: a key must be text. Put braces in quotes.")
-        fields = _each_once(zip(keys, (value for _, value in node.value), strict=True))
+        fields = {}
+        for key, (written, value) in zip(keys, node.value, strict=True):
+            if key in fields:
+                raise ValueError(f"line {written.start_mark.line + 1}: {key!r} is given twice")
+            fields[key] = value
         mapping = {
             key: self.of(value, key, literal, depth)
             for key, value in fields.items()

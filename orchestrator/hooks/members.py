@@ -13,9 +13,13 @@ from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.people import NewUser, Role
 
 
+def own_name(hook_name: str) -> str:
+    return f"hook-{hook_name}"
+
+
 def own_member(tx: UnitOfWork, actor: Actor, hook_name: str) -> str:
     """Adds the member, unless an earlier hook of this name left it. Returns its name."""
-    name = f"hook-{hook_name}"
+    name = own_name(hook_name)
     if users.add_if_new(tx, actor, NewUser(name=name, role=Role.MEMBER)):
         tx.connection.execute(members.insert().values(user=name))
     made_for_hook = tx.connection.scalar(select(members).filter_by(user=name))

@@ -14,7 +14,7 @@ ROLES = ["nobody", "viewer", "member", "admin"]
 POLICY = [
     ("nobody", r"GET /(healthz|readyz|openapi\.json|(bootstrap/)?static/.*)"),
     ("nobody", r"\w+ /sign-(in|out).*|POST /hooks/<name>"),
-    ("admin", r"\w+ (/api/v1)?/(users|audit|hooks|webhooks|callback-secret).*|GET /defaults"),
+    ("admin", r"\w+ (/api/v1)?/(users|audit|hooks|webhooks|callback-secret|export|setup).*|GET /defaults"),
     ("admin", r"\w+ .*/release|GET /(offers|strays|cleanup-rules)/.+"),
     ("member", r"\w+ (/api/v1)?/tokens.*|GET /api/v1/defaults|GET /tpus/(new|<ref>/.+)"),
     ("member", r"\w+ (/api/v1)?/(secrets|uploads).*|\w+ /(runs|sweeps)/.*/cancel"),

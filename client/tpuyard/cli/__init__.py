@@ -18,6 +18,7 @@ from tpuyard.cli import (
     output,
     running,
     secrets,
+    setups,
     ssh,
     strays,
 )
@@ -32,7 +33,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Look at them": looking.COMMANDS,
     "Change them": changing.COMMANDS,
     "Look at the fleet": [*fleet.COMMANDS, strays.strays],
-    "Administer": admin.COMMANDS,
+    "Administer": [*admin.COMMANDS, *setups.COMMANDS],
     "Set up": account.COMMANDS,
     "Run the service": [
         command for entry in entry_points(group="tpuyard.commands") for command in entry.load()

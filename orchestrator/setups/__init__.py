@@ -1,0 +1,1 @@
+"""Exporting and applying the set-up: defaults, users, offers, hooks and cleanup rules."""
