@@ -19,7 +19,7 @@ POLICY = [
     ("member", r"\w+ (/api/v1)?/tokens.*|GET /api/v1/defaults|GET /tpus/(new|<ref>/.+)"),
     ("member", r"\w+ (/api/v1)?/(secrets|uploads).*|\w+ /(runs|sweeps)/.*/cancel"),
     ("viewer", r"GET .*"),
-    ("member", r"\w+ /api/v1/runs.*"),
+    ("member", r"\w+ /api/v1/(runs.*|me)"),
     ("member", r"\w+ (/api/v1)?/tpus.*"),
     ("admin", r".*"),
 ]

@@ -28,13 +28,13 @@ from tpuyard.errors import YardError
 INTERRUPTED = 130
 
 SECTIONS: dict[str, list[click.Command]] = {
-    "Use TPUs": [*getting.COMMANDS, ssh.ssh],
+    "Use TPUs": [*getting.COMMANDS, ssh.ssh, ssh.ssh_config],
     "Run commands on them": [*running.COMMANDS, secrets.secrets],
     "Look at them": looking.COMMANDS,
     "Change them": changing.COMMANDS,
     "Look at the fleet": [*fleet.COMMANDS, strays.strays],
     "Administer": [*admin.COMMANDS, *setups.COMMANDS],
-    "Set up": account.COMMANDS,
+    "Set up": [*account.COMMANDS, ssh.ssh_keys],
     "Run the service": [
         command for entry in entry_points(group="tpuyard.commands") for command in entry.load()
     ],
