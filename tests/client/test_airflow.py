@@ -156,7 +156,7 @@ def test_a_setup_that_fails_for_good_deletes_its_tpu(up, airflow):
 
 
 def test_a_retry_keeps_the_alternative_that_it_got(up, airflow):
-    up.cloud.stock_out("europe-west4-a")
+    up.cloud.stock_out(zone="europe-west4-a")
     tasks = """
         class Unlucky(CreateTpuOperator):
             def execute(self, context):

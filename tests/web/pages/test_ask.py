@@ -173,6 +173,7 @@ def test_the_plan_has_the_alternatives_in_order_and_what_was_left_out(api, lab, 
     page = send(page).follow()
     assert "v6e-8 or v5litepod-8" in text(page, ".figures")
     lab.until("ready")
+    assert "v6e-8 or v5litepod-8 after 5m" in text(page, ".facts")
     for path in ("/", "/tpus/bert"):
         shown = text(member.get(path), "tbody, .figures")
         assert "v5litepod-8" in shown and "v6e-8" not in shown
