@@ -86,12 +86,6 @@ class Database:
             yield connection
 
 
-def lock_table(connection: Connection, table: Table) -> None:
-    """Waits for every transaction that has read the table, and makes later readers wait for ours."""
-    if connection.dialect.name != "sqlite":  # where writers take turns anyway
-        connection.exec_driver_sql(f"LOCK TABLE {table.name} IN ACCESS EXCLUSIVE MODE")
-
-
 def insert_if_new(connection: Connection, table: Table, values: dict[str, Any]) -> bool:
     """False if a unique index already holds such a row. The transaction goes on either way."""
     return connection.execute(_insert_if_new(connection.dialect.name, table), values).rowcount == 1

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from tpuyard.models.fields import Reply
 from tpuyard.models.queries import TpuQuery
-from tpuyard.models.tpus import Reply, State
+from tpuyard.models.tpus import State
 
 MOST_SUMMARIES = 10_000
 
