@@ -14,6 +14,7 @@ COMMANDS = [
         "secrets set TOKEN",
         "secrets rm {secret} --yes",
     ],
+    *["budgets", "spend --by owner,month"],
     *["capacity", "spend", "audit", "alarms", "whoami", "callback-secret", "service-identity", "zones"],
     *(f"{kind} --zone {ZONE}" for kind in ("accelerator-types", "runtime-versions", "tensorflow-versions")),
     f"reservations --zone {ZONE}",

@@ -5,6 +5,7 @@ from datetime import timedelta
 from sqlalchemy import Column, MetaData, String, Table, bindparam, func, select
 
 from emulator.inprocess import InProcessChannel
+from orchestrator.accounts import users
 from orchestrator.billing import balances, rates
 from orchestrator.billing.ledger import roll_up
 from orchestrator.db.tables import core, hooks, placement
@@ -15,7 +16,7 @@ from orchestrator.tpus import commands
 from tests.support.emulated import client_on, node_spec
 from tests.support.lab import OTHER_ZONE as CROWDED_ZONE
 from tests.support.lab import THIRD_ZONE as EMPTY_ZONE
-from tpuyard.models.people import Role
+from tpuyard.models.people import NewUser, Role
 
 OWNERS, TEAMS, TPUS_PER_RUN = 50, 8, 20
 TABLES = [core.tpus, core.attempts, core.jobs, core.operations, core.events, core.labels]
@@ -37,6 +38,7 @@ copies = Table(
 class Population:
     def __init__(self, lab):
         self.lab, self.began, self.live = lab, lab.clock.now, 2
+        lab.do(users.add_if_new, NewUser(name=OWNER.name, role=OWNER.role))
         lab.cloud.stock_out(EMPTY_ZONE)
         self.deleted = lab.until("ready", self._ask("d", zones=[EMPTY_ZONE, CROWDED_ZONE])).id
         lab.do(commands.extend, self.deleted, "1h", actor=OWNER)

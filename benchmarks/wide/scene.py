@@ -45,7 +45,7 @@ class Scene:
     def __init__(self, lab, api, url, receiver):
         self.lab, self.api, self.url, self.receiver, self._serial = lab, api, url, receiver, count()
         for n in range(OWNERS):
-            api.user(f"user-{n}", max_chips=10**6)
+            api.user(f"user-{n}", max_chips=10**6, budget=10**9)
         self.main_offer = self._post("/offers", {"max_chips": 10**6})["id"]
         self._post("/offers", {"accelerator_type": "v6e-16", "max_chips": 64})
         self._post("/cleanup-rules", RULE | {"name": "nightly"})

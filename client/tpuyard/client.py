@@ -7,6 +7,7 @@ import shlex
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date
 from typing import Any, Self, TypeVar, Unpack
 
 import httpx
@@ -17,9 +18,11 @@ from tpuyard.fields import ChangeFields, RequestFields, RunFields
 from tpuyard.following import LogReader
 from tpuyard.holding import hold
 from tpuyard.lines import Line
+from tpuyard.models.people import Budget
 from tpuyard.models.plan import Availability, Plan
 from tpuyard.models.runs import Run, Runs, RunState
 from tpuyard.models.setups import Applied
+from tpuyard.models.spend import Spend
 from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Job, JobState, State, Tpu
 from tpuyard.replies import Model, parse
 from tpuyard.transport import LONGEST_OUTAGE, Api, path_of
@@ -221,6 +224,23 @@ class Yard:
 
     def job(self, job_id: str) -> Job:
         return parse(Job, self.api.call("GET", path_of("jobs", job_id)))
+
+    def budget(self) -> Budget:
+        """What you have spent, committed and left this month."""
+        return parse(Budget, self.api.call("GET", "/me"))
+
+    def spend(
+        self,
+        *by: str,
+        label: str | None = None,
+        owner: str | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+    ) -> Spend:
+        """Estimated spend by one or two of owner, label, offer, type, day and month."""
+        query = {"by": ",".join(by) or (label and "label"), "label": label, "owner": owner}
+        query |= {"since": since and str(since), "until": until and str(until)}
+        return parse(Spend, self.api.call("GET", "/spend", query=query))
 
     # Changing
 

@@ -61,7 +61,9 @@ def leave_ended_offer(snapshot: Snapshot, attempt: AttemptRecord) -> list[Charge
 
 def of(attempt: AttemptRecord) -> Meter | None:
     candidate, nodes = attempt.candidate, attempt.billed_nodes
-    return attempt.billed_since and Meter(
+    if not attempt.billed_since:
+        return None
+    return Meter(
         since=attempt.billed_since,
         chips=nodes * candidate.chips,
         hourly=hourly(attempt),

@@ -80,7 +80,8 @@ class Room:
 
     @cached_property
     def offers_changed_at(self) -> datetime | None:
-        return self._connection.scalar(select(people.defaults.c.offers_changed_at))
+        at: datetime | None = self._connection.scalar(select(people.defaults.c.offers_changed_at))
+        return at
 
     @cached_property
     def is_open(self) -> bool:

@@ -22,3 +22,11 @@ def test_a_budget_and_a_grant_from_the_command_line(lab, cli):
     assert report[0] == "OFFER MONTH CHIP HOURS ESTIMATED COST SAVED"
     assert any(row.startswith("trc 2030-01 ") for row in report)
     assert rows(cli("spend --by type --label team"))[0].startswith("TYPE TEAM ")
+
+
+def test_the_same_in_python(lab, yard):
+    yard.api.call("PATCH", "/users/admin", {"budget": 100})
+    yard.wait_until_ready(yard.create("bert", "v6e-8", zones=[ZONE], ttl="4h"))
+    assert (yard.budget().left, yard.budget().is_low) == (13.6, True)
+    (row,) = yard.spend("type", "month", since=lab.clock.now.date()).items
+    assert row.group == ["v6e-8", "2030-01"]

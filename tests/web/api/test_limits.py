@@ -15,6 +15,9 @@ def test_offers_are_added_read_changed_and_removed(api):
         "provisioning_model": "on_demand",
         "max_chips": None,
         "price": 1.5,
+        "name": None,
+        "until": None,
+        "ended": False,
         "chips_held": 0,
     }
     refused(api.post("/offers", {"zone": "us-*", "provisioning_model": "on_demand"}), 409)
@@ -32,7 +35,7 @@ def test_offers_are_added_read_changed_and_removed(api):
 def test_defaults_fill_in_what_a_request_leaves_out(api):
     usual = {"zones": [ZONE], "ttl": "2h", "idle_timeout": "1h", "labels": {"lab": "nlp"}}
     assert api.put("/defaults", usual | {"ttl": " 2H "}).status_code == 200
-    assert api.member.get("/defaults").json == usual | {"max_chips": 64, "max_ttl": "7d"}
+    assert api.member.get("/defaults").json == usual | {"max_chips": 64, "max_ttl": "7d", "budget": None}
 
     own = {"name": "bert", "accelerator_type": "v6e-8", "idle_timeout": None, "labels": {"run": "7"}}
     request = api.member.post("/tpus", own).json["tpu"]["request"]
@@ -77,11 +80,17 @@ def test_held_chips_move_with_what_the_offers_cover(api):
     assert held() == [24]
 
 
-GUARDS = {"max_chips": 16, "max_ttl": "3d", "service_account": "weak@demo.example", "internal_ips": True}
+GUARDS = {
+    "budget": 500,
+    "max_chips": 16,
+    "max_ttl": "3d",
+    "service_account": "weak@demo.example",
+    "internal_ips": True,
+}
 
 
 def test_a_new_installation_limits_its_members(api):
-    assert api.get("/defaults").json == {"max_chips": 64, "max_ttl": "7d"}
+    assert api.get("/defaults").json == {"max_chips": 64, "max_ttl": "7d", "budget": None}
     assert "max_ttl" in refused(api.member.ask(ttl="never"), 403)
     assert "max_chips" in refused(api.member.ask(accelerator_type="v6e-128"), 403)
 
@@ -96,7 +105,9 @@ def test_an_installation_that_had_no_defaults_gets_none_by_a_restart(api, lab):
 def test_replacing_the_defaults_lifts_a_safeguard_only_by_null(api):
     api.put("/defaults", GUARDS | {"network": "lab"})
     assert api.put("/defaults", {"ttl": "8h"}).json == GUARDS | {"ttl": "8h"}
-    assert api.put("/defaults", dict.fromkeys(GUARDS)).json == {"max_chips": None, "max_ttl": None}
+    assert api.put("/defaults", dict.fromkeys(GUARDS)).json == dict.fromkeys(
+        ["max_chips", "max_ttl", "budget"]
+    )
     [removal, *_] = api.items("/audit", type="defaults")
     assert all(name in removal["message"] for name in GUARDS)
 

@@ -108,6 +108,10 @@ def test_me_shows_the_limits_in_force(api):
         "max_chips": 32,
         "max_ttl": "8h",
         "chips_held": 16,
+        "budget": None,
+        "spent": 0,
+        "committed": 172.8,
+        "left": None,
         "project": "demo",
         "service_accounts": [],
     }

@@ -136,7 +136,7 @@ def test_offers_and_defaults(api, admin):
         "budget": None,
     }
     send(admin.get("/defaults"), {"ttl": "", "internal_ips": None}, status=303)
-    assert api.get("/defaults").json == {"max_chips": 32, "max_ttl": None}
+    assert api.get("/defaults").json == {"max_chips": 32, "max_ttl": None, "budget": None}
 
 
 def test_a_stray_is_swept_up_and_adopted(api, lab, admin):

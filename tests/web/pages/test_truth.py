@@ -118,13 +118,13 @@ def test_a_trial_warns_of_a_template_that_can_never_work(api, admin):
     assert "curl http://localhost/hooks/train" in text(admin.get("/webhooks/train/deliveries"))
 
 
-def test_a_price_shows_whole_and_held_chips_keep_the_old_one(api, lab, admin):
+def test_a_price_shows_whole_and_counts_for_held_chips(api, lab, admin):
     offer = api.post("/offers", {"price": 1}).json["id"]
     lab.ready()
 
     page = send(admin.get(f"/offers/{offer}/edit"), {"price": "0.004"}).follow()
 
-    assert "$0.004" in text(page, "tbody") and "hold 8 chips of it keep their old price" in text(page)
+    assert "$0.004" in text(page, "tbody") and "from now on for the 8 chips held" in text(page)
 
 
 def test_a_confirmation_names_what_depends_on_it(api, lab, admin):
