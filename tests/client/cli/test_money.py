@@ -26,7 +26,7 @@ def test_a_budget_and_a_grant_from_the_command_line(lab, cli):
 
 def test_the_same_in_python(lab, yard):
     yard.api.call("PATCH", "/users/admin", {"budget": 100})
-    yard.wait_until_ready(yard.create("bert", "v6e-8", zones=[ZONE], ttl="4h"))
+    yard.wait_until_ready(yard.create("bert", "v6e-8", zones=[ZONE], ttl="4h").tpu)
     assert (yard.budget().left, yard.budget().is_low) == (13.6, True)
     (row,) = yard.spend("type", "month", since=lab.clock.now.date()).items
     assert row.group == ["v6e-8", "2030-01"]

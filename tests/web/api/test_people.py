@@ -112,6 +112,7 @@ def test_me_shows_the_limits_in_force(api):
         "spent": 0,
         "committed": 172.8,
         "left": None,
+        "ssh_keys": [],
         "project": "demo",
         "service_accounts": [],
     }
