@@ -3,6 +3,7 @@
 from tests.support.lab import ZONE
 
 COMMANDS = [
+    *["ssh-keys", "ssh-config"],
     *["ls", "ls --json", "ls --mine", "ls --all --limit 100", "ls --all --label run=run-0"],
     *["show {live}", "events {live}", "attempts {live}", "guest-attributes {live}", "jobs", "job {job}"],
     *["logs {with_command}", "wait {live}", "heartbeat {live}", "ssh {live} --dry-run"],

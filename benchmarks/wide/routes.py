@@ -66,7 +66,8 @@ API = [
     *filtered("/spend", SPEND_FILTERS),
     *filtered("/hooks/token/deliveries", ["", "outcome=unverified"]),
     *gets("/tpus/{live}", "/tpus/n1-d", "/jobs/{job}", "/spend.csv", "/capacity", "/alarms", "/strays"),
-    *gets("/budgets"),
+    *gets("/budgets", "/tpus/-/summaries", "/tpus/{live}/ssh"),
+    ("PATCH", "/me", {"ssh_keys": []}),
     *gets("/tpus/{live}/events", "/tpus/{live}/attempts", "/tpus/{live}/guest-attributes"),
     *gets("/me", "/users", "/users/user-1", "/tokens", "/tokens/{token}", "/defaults", "/callback-secret"),
     *gets("/offers", "/offers/{main_offer}", "/hooks", "/hooks/token"),
@@ -158,6 +159,7 @@ FORMS = {
     "/cleanup-rules/{rule}/run": {},
     "/cleanup-rules/{rule}/remove": {},
     "/strays/adopt?name={stray}": {"ttl": "1h"},
+    "/tokens/ssh-keys": {},
     "/tokens/new": {"name": "{new}"},
     "/tokens/{token}/revoke": {},
     "/users/new": {"name": "{new}"},
@@ -179,6 +181,9 @@ PAGES = [
 ]
 
 EXCUSED = {
+    "GET /api/v1/hosts/orders": "needs real hosts, and benchmarks.runs has them",
+    "GET /api/v1/hosts/uploads/<digest>": "needs real hosts, and benchmarks.runs has them",
+    "POST /api/v1/hosts/report": "needs real hosts, and benchmarks.runs has them",
     "GET /static/<path:filename>": "a file",
     "GET /bootstrap/static/<path:filename>": "a file",
     "PUT /api/v1/uploads/<digest>": "its time follows the size of the piece, and it reads no TPU",

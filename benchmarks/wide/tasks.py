@@ -80,6 +80,11 @@ def callbacks(name, tries):
     return prepare
 
 
+def fill_sweep(scene):
+    first = scene.api.get(f"/runs/{scene.sweep}-1").json
+    return task("fill_sweep", first["id"])(scene)
+
+
 def task(name, *arguments):
     return lambda scene: partial(scene.lab.run_task, name, *arguments)
 
@@ -98,6 +103,9 @@ SCHEDULED = {
     "close_operations": close_operations,
     **{f"run_periodic {name}": task("run_periodic", name) for name in PERIODIC_TASKS},
     "run_rule that touches one TPU": run_rule,
+    "advance_runs": lambda scene: task("advance_runs", scene.with_command)(scene),
+    "fill_sweep": fill_sweep,
+    "sync_backstops with none due": task("sync_backstops"),
     "mark_released": mark_released,
     "find_zones": task("find_zones", "demo"),
     "sweep_zone of the crowded zone": task("sweep_zone", f"projects/demo/locations/{CROWDED_ZONE}"),
