@@ -1,5 +1,6 @@
 """The server's commands. Each imports what it needs when it runs, so the user's commands stay quick."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -125,12 +126,40 @@ def migrate(emulator: bool, data_dir: Path | None) -> None:
 @click.command(cls=ServerCommand)
 @installation_options
 @click.option("--compute", is_flag=True, help="Check Compute Engine, even if it has not been used yet.")
-def doctor(emulator: bool, data_dir: Path | None, compute: bool) -> None:
+@click.option(
+    "--trial", is_flag=True, help="In place of the checks, try a real TPU through the running service."
+)
+@click.option("--accelerator-type", help="For the trial.  [default: v5litepod-1, or else v6e-1]")
+@click.option("--zone", help="For the trial.  [default: any]")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before the trial.")
+def doctor(
+    emulator: bool,
+    data_dir: Path | None,
+    compute: bool,
+    trial: bool,
+    accelerator_type: str | None,
+    zone: str | None,
+    yes: bool,
+) -> None:
     """Check the installation, and say how to mend it."""
     from launcher.doctor import examine
+    from launcher.trial import run
+    from tpuyard.cli.common import connect
 
+    def approve(cost: str) -> None:
+        click.echo(cost, err=True)
+        if not (yes or click.confirm("Go ahead?", err=True)):
+            raise click.ClickException("Nothing was made.")
+
+    if (accelerator_type or zone) and not trial:
+        raise click.UsageError("--accelerator-type and --zone are for --trial.")
+    if trial and data_dir:
+        os.environ["TPUYARD_DATA_DIR"] = str(data_dir)  # where the client finds a local service
+    findings = (
+        run(connect(), accelerator_type, zone, approve) if trial else examine(emulator, data_dir, compute)
+    )
     sound = True
-    for verdict, subject, message, remedy in examine(emulator, data_dir, compute):
+    for verdict, subject, message, remedy in findings:
         colour = {"ok": "green", "note": "yellow", "FAIL": "red"}[verdict]
         click.echo(f"{click.style(f'{verdict:4}', fg=colour)}  {subject:11}  {message}")
         if remedy:

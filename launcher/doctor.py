@@ -8,10 +8,11 @@ from pathlib import Path
 import redis
 from sqlalchemy import Connection, func, select
 
-from launcher import doctor_compute, doctor_google
+from launcher import doctor_compute, doctor_google, doctor_project
 from launcher.environment import load_settings
 from launcher.findings import Finding, failed, fine, note
 from launcher.storage import exists, opened
+from orchestrator.backends.rest import Rest
 from orchestrator.db import installation
 from orchestrator.db.tables import installation as tables
 from orchestrator.db.tables.core import tpus
@@ -38,11 +39,16 @@ def examine(emulated: bool, data_dir: Path | None, compute: bool = False) -> Ite
     known = {f"TPUYARD_{name.upper()}" for name in (*Settings.model_fields, "url", "token")}
     for name in sorted(name for name in os.environ if name.startswith("TPUYARD_") and name not in known):
         yield note("settings", f"{name} is not a setting of the service. Is it misspelled?")
+    rest = None
     if emulated and not settings.emulator_host:
         yield note("API", "The built-in emulator needs no credentials or permissions.")
     else:
-        yield from doctor_google.examine(settings, has_project=settings.project != NO_PROJECT)
+        found = list(doctor_google.examine(settings, has_project=settings.project != NO_PROJECT))
+        yield from found
+        if not any((each.verdict, each.subject) == ("FAIL", "credentials") for each in found):
+            rest = Rest(settings)
         yield from doctor_compute.examine(settings, asked=compute and settings.project != NO_PROJECT)
+    yield from doctor_project.examine(settings, rest)
     yield broker(settings)
     yield from database(settings, emulated or bool(settings.emulator_host))
 

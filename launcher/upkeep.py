@@ -1,4 +1,4 @@
-"""The commands that work on the database itself. None needs a running service, and only one asks Google."""
+"""The commands that work on the database itself. None needs a running service."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -24,9 +24,11 @@ from orchestrator.db.tables import people
 from orchestrator.model.actor import Actor
 from orchestrator.model.clock import real_time
 from orchestrator.model.errors import CannotStart
+from orchestrator.model.failure import CloudError
 from orchestrator.ops import backup
 from orchestrator.ops import resume as resuming
 from orchestrator.settings import Settings
+from orchestrator.tpus import backstops
 from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
 from tpuyard.models.people import NewToken, NewUser, Role
 
@@ -44,8 +46,27 @@ def back_up(emulated: bool, data_dir: Path | None, file: Path) -> None:
 
 
 def restore(emulated: bool, data_dir: Path | None, file: Path) -> int:
-    with opened(_settings(emulated, data_dir)) as database:
-        return backup.restore(database, file, real_time())
+    settings = _settings(emulated, data_dir)
+    with opened(settings) as database:
+        held = backup.restore(database, file, real_time())
+    if settings.backstop_queue:
+        try:
+            _remove_backstops(settings, emulated and not settings.emulator_host)
+        except (CloudError, CannotStart) as error:
+            raise CannotStart(
+                f"Restored, but the backstop's tasks are still in {settings.backstop_queue}, and can delete "
+                f"held TPUs. {error} Mend that and start the service soon: it removes them."
+            ) from None
+    return held
+
+
+def _remove_backstops(settings: Settings, is_built_in: bool) -> None:
+    with database_faults(settings), ExitStack() as stack:
+        if is_built_in:
+            point_at(stack.enter_context(start_emulator(None, settings.data_dir / "emulator.db")), settings)
+        context = open_context(settings, lambda _: None, Backends(settings, open_channel(settings)))
+        stack.callback(context.database.engine.dispose)
+        backstops.remove_all(context)
 
 
 def resume(

@@ -49,6 +49,8 @@ EXCUSED = {
     **dict.fromkeys(["up", "web", "worker", "scheduler", "emulator"], "runs until it is stopped"),
     **dict.fromkeys(["backup", "restore", "resume", "migrate"], "rare upkeep, of the whole database"),
     **dict.fromkeys(["login", "logout", "completion", "admin-token"], "sets up, and reads no TPU"),
+    **dict.fromkeys(["ssh-config", "sync_backstops"], "its time is Google's"),
+    "ssh-keys": "one row, by its key",
     "doctor": "its time is Google's",
     "run": "is create, logs and rm, and waits for a real host",
 }

@@ -187,6 +187,10 @@ EXCUSED = {
     "GET /static/<path:filename>": "a file",
     "GET /bootstrap/static/<path:filename>": "a file",
     "PUT /api/v1/uploads/<digest>": "its time follows the size of the piece, and it reads no TPU",
+    "GET /api/v1/tpus/<ref>/ssh": "its time is Google's",
+    **dict.fromkeys(
+        ["PATCH /api/v1/me", "GET /tokens/ssh-keys", "POST /tokens/ssh-keys"], "one row, by its key"
+    ),
     "GET /sign-in/oidc": "its time is the identity provider's",
     "GET /sign-in/oidc/callback": "its time is the identity provider's",
     "POST /sign-out": "deletes one row by its key, and would end the benchmark's session",

@@ -13,6 +13,7 @@ from sqlmodel import SQLModel
 
 from orchestrator.db.database import Database
 from orchestrator.db.installation import migrate, require_current
+from orchestrator.db.tables.backstops import backstops
 from orchestrator.db.tables.columns import Json
 from orchestrator.db.tables.core import attempts, tpus
 from orchestrator.db.tables.installation import installation
@@ -57,6 +58,9 @@ def restore(database: Database, file: Path, now: datetime) -> int:
             _copy_rows(source, target)
             target.execute(installation.update().values(restored_at=now))
             target.execute(waits.delete())
+            # The backup knows of no later extension, so a held TPU has no backstop.
+            target.execute(backstops.update().values(wanted_at=None, due_at=now, lease_until=None))
+            target.execute(attempts.update().where(attempts.c.closed_at.is_(None)).values(backstop_at=None))
             unended = tpus.update().where(tpus.c.ended_at.is_(None) | _HAS_HARDWARE)
             return target.execute(unended.values(held=True, due_at=now, waits=())).rowcount
 
