@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from orchestrator.model.candidate import Pool
+
 
 class WaitKind(StrEnum):
     CAPACITY = "capacity"  # its turn to try a pool that is out
@@ -31,6 +33,10 @@ class Wait:
     """How much room the TPU needs under a limit."""
     about: str = ""
     """That limit, in words."""
+
+    @property
+    def pool(self) -> Pool:
+        return Pool(self.project, self.zone, self.accelerator_type, self.provisioning_model)
 
     @property
     def waitlist(self) -> "Wait":

@@ -9,16 +9,13 @@ from sqlalchemy import Connection
 
 from orchestrator.backends import shapes
 from orchestrator.billing.prices import list_price
-from orchestrator.db.changes import fetch
-from orchestrator.db.tables.placement import CapacityRecord, capacity
 from orchestrator.limits import admission
 from orchestrator.limits.room import Room
 from orchestrator.model import hardware
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import TPU_API, Pool
 from orchestrator.model.errors import Invalid
-from orchestrator.placement import zones
-from orchestrator.placement.capacity import UNKNOWN, is_out
+from orchestrator.placement import capacity, zones
 from orchestrator.placement.terms import price_of
 from orchestrator.settings import Settings
 from tpuyard.models.catalogue import AvailabilityQuery
@@ -33,19 +30,14 @@ def find(
     """What Google lists and the actor may ask for. A type or zone that Google does not list is refused."""
     project, room = wanted.project or settings.project, Room(connection, now)
     admission.check_project(connection, actor, project, settings)
-    known = capacity.select().where(capacity.c.status != UNKNOWN, capacity.c.project == project)
-    memories = {memory.pool: memory for memory in fetch(connection, CapacityRecord, known)}
+    memories = capacity.known(connection, [project])
 
     def item(pool: Pool) -> Availability:
-        memory = memories.get(pool)
         return Availability(
             **pool._asdict(),
             chips=hardware.chips(pool.accelerator_type),
             hourly_cost=price_of(pool, room.offer(pool)),
-            status=memory.status if memory else None,
-            last_answer=memory.message if memory else None,
-            seen_at=memory.seen_at if memory else None,
-            avoided=bool(memory and is_out(memory, now, settings.timings)),
+            **capacity.last_seen(memories.get(pool), now, settings.timings),
         )
 
     models = [wanted.provisioning_model] if wanted.provisioning_model else PROVISIONING_MODELS

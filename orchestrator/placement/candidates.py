@@ -86,17 +86,13 @@ def _of_variant(
     for entry in request.zones:
         matches = [entry] if entry in named else zones.matching(tx, actor, api, request, entry)
         here = [in_zone(request, zone, room) for zone in matches if zone not in found]
-        found |= {
-            each.zone: each
-            for each in sorted(here, key=lambda each: inf if each.price is None else each.price)
-        }
+        here.sort(key=lambda each: inf if each.price is None else each.price)
+        found |= {each.zone: each for each in here}
 
     uncovered = [each.pool for each in found.values() if not room.is_offered(actor.name, each.pool)]
-    if (
-        refused := uncovered
-        if len(uncovered) == len(found)
-        else [pool for pool in uncovered if pool.zone in named]
-    ):
+    # A pattern may match zones that no offer covers, as long as some zone is left.
+    none_covered = len(uncovered) == len(found)
+    if refused := [pool for pool in uncovered if none_covered or pool.zone in named]:
         raise admission.not_offered(room, refused)
     in_doubt = [zone for zone in named if not kinds.is_documented(api, zone)]
     if unknown := zones.unknown(tx.connection, request.project or "", in_doubt):

@@ -1,10 +1,16 @@
 """The capacity memory: what we last saw of each pool, and so how many requests may try it now."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from random import Random
+from typing import Any
 
-from orchestrator.db.tables.placement import CapacityRecord
+from sqlalchemy import Connection
+
+from orchestrator.db.changes import fetch
+from orchestrator.db.tables.placement import CapacityRecord, capacity
 from orchestrator.lifecycle.wants import CapacityReport
+from orchestrator.model.candidate import Pool
 from orchestrator.model.clock import backoff
 from orchestrator.model.failure import Cause
 from orchestrator.model.timings import Timings
@@ -12,7 +18,24 @@ from orchestrator.model.timings import Timings
 UNKNOWN = "unknown"
 # The longest time from one probe to the next, in poll intervals. One probe serves everybody who waits.
 PROBE_PAUSES = {Cause.STOCKOUT: 4, Cause.QUOTA: 15, Cause.UNREACHABLE: 15}
-SCOUTS = 4  # of a crowd, go into a queue that we know nothing of, and the others wait for their word
+# At most so many requests enter a queue that we know nothing of. The others wait to see how they fare.
+SCOUTS = 4
+
+
+def known(connection: Connection, projects: Collection[str]) -> dict[Pool, CapacityRecord]:
+    """The pools of these projects that have given some answer."""
+    query = capacity.select().where(capacity.c.status != UNKNOWN, capacity.c.project.in_(projects))
+    return {memory.pool: memory for memory in fetch(connection, CapacityRecord, query)}
+
+
+def last_seen(memory: CapacityRecord | None, now: datetime, timings: Timings) -> dict[str, Any]:
+    """The fields in which a plan and the availability tell of a pool's last answer."""
+    return {
+        "status": memory.status if memory else None,
+        "last_answer": memory.message if memory else None,
+        "seen_at": memory.seen_at if memory else None,
+        "avoided": bool(memory and is_out(memory, now, timings)),
+    }
 
 
 def is_out(memory: CapacityRecord, now: datetime, timings: Timings) -> bool:
@@ -65,12 +88,8 @@ def learn(memory: CapacityRecord, report: CapacityReport, now: datetime, timings
         return
     if not is_out(memory, now, timings) or report.status not in PROBE_PAUSES:
         memory.retry_at, memory.failed_probes = now, 0
-    memory.status, memory.message, memory.asked_at, memory.seen_at = (
-        report.status,
-        report.message,
-        asked_at,
-        now,
-    )
+    memory.status, memory.message = report.status, report.message
+    memory.asked_at, memory.seen_at = asked_at, now
     if report.status in PROBE_PAUSES:
         memory.failed_probes += 1
         memory.retry_at = max(memory.retry_at, asked_at + timings.poll)

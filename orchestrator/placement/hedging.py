@@ -35,9 +35,9 @@ def may_hedge(tx: Transaction, request: TpuRequest) -> bool:
 
 def most_attempts(tx: Transaction, request: TpuRequest, candidates: int) -> int:
     """How many attempts the request may have at once."""
-    return min(
-        candidates, request.race or (MOST_ATTEMPTS if candidates > 1 and may_hedge(tx, request) else 1)
-    )
+    if request.race:
+        return min(candidates, request.race)
+    return min(candidates, MOST_ATTEMPTS if candidates > 1 and may_hedge(tx, request) else 1)
 
 
 def may_queue(request: TpuRequest, api: str, settings: Settings) -> bool:

@@ -37,12 +37,12 @@ _MEMORY = select(capacity).where(*(capacity.c[name] == bindparam(name) for name 
 def wake_next(connection: Connection, now: datetime, settings: Settings) -> None:
     if in_use := list(waitlist.in_use(connection)):
         room.lock(connection)
-        lines = _Turns(connection, now, settings)
+        waker = _Waker(connection, now, settings)
         for wait in in_use:
-            lines.give(wait)
+            waker.give_turns(wait)
 
 
-class _Turns:
+class _Waker:
     def __init__(self, connection: Connection, now: datetime, settings: Settings) -> None:
         self._connection, self._now, self._settings = connection, now, settings
         self._room = Room(connection, now)
@@ -52,15 +52,16 @@ class _Turns:
     def _held(self) -> Counter[str]:
         return usage.by_owner(self._room.chips)
 
-    def give(self, wait: Wait) -> None:
+    def give_turns(self, wait: Wait) -> None:
         if wait.kind in LIMITS:
-            chosen = [] if wait.spare else self._fitting(wait)  # those wait for hedges to go, on a timer
+            # Those who wait for spare room look again on a timer of their own.
+            chosen = [] if wait.spare else self._fitting(wait)
         else:
             first_attempts = replace(wait, spare=False)
             count = min(self._openings(wait) - self._given[first_attempts], MOST_AT_ONCE)
-            chosen = (
-                waitlist.first_in_line(self._connection, wait, self._held, count)[:count] if count > 0 else []
-            )
+            if count <= 0:
+                return
+            chosen = waitlist.first_in_line(self._connection, wait, self._held, count)[:count]
             self._given[first_attempts] += len(chosen)
         if chosen:
             self._wake([each.tpu_id for each in chosen], wait)
@@ -83,9 +84,7 @@ class _Turns:
         if wait.kind == WaitKind.RATE:
             (limit,) = fetch(self._connection, RateLimitRecord, _RATE, {"project": wait.project})
             return int(rate_limit.tokens(limit, self._now, self._settings))
-        for memory in fetch(
-            self._connection, CapacityRecord, _MEMORY, {name: getattr(wait, name) for name in Pool._fields}
-        ):
+        for memory in fetch(self._connection, CapacityRecord, _MEMORY, wait.pool._asdict()):
             if wait.subject == waitlist.SCOUTS:
                 return 0 if memories.is_being_scouted(memory, self._now) else MOST_AT_ONCE
             if memories.is_out(memory, self._now, self._settings.timings):
@@ -103,7 +102,7 @@ class _Turns:
         if not limit:
             return line  # it has been lifted
         former = next((each for each in line if each.head_since), None)
-        # If no room that comes free here would serve it, it holds up nobody.
+        # A request that could not use this limit's room anyway must not hold up the others.
         line = [
             each for each in line if each.chips <= limit.max_chips and not self._own_limit_blocks(each, limit)
         ]
@@ -126,9 +125,8 @@ class _Turns:
     def _limit(self, wait: Wait) -> Limit | None:
         if wait.kind == WaitKind.OWN_LIMIT:
             return self._room.own_limit(wait.subject)
-        return self._room.offer_limit(
-            next((each for each in self._room.offers if each.id == wait.subject), None)
-        )
+        offer = next((each for each in self._room.offers if each.id == wait.subject), None)
+        return self._room.offer_limit(offer)
 
     def _own_limit_blocks(self, waiter: Waiter, limit: Limit) -> bool:
         own = self._room.own_limit(waiter.owner) if limit.kind == WaitKind.OFFER else None

@@ -1,7 +1,7 @@
 """Choosing the candidate of a TPU's next attempt, or the waitlists on which it waits for one."""
 
 from collections.abc import Callable, Collection
-from dataclasses import astuple, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
@@ -95,15 +95,12 @@ class Placer:
                     break  # the pool is about to be known, or has just opened, and is preferred to the rest
             elif wait := self._wait_for_rate(snapshot, candidate.project):
                 turns.join(tpu, [wait])
-                tpu.next_try_at = rate_limit.next_token_at(
-                    self._rate(candidate.project), self._now, self._tx.settings
-                )
+                rate = self._rate(candidate.project)
+                tpu.next_try_at = rate_limit.next_token_at(rate, self._now, self._tx.settings)
                 return [LookAgain(self._now + self._timings.longest_retry)]
             else:
-                return [
-                    start_waiting(snapshot),
-                    *(self._start(snapshot, candidate) if can_call(candidate) else []),
-                ]
+                deadline = start_waiting(snapshot)
+                return [deadline, *self._start(snapshot, candidate)] if can_call(candidate) else [deadline]
         return self._wait(snapshot, waits)
 
     def _start(self, snapshot: Snapshot, candidate: Candidate) -> list[Want]:
@@ -127,9 +124,7 @@ class Placer:
         tpu, timings = snapshot.tpu, self._timings
         self._turns.join(tpu, waits)
         tpu.next_try_at, again = None, timings.longest_retry
-        if pools := [
-            self._memory(Pool(*astuple(wait)[1:5])) for wait in waits if wait.kind == WaitKind.CAPACITY
-        ]:
+        if pools := [self._memory(wait.pool) for wait in waits if wait.kind == WaitKind.CAPACITY]:
             soonest = min(pools, key=lambda memory: memory.retry_at)
             tpu.next_try_at = soonest.retry_at
             tpu.last_answer = tpu.last_answer or (soonest.message and f"{soonest.zone}: {soonest.message}")
@@ -140,20 +135,15 @@ class Placer:
         return [start_waiting(snapshot), LookAgain(self._now + again)]
 
     def _preference(self, snapshot: Snapshot, candidate: Candidate) -> tuple[bool, datetime, bool, datetime]:
-        """The request's own order, but that what is out or has let this TPU down goes last."""
+        """A sort key. Pools that are out, and candidates that have failed this TPU, go last."""
         memory, setback = self._memory(candidate.pool), snapshot.tpu.setbacks.get(candidate.rank)
         is_out = self._is_out(candidate)
-        # A further attempt goes where others have just had luck, and a crowd spreads over the queues.
-        unlucky = bool(snapshot.in_phase(Phase.WANTED)) and not memories.is_promising(
-            memory, self._now, self._timings
-        )
+        # A race's further attempts go first to pools in which others have just got capacity.
+        is_racing = bool(snapshot.tpu.request.race and snapshot.in_phase(Phase.WANTED))
+        unpromising = is_racing and not memories.is_promising(memory, self._now, self._timings)
+        # When all are out, requests spread over the queues: the one that was joined longest ago goes first.
         last_queued = memory.queued_at if is_out and candidate.may_queue else None
-        return (
-            is_out,
-            setback.at if setback else LONG_AGO,
-            unlucky and bool(snapshot.tpu.request.race),
-            last_queued or LONG_AGO,
-        )
+        return is_out, setback.at if setback else LONG_AGO, unpromising, last_queued or LONG_AGO
 
     def _by_queue_or_not(self, snapshot: Snapshot, candidate: Candidate) -> Candidate:
         """We choose a queue only if waiting in it keeps the TPU from no other candidate."""
@@ -161,10 +151,8 @@ class Placer:
         if not candidate.may_queue or not memories.takes_queued(self._memory(candidate.pool), self._now):
             return candidate
         if len(tpu.candidates) > 1 and not snapshot.in_phase(Phase.WANTED):
-            own = self._room.own_limit(tpu.owner)
-            if tpu.most_attempts == 1 or (
-                own and not self._turns.has_spare(own, candidate.chips * tpu.request.slices)
-            ):
+            own, chips = self._room.own_limit(tpu.owner), candidate.chips * tpu.request.slices
+            if tpu.most_attempts == 1 or (own and not self._turns.has_spare(own, chips)):
                 return candidate
         return replace(candidate, queued=True)
 
@@ -173,33 +161,31 @@ class Placer:
         if candidate.queued:  # waiting at Google is the point of a queue
             is_scouted = candidate.may_queue and memories.is_being_scouted(memory, self._now)
             return waitlist.for_scouts(candidate.pool, spare) if is_scouted else None
+        if not self._is_out(candidate):
+            return None
         wait = waitlist.for_pool(candidate.pool, spare)
-        if self._is_out(candidate) and (
-            self._now < memory.retry_at or not self._turns.is_turn_of(snapshot.tpu, wait)
-        ):
-            return wait
-        return None
+        may_probe = memory.retry_at <= self._now and self._turns.is_turn_of(snapshot.tpu, wait)
+        return None if may_probe else wait
 
     def _wait_for_rate(self, snapshot: Snapshot, project: str) -> Wait | None:
         wait = Wait(WaitKind.RATE, project, spare=bool(snapshot.in_phase(Phase.WANTED)))
         tokens = rate_limit.tokens(self._rate(project), self._now, self._tx.settings)
         if wait.spare and tokens >= 1:
-            tokens -= rate_limit.owed_to_newcomers(self._tx, project, self._placed)
+            tokens -= rate_limit.tokens_for_unplaced(self._tx, project, self._placed)
         return None if tokens >= 1 and self._turns.is_turn_of(snapshot.tpu, wait) else wait
 
     def _rule_out_closed(self, snapshot: Snapshot, candidates: list[Candidate]) -> bool:
-        """Since the request was accepted, an offer may have gone, a price risen, or a zone proved unreal."""
+        """Since the request was accepted, an offer may have gone, a price risen, or a zone proved unknown."""
         tpu, closed = snapshot.tpu, False
         names = [each.zone for each in candidates if each.project == tpu.project] if tpu.setbacks else []
         unknown = zones.unknown(self._tx.connection, tpu.project, names)
         for candidate in candidates:
-            in_doubt = candidate.project == tpu.project and not kinds.is_documented(
-                candidate.api, candidate.zone
-            )
+            is_documented = kinds.is_documented(candidate.api, candidate.zone)
+            in_doubt = candidate.project == tpu.project and not is_documented
             why = unknown.get(candidate.zone) if in_doubt else None
             if candidate.offer_id and not self._room.is_offered(tpu.owner, candidate.pool):
                 why = "No offer covers it any more."
-            if why := why or self._rises.refusal(tpu, candidate):
+            if why := why or self._price_rises.refusal(tpu, candidate):
                 setbacks.rule_out(snapshot, [candidate], why)
                 closed = True
         return closed
@@ -224,8 +210,8 @@ class Placer:
         return Room(self._tx.connection, self._now)
 
     @cached_property
-    def _rises(self) -> terms.Rises:
-        return terms.Rises(self._tx, self._room)
+    def _price_rises(self) -> terms.PriceRises:
+        return terms.PriceRises(self._tx, self._room)
 
     @cached_property
     def _turns(self) -> Turns:

@@ -15,7 +15,7 @@ MINUTE = timedelta(minutes=1)
 RECOVERY = 5 * MINUTE  # a slowed rate doubles in this time
 
 _OF_PROJECT = select(rate_limits).where(rate_limits.c.project == bindparam("project"))
-_NEWCOMERS = select(func.count()).where(
+_UNPLACED = select(func.count()).where(
     tpus.c.id >= bindparam("since"),
     tpus.c.id.not_in(bindparam("placed")),
     tpus.c.project == bindparam("of"),
@@ -28,11 +28,9 @@ _NEWCOMERS = select(func.count()).where(
 def load(tx: Transaction, project: str) -> RateLimitRecord:
     """The project's rate limit. A new one has a whole minute's worth."""
     found = tx.changes.load(RateLimitRecord, _OF_PROJECT, {"project": project})
-    return (
-        found[0]
-        if found
-        else RateLimitRecord(project=project, tokens=tx.settings.creates_per_minute, counted_at=tx.now)
-    )
+    if found:
+        return found[0]
+    return RateLimitRecord(project=project, tokens=tx.settings.creates_per_minute, counted_at=tx.now)
 
 
 def per_minute(limit: RateLimitRecord, now: datetime, settings: Settings) -> float:
@@ -48,10 +46,10 @@ def tokens(limit: RateLimitRecord, now: datetime, settings: Settings) -> float:
     return min(rate, limit.tokens + rate * ((now - limit.counted_at) / MINUTE))
 
 
-def owed_to_newcomers(tx: Transaction, project: str, placed: list[str]) -> int:
+def tokens_for_unplaced(tx: Transaction, project: str, placed: list[str]) -> int:
     """A create for each TPU that no worker has got to yet. No further attempt may take those."""
     since = id_floor("tpu", tx.now - tx.settings.timings.wakeup_retry)
-    return tx.connection.execute(_NEWCOMERS, {"since": since, "of": project, "placed": placed}).scalar_one()
+    return tx.connection.execute(_UNPLACED, {"since": since, "of": project, "placed": placed}).scalar_one()
 
 
 def next_token_at(limit: RateLimitRecord, now: datetime, settings: Settings) -> datetime:

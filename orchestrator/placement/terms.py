@@ -50,10 +50,9 @@ def bring_up_to_date(snapshot: Snapshot, room: Room) -> list[ChargeRecord]:
         if current.price != attempt.price or (tpu.terms and current.offer != attempt.candidate.offer):
             charges += meter.change_terms(snapshot, attempt, current, changed_at)
         attempt.candidate = current
-    dearest = commitment.dearest(tpu, tpu.candidates)
-    if not tpu.terms or (
-        dearest is not None and (tpu.budgeted_hourly is None or dearest < tpu.budgeted_hourly)
-    ):
+    dearest, budgeted = commitment.dearest(tpu, tpu.candidates), tpu.budgeted_hourly
+    has_fallen = dearest is not None and (budgeted is None or dearest < budgeted)
+    if has_fallen or not tpu.terms:  # a rise must first pass `PriceRises`
         tpu.budgeted_hourly = dearest
     tpu.terms = room.terms
     return charges
@@ -67,7 +66,7 @@ def _current(candidate: Candidate, room: Room, changed_at: datetime) -> Candidat
     return under(ended or room.offer(candidate.pool), candidate)
 
 
-class Rises:
+class PriceRises:
     """Admits candidates that cost more than their TPU was admitted for. It serves one transaction."""
 
     def __init__(self, tx: Transaction, room: Room) -> None:

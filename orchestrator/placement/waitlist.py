@@ -1,6 +1,6 @@
 """The waitlists, and their order: the owner who holds the fewest chips first, and then the oldest request.
 
-Each owner's part of a waitlist is a run of one index. So finding who is next costs a query for each owner,
+One index keeps each owner's part of a waitlist together. So finding who is next costs a query for each owner,
 however many TPUs wait.
 """
 
@@ -55,7 +55,7 @@ def for_pool(pool: Pool, spare: bool = False) -> Wait:
 
 
 def for_scouts(pool: Pool, spare: bool = False) -> Wait:
-    """Unlike those who wait for a probe, all of these go on at once, whatever the scouts find."""
+    """A wait for the first requests in a pool's queue to get an answer. All who wait then go on at once."""
     return replace(for_pool(pool, spare), subject=SCOUTS)
 
 

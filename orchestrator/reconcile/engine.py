@@ -32,15 +32,15 @@ class Engine:
         self.context, self._gather = context, gather
         self._lock = threading.Lock()  # guards all of the below
         self._inbox: dict[str, Inputs] = defaultdict(Inputs)
-        self._newcomers: dict[str, None] = {}  # those that only want an attempt, which can wait for the inbox
+        self._seeking: dict[str, None] = {}  # TPUs that only want an attempt, and go after the inbox
         self._under_way = Counter[Route]()
-        self._turned_away: dict[Route, dict[str, None]] = defaultdict(dict)
+        self._deferred: dict[Route, dict[str, None]] = defaultdict(dict)  # TPUs whose route is full
         self._running = self._closed = False
 
     def provision(self, *tpu_ids: str) -> None:
         """Takes the next steps of TPUs that seek hardware. Harmless at any time, any number of times."""
         with self._lock:
-            self._newcomers |= dict.fromkeys(tpu_ids)
+            self._seeking |= dict.fromkeys(tpu_ids)
         self._start()
 
     def advance(self, *tpu_ids: str) -> None:
@@ -63,7 +63,7 @@ class Engine:
 
     def _start(self) -> None:
         with self._lock:
-            if self._running or not (self._inbox or self._newcomers):
+            if self._running or not (self._inbox or self._seeking):
                 return
             self._running = True
         self.context.background.spawn(self._run)
@@ -72,7 +72,7 @@ class Engine:
         try:
             while batch := self._take():
                 self._step(batch)
-                if len(self._inbox) < BATCH and len(self._newcomers) < CALLS_PER_ROUTE:
+                if len(self._inbox) < BATCH and len(self._seeking) < CALLS_PER_ROUTE:
                     self._gather(len(batch))
         except BaseException:
             self._running = False
@@ -80,19 +80,19 @@ class Engine:
 
     def _take(self) -> dict[str, Inputs]:
         with self._lock:
-            for route, waiting in list(self._turned_away.items()):
-                for tpu_id in _pop(waiting, self._room(route)):
+            for route, waiting in list(self._deferred.items()):
+                for tpu_id in _pop(waiting, self._free_slots(route)):
                     self._inbox.setdefault(tpu_id, Inputs())
                 if not waiting:
-                    del self._turned_away[route]
+                    del self._deferred[route]
             batch = {tpu_id: self._inbox.pop(tpu_id) for tpu_id in list(islice(self._inbox, BATCH))}
-            for tpu_id in _pop(self._newcomers, CALLS_PER_ROUTE):
+            for tpu_id in _pop(self._seeking, CALLS_PER_ROUTE):
                 batch.setdefault(tpu_id, Inputs())
             self._running = bool(batch)
         return batch
 
     def _step(self, batch: dict[str, Inputs]) -> None:
-        step = Step(self._room, is_open=not self._closed)
+        step = Step(self._free_slots, is_open=not self._closed)
         try:
             step.run(self.context, batch)
         except DATABASE_DOWN:
@@ -107,8 +107,8 @@ class Engine:
             return
         with self._lock:
             self._under_way.update(intent.route for intent in step.intents)
-            for tpu_id, route in step.turned_away.items():
-                self._turned_away[route][tpu_id] = None
+            for tpu_id, route in step.deferred.items():
+                self._deferred[route][tpu_id] = None
         for intent in step.intents:
             self.context.background.spawn(partial(self._call, intent))
 
@@ -119,7 +119,7 @@ class Engine:
                 if inputs.answers:
                     self._inbox[tpu_id].answers += inputs.answers
 
-    def _room(self, route: Route) -> int:
+    def _free_slots(self, route: Route) -> int:
         return 0 if self._closed else max(CALLS_PER_ROUTE - self._under_way[route], 0)
 
     def _call(self, intent: Intent) -> None:
@@ -135,9 +135,8 @@ class Engine:
         if self.context.clock() >= lease.until:
             return LAPSED
         try:
-            return call.send(
-                self.context.backends[route.api].keeping_lease(partial(lease.renew, self.context))
-            )
+            backend = self.context.backends[route.api].keeping_lease(partial(lease.renew, self.context))
+            return call.send(backend)
         except CloudError as error:
             return error.failure
         except Exception as error:

@@ -33,10 +33,12 @@ _OPEN = select(
 ).where(*(attempts.c[name] == bindparam(name) for name in _KEY), attempts.c.closed_at.is_(None))
 _ACTIVE = _OPEN.where(attempts.c.watch_from.is_not(None))
 
+AttemptUpdate = Callable[[Snapshot, AttemptRecord], Wants]
+
 log = structlog.get_logger()
 
 
-class Open(NamedTuple):
+class OpenAttempt(NamedTuple):
     """What the observer needs to know of an open attempt."""
 
     address: Address
@@ -59,7 +61,7 @@ def _observe(engine: Engine, key: dict[str, str]) -> None:
         (zone,) = fetch(connection, ZoneRecord, _ZONE, key)
         everything = zone.rest_due_at <= began or bool(zone.failures)
         rows = connection.execute(_OPEN if everything else _ACTIVE, key).all()
-    opened = [Open(Address(*row[:5]), *row[5:]) for row in rows]
+    opened = [OpenAttempt(Address(*row[:5]), *row[5:]) for row in rows]
     watched = [
         Watched(each.address, each.digest, _is_due(each, began, everything, timings)) for each in opened
     ]
@@ -71,9 +73,8 @@ def _observe(engine: Engine, key: dict[str, str]) -> None:
         after.failures, after.error = zone.failures + 1, str(error)
         wait = backoff(after.failures, timings.poll, timings.longest_zone_retry, context.random)
         after.due_at = context.clock() + wait
-        if after.failures == FAILURES_TO_TELL or (
-            after.failures > FAILURES_TO_TELL and after.error != zone.error
-        ):
+        not_yet_told = after.failures == FAILURES_TO_TELL or after.error != zone.error
+        if after.failures >= FAILURES_TO_TELL and not_yet_told:
             _update_each(engine, "zone", {each: partial(_tell_failure, error.failure) for each in opened})
         sample = context.random.sample(watched, min(SAMPLE, len(watched)))
         changes = {} if error.failure.cause == Cause.RATE_LIMIT else _read_by_name(backend, sample)
@@ -96,7 +97,7 @@ def _observe(engine: Engine, key: dict[str, str]) -> None:
         tx.changes.save([zone])
 
 
-def _is_due(attempt: Open, now: datetime, everything: bool, timings: Timings) -> bool:
+def _is_due(attempt: OpenAttempt, now: datetime, everything: bool, timings: Timings) -> bool:
     if not attempt.watch_from:
         return everything
     # A build that cannot be ready yet can still fail, so it is read at an age of 1, 3, 9 and 27 rest polls.
@@ -125,12 +126,8 @@ def _read_by_name(backend: Backend, watched: Sequence[Watched]) -> dict[Address,
     return changes
 
 
-def _update_each(
-    engine: Engine, topic: str, updates: dict[Open, Callable[[Snapshot, AttemptRecord], Wants]]
-) -> None:
-    def of_attempt(
-        attempt_id: str, update: Callable[[Snapshot, AttemptRecord], Wants], snapshot: Snapshot
-    ) -> Wants:
+def _update_each(engine: Engine, topic: str, updates: dict[OpenAttempt, AttemptUpdate]) -> None:
+    def of_attempt(attempt_id: str, update: AttemptUpdate, snapshot: Snapshot) -> Wants:
         return [
             want for each in snapshot.attempts if each.id == attempt_id for want in update(snapshot, each)
         ]
@@ -143,11 +140,13 @@ def _update_each(
     )
 
 
-def _store(before: Open, observation: Observation, snapshot: Snapshot, attempt: AttemptRecord) -> Wants:
+def _store(
+    before: OpenAttempt, observation: Observation, snapshot: Snapshot, attempt: AttemptRecord
+) -> Wants:
     """A list that began before the attempt's last call or read is out of date."""
-    return (
-        attempt_rules.observe(snapshot, attempt, observation) if attempt.revision == before.revision else []
-    )
+    if attempt.revision != before.revision:
+        return []
+    return attempt_rules.observe(snapshot, attempt, observation)
 
 
 def _tell_failure(failure: Failure, snapshot: Snapshot, attempt: AttemptRecord) -> Wants:

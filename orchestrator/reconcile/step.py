@@ -61,21 +61,20 @@ class Inputs:
 
 @dataclass
 class Step:
-    room: Callable[[Route], int]
+    free_slots: Callable[[Route], int]
     """How many more calls this worker can make there."""
     is_open: bool = True
     """False while the worker stops."""
     intents: list[Intent] = field(default_factory=list)
-    turned_away: dict[str, Route] = field(default_factory=dict)
-    """The TPUs whose call found no room, by id."""
+    deferred: dict[str, Route] = field(default_factory=dict)
+    """The TPUs whose call must wait for a free slot on its route, by id."""
 
     def run(self, context: Context, batch: dict[str, Inputs]) -> None:
         with unit_of_work(context) as tx:
             placer = Placer(tx, batch)
-            # In this order, placement serves the oldest first and takes the projects' locks without deadlock.
-            for snapshot in sorted(
-                tx.lock_all(list(batch)), key=lambda each: (each.tpu.project, each.tpu.id)
-            ):
+            snapshots = tx.lock_all(list(batch))
+            # Ids grow with time, so placement serves each project's oldest request first.
+            for snapshot in sorted(snapshots, key=lambda each: (each.tpu.project, each.tpu.id)):
                 self._advance(tx, placer, snapshot, batch[snapshot.tpu.id])
             placer.save()
 
@@ -91,40 +90,41 @@ class Step:
         for report in decision.reports:
             placer.learn(snapshot, report)
         if not snapshot.call_under_way:
-            call = self._choose(placer, snapshot, decision, keeps_turn=bool(inputs.answers) and self.is_open)
+            just_answered = bool(inputs.answers) and self.is_open
+            call = self._choose(placer, snapshot, decision, just_answered)
             tpu.lease_until, tpu.due_at = None, decision.look_again_at
             if call:
                 self.intents.append(Intent(call, Lease(snapshot), _route_of(call)))
                 call.attempt.revision += 1
                 call.intend(snapshot)
-            elif tpu.id in self.turned_away:  # should this process die before there is room
+            elif tpu.id in self.deferred:  # should this process die before a slot is free
                 latest = snapshot.now + (snapshot.timings.lease if self.is_open else snapshot.timings.tick)
                 tpu.due_at = min(tpu.due_at or latest, latest)
         tx.apply(snapshot, decision.records)
 
     def _choose(
-        self, placer: Placer, snapshot: Snapshot, decision: Decision, keeps_turn: bool
+        self, placer: Placer, snapshot: Snapshot, decision: Decision, just_answered: bool
     ) -> Call[Any] | None:
-        """The most pressing call for which there is room."""
+        """The most pressing call whose route has a free slot."""
 
-        def has_room(route: Route) -> bool:
+        def has_slot(route: Route) -> bool:
             # A TPU whose call has just ended goes on, or what that call confirmed would go stale.
-            if (keeps_turn and not route.creates) or self.room(route) > sum(
-                each.route == route for each in self.intents
-            ):
-                self.turned_away.pop(snapshot.tpu.id, None)
+            goes_on = just_answered and not route.creates
+            if goes_on or self.free_slots(route) > sum(each.route == route for each in self.intents):
+                self.deferred.pop(snapshot.tpu.id, None)
                 return True
-            self.turned_away.setdefault(snapshot.tpu.id, route)
+            self.deferred.setdefault(snapshot.tpu.id, route)
             return False
+
+        def can_create(candidate: Candidate) -> bool:
+            return has_slot(Route.to(candidate, creates=True))
 
         for wanted in decision.calls:
             if isinstance(wanted, Place):
-                placed = placer.place(
-                    snapshot, wanted.candidates, lambda each: has_room(Route.to(each, True))
-                )
+                placed = placer.place(snapshot, wanted.candidates, can_create)
                 decision.add(snapshot, [want for want in placed if not isinstance(want, Call)])
                 return next((want for want in placed if isinstance(want, Call)), None)
-            if has_room(_route_of(wanted)):
+            if has_slot(_route_of(wanted)):
                 return wanted
         return None
 

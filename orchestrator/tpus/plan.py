@@ -2,15 +2,12 @@
 
 from typing import Any
 
-from orchestrator.db.changes import fetch
-from orchestrator.db.tables.placement import CapacityRecord, capacity
 from orchestrator.lifecycle import commitment
 from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import Candidate
 from orchestrator.model.claims import ADMITTED
-from orchestrator.placement import zones
-from orchestrator.placement.capacity import UNKNOWN, is_out
+from orchestrator.placement import capacity, zones
 from orchestrator.tpus import contact, submit
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.plan import Exclusion, Plan, PlanItem
@@ -23,15 +20,11 @@ def plan(tx: UnitOfWork, actor: Actor, fields: dict[str, Any]) -> Plan:
     tpu = submit.new_record(tx, "", actor.name, request, choices.candidates)
     contact.check(tx, actor.name, request)
     submit.admit(tx, tpu, room)
-    known = capacity.select().where(
-        capacity.c.status != UNKNOWN, capacity.c.project.in_({each.project for each in tpu.candidates})
-    )
-    memories = {memory.pool: memory for memory in fetch(tx.connection, CapacityRecord, known)}
-
+    memories = capacity.known(tx.connection, {each.project for each in tpu.candidates})
     lists = zones.lister(tx.connection)
 
     def item(candidate: Candidate) -> PlanItem:
-        memory, chips = memories.get(candidate.pool), candidate.chips * request.slices
+        chips = candidate.chips * request.slices
         limits = room.limits_on(actor.name, candidate.pool)
         full = next((limit for limit in limits if room.used(limit, ADMITTED) + chips > limit.max_chips), None)
         return PlanItem(
@@ -40,10 +33,7 @@ def plan(tx: UnitOfWork, actor: Actor, fields: dict[str, Any]) -> Plan:
             chips=chips,
             hourly_cost=candidate.price and candidate.price * request.slices,
             after_seconds=candidate.after_seconds,
-            status=memory.status if memory else None,
-            last_answer=memory.message if memory else None,
-            seen_at=memory.seen_at if memory else None,
-            avoided=bool(memory and is_out(memory, tx.now, tx.settings.timings)),
+            **capacity.last_seen(memories.get(candidate.pool), tx.now, tx.settings.timings),
             waits_for=full.about if full else None,
             listed=lists(candidate),
             offer=candidate.offer,
