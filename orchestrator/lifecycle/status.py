@@ -134,4 +134,4 @@ def _seeking(snapshot: Snapshot, wanted: list[AttemptRecord]) -> Status:
     if tpu.last_answer:
         message = "Clearing up the last attempt." if snapshot.open_attempts else "Waiting to try again."
         return Status(State.PENDING, "retrying", message, tpu.last_answer, tpu.retry_at or snapshot.now)
-    return Status(State.PENDING, "accepted", "Waiting for a worker.", None, tpu.created_at)
+    return Status(State.PENDING, "accepted", "Accepted. Google has not been asked yet.", None, tpu.created_at)

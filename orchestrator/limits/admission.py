@@ -92,6 +92,7 @@ def me(connection: Connection, actor: Actor, settings: Settings, now: datetime) 
         max_ttl=allowance.max_ttl,
         chips_held=usage.by_owner(usage.read(connection))[actor.name],
         project=settings.project,
+        emulated=bool(settings.emulator_host),
         service_accounts=settings.service_accounts,
         ssh_keys=ssh_keys.of(connection, actor.name),
     )

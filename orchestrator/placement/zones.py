@@ -102,7 +102,11 @@ def matching(tx: Transaction, actor: Actor, api: str, request: TpuRequest, entry
         hint = f" Did you mean {nearest[0]}?" if nearest else ""
         raise Invalid({"zones": f"{entry} matches no zone that Google lists for {project}.{hint}"})
     elsewhere = sorted(zone for zone in survey if type in survey[zone])
-    hint = f"These do: {', '.join(elsewhere)}." if elsewhere else "Nor does any other: check its spelling."
+    if elsewhere:
+        hint = f"These do: {', '.join(elsewhere)}."
+    else:
+        nearest = get_close_matches(type, {each for zone in survey for each in survey[zone]}, n=1)
+        hint = "Nor does any other. " + (f"Did you mean {nearest[0]}?" if nearest else "Check its spelling.")
     raise Invalid({"zones": f"no zone in {entry} lists {type}. {hint}"})
 
 

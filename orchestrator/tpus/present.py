@@ -48,6 +48,7 @@ def tpu(
             [record.cost, *(meter.running(attempt, now) for attempt in open_attempts)]
         ),
         estimated_hourly_cost=meter.total(map(meter.hourly, open_attempts)),
+        hourly_price=meter.hourly(live) if live else None,
     )
 
 

@@ -109,7 +109,8 @@ def admit(tx: UnitOfWork, tpu: TpuRecord, room: Room) -> None:
     blocked = turns.admit(tpu, first, in_turn=may_wait)
     possible = [limit.wait(chips) for limit, chips in blocked.items() if chips <= limit.max_chips]
     if blocked and not (may_wait and possible):
-        raise Forbidden(explain(room, *next(iter(blocked.items()))))
+        hint = " To wait for room, set on_limit to wait (--on-limit wait)." if possible else ""
+        raise Forbidden(explain(room, *next(iter(blocked.items()))) + hint)
     turns.join(tpu, possible)
 
 

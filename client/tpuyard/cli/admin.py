@@ -10,6 +10,7 @@ from tpuyard.cli.common import (
     Group,
     call,
     confirm,
+    connect,
     document,
     given,
     items,
@@ -123,6 +124,12 @@ def _would_touch(rule: str) -> list[Any]:
     return [parse(Tpu, tpu) for page in pages for tpu in page["items"]]
 
 
+def _how_to_call(hook: dict[str, Any]) -> str:
+    header = ', with the header "Authorization: Bearer SECRET"' if hook["sender"] == "token" else ""
+    once = " The secret is not shown again." if hook.get("secret") else ""
+    return f"Have the pipeline POST {connect().api.url}/hooks/{hook['name']}{header}.{once}"
+
+
 hooks = resource(
     "hooks",
     "hook",
@@ -142,6 +149,7 @@ hooks = resource(
         switch("enabled", "Whether it starts TPUs."),
     ),
     options(new_name, text_option("--sender", metavar="SENDER", help="Such as token, github or gitlab.")),
+    next_step=_how_to_call,
 )
 
 

@@ -34,7 +34,7 @@ def summary(tpu: Tpu) -> str:
 
 
 def what_it_got(tpu: Tpu) -> str:
-    slices, hourly = tpu.request.slices, tpu.estimated_hourly_cost
+    slices, hourly = tpu.request.slices, tpu.hourly_price
     price = "an unknown price" if hourly is None else f"{dollars(hourly)} an hour"
     count = f"{slices} slices of" if slices > 1 else "a"
     return f"{count} {tpu.accelerator_type} ({tpu.provisioning_model}) at {price}"

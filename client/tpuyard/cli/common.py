@@ -28,6 +28,12 @@ class Group(click.Group):
     """Also understands gcloud's words, and refuses a flag that is given twice where only one value counts."""
 
     ALIASES = {"list": "ls", "describe": "show", "delete": "rm"}
+    # The nearest spelling would mislead: that of `status` is `start`.
+    GUESSES = {
+        **dict.fromkeys(("status", "ps", "get"), "To see a TPU, use `show` or `ls`, and for a run, `runs`."),
+        **dict.fromkeys(("kill", "down"), "To end a run, use `cancel`, and for a TPU, `rm`."),
+        **dict.fromkeys(("submit", "launch", "exec"), "To run a command, use `run`."),
+    }
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         return super().get_command(context, self.ALIASES.get(name, name))
@@ -35,7 +41,10 @@ class Group(click.Group):
     def resolve_command(
         self, context: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not (context.parent or context.resilient_parsing) and args[0] in self.GUESSES:
+            raise click.UsageError(f"No such command {args[0]!r}. {self.GUESSES[args[0]]}", context)
         name, command, rest = super().resolve_command(context, args)
+        context.meta["command"] = command  # its flags are named in errors, after its context has gone
         if command and not context.resilient_parsing:
             _refuse_repeats(click.Context(command, context, name, **command.context_settings), rest)
         return name, command, rest

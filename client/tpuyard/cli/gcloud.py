@@ -172,6 +172,10 @@ def _take_topology(fields: dict[str, Any], saved: dict[str, Any]) -> None:
 
     if not fields.keys() & {"type", "topology"}:
         return
+    if "topology" not in fields and "-" in fields["type"]:
+        raise click.UsageError(
+            f"Write --accelerator-type {fields['type']}. As in gcloud, --type needs --topology."
+        )
     topology = fields.pop("topology", "").strip().lower()
     if not re.fullmatch(r"[0-9]{1,4}(x[0-9]{1,4}){1,2}", topology):
         raise click.UsageError("Pass a --topology such as 2x4, or only --accelerator-type.")

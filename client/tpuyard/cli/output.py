@@ -43,12 +43,14 @@ def explain(error: YardError) -> str:
     """A refused field gets a line of its own, with its flag if it is missing."""
     if not (isinstance(error, Invalid) and error.errors):
         return str(error)
-    parameters = click.get_current_context().command.params
+    parameters = click.get_current_context().meta["command"].params
     flags = {each.name: f"is missing: pass {each.opts[0]}" for each in parameters if each.opts[0][0] == "-"}
-    return "That is not valid." + "".join(
-        f"\n  {field}: {flags.get(field, 'is missing') if fault == 'Field required' else fault}"
-        for field, fault in error.errors.items()
-    )
+    lines = ["That is not valid."]
+    for field, fault in error.errors.items():
+        # An entry's number adds nothing to a fault that quotes the entry.
+        name = re.sub(r"\.\d+$", "", field) if fault.startswith("'") else field
+        lines.append(f"  {name}: {flags.get(field, 'is missing') if fault == 'Field required' else fault}")
+    return "\n".join(lines)
 
 
 def note(text: str) -> None:

@@ -54,7 +54,9 @@ def show_availability(type: str | None, **query: str | None) -> None:
     if output.wants_json() or len(by_type) < 2:
         empty = "Nothing that you may ask for matches. See `tpuyard offers ls`."
         return output.listing(found, f"{PLACE_COLUMNS} {ANSWER_COLUMNS}", empty)
-    models = sorted({each["provisioning_model"] for each in found}, key=lambda model: model != "on_demand")
+    models = sorted(
+        {each["provisioning_model"] for each in found}, key=lambda each: (each != "on_demand", each)
+    )
     prices = " ".join(f"{model}={model}_price" for model in models)
     output.table(map(_summary, by_type.values()), f"type=accelerator_type chips {prices} regions")
     return output.note("Prices are the lowest for an hour. Name a type to see each of its zones.")

@@ -36,6 +36,7 @@ request_options = options(
     list_option(
         "--zone",
         "--zones",
+        "--region",
         "zones",
         metavar="ZONE",
         help="Zones, regions or patterns such as 'us-*', in order.",
@@ -103,6 +104,11 @@ def request_from(flags: dict[str, Any]) -> dict[str, Any]:
     """The file's fields and the typed flags. Labels, metadata, env and `node` of both are merged."""
     fields = given(flags)
     _take_hardware(fields)
+    for name, equals, _ in (each.partition("=") for each in fields.get("secrets", [])):
+        if equals:
+            raise click.UsageError(
+                f"--secret takes a name alone. Store its value with `tpuyard secrets set {name}`."
+            )
     if "startup_script" in fields:
         fields["startup_script"] = _read(fields["startup_script"])
     for key, path in fields.pop("metadata_from_file", {}).items():

@@ -1,5 +1,6 @@
 """The five commands that every kind of saved thing has: ls, show, create, update and rm."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -28,6 +29,7 @@ def resource(
     fields: Decorator,
     at_creation: Decorator,
     key: str = "NAME",
+    next_step: Callable[[dict[str, Any]], str] | None = None,
 ) -> click.Group:
     """`fields` are the flags of both create and update. A flag stored as `a__b` sets field b of field a."""
     group = Group(path, help=help)
@@ -46,7 +48,10 @@ def resource(
     @group.command(help=f"Add one {noun}.")
     @options(at_creation, fields, file_option, output.json_option)
     def create(file: Any, **flags: Any) -> None:
-        output.details(call("POST", path, body=_body(document(file), flags, {})))
+        created = call("POST", path, body=_body(document(file), flags, {}))
+        output.details(created)
+        if next_step:
+            output.note(next_step(created))
 
     @group.command(help=f"Change the given fields of one {noun}.")
     @options(which, fields, file_option, output.json_option)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import secrets
 import shlex
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -83,6 +85,7 @@ def run(
         stream = Stream(yard, accepted, timeout)
         try:
             stream.follow()
+            _note_missing_folder(stream.runs, request)
             tpu = None if first.sweep else _settle(yard, stream, request)
         except (KeyboardInterrupt, SystemExit, WaitTimeout):
             output.note(f"Cancelling {first.sweep or first.name}.")
@@ -109,7 +112,10 @@ def runs(name: str | None, everything: bool, mine: bool, limit: int | None, **qu
         return output.listing(found, RUN_COLUMNS) if _is_sweep(found, name) else output.details(found[0])
     if mine:
         query["owner"] = call("GET", "me")["name"]
-    empty = "There are no such runs." + ("" if everything else " For those that have ended, pass --all.")
+    empty = (
+        "There are no such runs." if any(query.values()) or everything else "No run is waiting or running."
+    )
+    empty += "" if everything else " For those that have ended, pass --all."
     return output.listing(islice(yard.runs(all=everything, **query), limit), RUN_COLUMNS, empty)
 
 
@@ -216,6 +222,16 @@ def _settle(yard: Yard, stream: Stream, request: dict[str, Any]) -> Tpu | None:
             show(f"Deleting {tpu.name}.")
             return yard.wait_until_ended(tpu, timeout=stream.time_left())
     return tpu
+
+
+def _note_missing_folder(runs: list[Run], request: dict[str, Any]) -> None:
+    if request.get("workdir") or not any(run.reason == "command_failed" for run in runs):
+        return
+    for word in str(request["command"]).split():
+        with suppress(OSError):  # a word can be too long for a file's name
+            if Path(word).is_file() and not Path(word).is_absolute():
+                output.note(f"Your {word} was not uploaded: pass --workdir . to send this folder.")
+                return
 
 
 def _may_be_replaced(tpu: Tpu) -> bool:

@@ -16,7 +16,7 @@ def secrets() -> None:
     """Keep tokens and keys for your runs."""
 
 
-@secrets.command("set")
+@secrets.command("set", context_settings={"allow_extra_args": True})  # click's refusal would print the value
 @click.argument("name")
 @user_option
 @output.json_option
@@ -25,7 +25,7 @@ def set_secret(name: str, user: str | None) -> None:
 
     A run with --secret NAME gets it as the environment variable NAME. It is never shown again.
     """
-    if "=" in name:
+    if "=" in name or click.get_current_context().args:
         raise click.UsageError("Give the NAME alone. The value is asked for, to keep it out of your history.")
     stored = call("PUT", "secrets", name, body={"value": _read_value(name)}, user=user)
     output.say(stored, f"Stored {name}. Give it to a run with --secret {name}.")

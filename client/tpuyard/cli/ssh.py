@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tpuyard.models.tpus import Tpu
 
 KEY_TRIES, KEY_PAUSE_SECONDS = 20, 3.0  # a host publishes its keys while it boots
+GCLOUD_ENDPOINT = "CLOUDSDK_API_ENDPOINT_OVERRIDES_TPU"  # points gcloud at an emulator
 INSTALL = {"gcloud": "Install it from https://cloud.google.com/sdk/docs/install.", "ssh": "Install OpenSSH."}
 
 
@@ -71,6 +72,15 @@ def ssh(
     elif not (path := shutil.which(program)):
         why = f" {access.reason} See `tpuyard ssh-keys --help`." if access and access.reason else ""
         raise YardError(f"{program} is not on the PATH. {INSTALL[program]}{why}")
+    elif (
+        program == "gcloud"
+        and GCLOUD_ENDPOINT not in os.environ
+        and yard.api.call("GET", "/me").get("emulated")
+    ):
+        raise YardError(
+            f"{tpu.name} is emulated, so it has no host to log in to. "
+            f"To run a command there, use `tpuyard run --on {tpu.name}`."
+        )
     elif len(commands) == 1:
         os.execv(path, commands[0])
     else:

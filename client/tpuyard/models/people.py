@@ -97,6 +97,8 @@ class Me(Budget):
     chips_held: int
     project: str
     """The installation's default project."""
+    emulated: bool = False
+    """Whether the installation runs on an emulator, and not on Google Cloud."""
     service_accounts: list[str]
     """Those that a member may name."""
     ssh_keys: list[str] = []

@@ -48,6 +48,7 @@ class PlanItem(Availability):
         after = format_duration(timedelta(seconds=self.after_seconds))
         sentences = [
             self.listed is False and f"Google does not list {self.accelerator_type} there.",
+            self.avoided and "Moved back, since it has just said no.",
             self.after_seconds and f"Only after {after}.",
             self.waits_for and f"No room now under {self.waits_for}.",
             self.until and f"It would expire by {moment(self.until)}, when the offer {self.offer} ends.",

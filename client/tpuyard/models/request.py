@@ -74,7 +74,9 @@ def _not_ours(name: str) -> str:
 
 Variable = Annotated[
     str,
-    matching(r"[A-Za-z_][A-Za-z0-9_]{0,127}", "use up to 128 letters, digits and _, not from a digit"),
+    matching(
+        r"[A-Za-z_][A-Za-z0-9_]{0,127}", "use up to 128 letters, digits and _, starting with a letter or _"
+    ),
     AfterValidator(_not_ours),
 ]
 

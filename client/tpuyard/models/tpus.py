@@ -129,6 +129,8 @@ class Tpu(Reply):
     """US dollars so far; null if a price is unknown."""
     estimated_hourly_cost: float | None
     """US dollars an hour, as it runs now; null if a price is unknown."""
+    hourly_price: float | None = None
+    """The same for the hardware that it got alone, without the losers of a race that are still going."""
 
     def message_with_place(self) -> str:
         return f"{self.message} It is number {self.position} in line." if self.position else self.message

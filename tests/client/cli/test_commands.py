@@ -130,7 +130,7 @@ def test_ssh_hands_over_to_gcloud(lab, url, tmp_path):
     (tmp_path / "gcloud").chmod(0o755)
     tpu = Yard().wait_until_ready(lab.ask(slices=2, internal_ips=True))
     line = "ssh me@bert --node 1 --command 'echo $HOME' --plain -- -L 8888:localhost:8888"
-    only_ours = os.environ | {"PATH": str(tmp_path)}
+    only_ours = os.environ | {"PATH": str(tmp_path), "CLOUDSDK_API_ENDPOINT_OVERRIDES_TPU": url}
     done = subprocess.run([TPUYARD, *shlex.split(line)], env=only_ours, capture_output=True, text=True)
     assert done.returncode == 7, done.stderr
     assert done.stdout.splitlines() == [

@@ -114,6 +114,7 @@ def test_me_shows_the_limits_in_force(api):
         "left": None,
         "ssh_keys": [],
         "project": "demo",
+        "emulated": True,
         "service_accounts": [],
     }
 
