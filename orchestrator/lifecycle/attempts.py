@@ -34,6 +34,14 @@ def add(snapshot: Snapshot, candidate: Candidate, address: Address, job_id: str)
     return attempt
 
 
+def where_and_what(snapshot: Snapshot, attempt: AttemptRecord) -> str:
+    """Its zone, for a message, and its hardware too if the request has alternatives."""
+    if not snapshot.tpu.request.alternatives:
+        return attempt.zone
+    candidate = attempt.candidate
+    return f"{attempt.zone}, as a {candidate.accelerator_type} ({candidate.provisioning_model})"
+
+
 def observe(snapshot: Snapshot, attempt: AttemptRecord, observation: Observation) -> list[Want]:
     """Takes in what a read found under the attempt's name. What is not ours counts as not there."""
     resource, wants = observation.resource, list[Want]()

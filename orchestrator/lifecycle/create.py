@@ -42,10 +42,7 @@ def start_attempt(snapshot: Snapshot, candidate: Candidate) -> tuple["Create", E
     job = snapshot.job("provision")
     assert job, "a TPU that seeks hardware has a provision job"
     attempt = attempts.add(snapshot, candidate, attempts.new_address(snapshot, candidate), job.id)
-    what = f", as a {candidate.accelerator_type} ({candidate.provisioning_model})"
-    message = (
-        f"Asking for {attempt.name} in {attempt.zone}{what if snapshot.tpu.request.alternatives else ''}."
-    )
+    message = f"Asking for {attempt.name} in {attempts.where_and_what(snapshot, attempt)}."
     return Create(attempt), Event("attempt.started", message)
 
 
@@ -57,10 +54,8 @@ class Create(Call[OperationStatus]):
 
     def intend(self, snapshot: Snapshot) -> None:
         tpu, attempt = snapshot.tpu, self.attempt
-        self.request, self.labels = (
-            attempt.candidate.applied_to(tpu.request),
-            our_labels(snapshot, attempt.id),
-        )
+        self.request = attempt.candidate.applied_to(tpu.request)
+        self.labels = our_labels(snapshot, attempt.id)
         self.request.metadata = agent.metadata(snapshot, attempt, self.request)
         if tpu.login:
             self.request.metadata = tpu.login.added_to(self.request.metadata)

@@ -8,6 +8,7 @@ from typing import Any
 from orchestrator.db.tables.records import ChargeRecord
 from orchestrator.lifecycle import (
     actions,
+    asking,
     backstop,
     ending,
     expiry,
@@ -17,7 +18,7 @@ from orchestrator.lifecycle import (
     preemption,
     provision,
     reports,
-    search,
+    search_end,
     teardown,
 )
 from orchestrator.lifecycle.reads import Read
@@ -31,9 +32,9 @@ RULES: list[Rule] = [
     offer_ends.follow,
     backstop.notice,
     expiry.expire,
-    search.give_up,
+    search_end.end_if_over,
     provision.follow,
-    search.withdraw_hedges,
+    asking.withdraw_hedges,
     preemption.notice_loss,
     health.announce,
     expiry.abandon,
@@ -42,7 +43,7 @@ RULES: list[Rule] = [
     actions.act,
     idleness.watch,
     reports.read_for_runs,
-    search.ask,
+    asking.ask,
 ]
 MOST_ROUNDS = 50  # a round finishes at least one job or phase, and a TPU has far fewer than this
 

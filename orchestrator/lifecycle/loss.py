@@ -21,9 +21,8 @@ def by_person(attempt: AttemptRecord) -> bool | None:
     Between two of our reads Google can take spot hardware back, or end a flex-start run, so for those we ask
     for evidence.
     """
-    if attempt.candidate.provisioning_model not in (*INTERRUPTIBLE, FLEX_START) or (
-        attempt.seen and attempt.seen.ended_by_user
-    ):
+    google_may_end = attempt.candidate.provisioning_model in (*INTERRUPTIBLE, FLEX_START)
+    if not google_may_end or (attempt.seen and attempt.seen.ended_by_user):
         return True
     return attempt.deleted_by_person
 

@@ -52,7 +52,7 @@ def win(snapshot: Snapshot, winner: AttemptRecord) -> Wants:
         tpu.ready_at = now
         tpu.expires_at = now + timedelta(seconds=tpu.ttl_seconds) if tpu.ttl_seconds else None
     tpu.failures, tpu.last_answer, tpu.admitted = 0, None, (winner.candidate.rank,)
-    # A candidate that has just let it down stays last for a replacement, but each gets another chance.
+    # A replacement may ask for every candidate again, but those that failed this time go last.
     tpu.setbacks = {
         rank: replace(setback, final=False)
         for rank, setback in tpu.setbacks.items()
@@ -61,16 +61,7 @@ def win(snapshot: Snapshot, winner: AttemptRecord) -> Wants:
     if job := snapshot.job("provision"):
         snapshot.finish_job(job, JobState.SUCCEEDED)
     yield CapacityReport(winner, "available")
-    yield Event("tpu.ready", f"Ready in {winner.zone}{_what(snapshot, winner)}.")
-
-
-def _what(snapshot: Snapshot, winner: AttemptRecord) -> str:
-    got = winner.candidate
-    return (
-        f", as a {got.accelerator_type} ({got.provisioning_model})"
-        if snapshot.tpu.request.alternatives
-        else ""
-    )
+    yield Event("tpu.ready", f"Ready in {attempts.where_and_what(snapshot, winner)}.")
 
 
 def _follow_resource(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> Wants:
@@ -127,9 +118,8 @@ def _vanished(snapshot: Snapshot, attempt: AttemptRecord, failure: Failure | Non
     if by_person is False or failure.cause != Cause.TRANSIENT or not attempt.seen or in_a_race:
         return setbacks.fail(snapshot, attempt, failure)
     if by_person:
-        return end(
-            snapshot, Reason.DELETED_OUTSIDE, "Somebody deleted it outside tpuyard before it was ready."
-        )
+        message = "Somebody deleted it outside tpuyard before it was ready."
+        return end(snapshot, Reason.DELETED_OUTSIDE, message)
     return [loss.FindDelete(attempt)]
 
 

@@ -29,7 +29,7 @@ def fail(snapshot: Snapshot, attempt: AttemptRecord, failure: Failure) -> list[W
     if cause == Cause.RATE_LIMIT:
         return wants  # placement slows down, and the zone is not to blame
     if candidate.queued and candidate.may_queue and cause not in _NOT_THE_QUEUES_FAULT:
-        if cause == Cause.QUOTA:  # that passes, and holds for everybody meanwhile
+        if cause == Cause.QUOTA:  # the queue is full for everybody, but only for now
             return [*wants, CapacityReport(attempt, Cause.QUEUE_REFUSED)]
         tpu.candidates = tuple(
             replace(each, may_queue=False) if each.rank == candidate.rank else each for each in tpu.candidates
@@ -38,11 +38,8 @@ def fail(snapshot: Snapshot, attempt: AttemptRecord, failure: Failure) -> list[W
     if cause == Cause.REJECTED:
         return wants + end(snapshot, Reason.REJECTED, f"Google refused it in {tpu.last_answer}")
     if cause in _REFUSED_IN_ZONE or cause in _REFUSED_IN_REGION:
-        rule_out(
-            snapshot,
-            _neighbours(snapshot, candidate) if cause in _REFUSED_IN_REGION else [candidate],
-            message,
-        )
+        refused = _neighbours(snapshot, candidate) if cause in _REFUSED_IN_REGION else [candidate]
+        rule_out(snapshot, refused, message)
         if cause in (Cause.NOT_IN_ZONE, Cause.NOT_IN_REGION):
             wants.append(CapacityReport(attempt, "refused", message))
         return wants
@@ -62,9 +59,8 @@ def fail(snapshot: Snapshot, attempt: AttemptRecord, failure: Failure) -> list[W
 def try_last(snapshot: Snapshot, candidate: Candidate, why: str) -> None:
     """Has the TPU ask for the candidate only after its others."""
     if not is_ruled_out(snapshot, candidate):
-        snapshot.tpu.setbacks = snapshot.tpu.setbacks | {
-            candidate.rank: Setback(snapshot.now, why, final=False)
-        }
+        setback = Setback(snapshot.now, why, final=False)
+        snapshot.tpu.setbacks = snapshot.tpu.setbacks | {candidate.rank: setback}
 
 
 def rule_out(snapshot: Snapshot, candidates: Iterable[Candidate], why: str) -> None:

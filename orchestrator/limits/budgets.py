@@ -65,7 +65,7 @@ def check(
     hours: float | None,
     unsaved: float = 0,
 ) -> None:
-    """The same, for a caller that holds `room.lock`, and has committed `unsaved` dollars without a flush."""
+    """Like `admit`, for a caller that holds `room.lock`. `unsaved` is its dollars not yet flushed."""
     most = room.allowance(owner).budget
     if most is None:
         return

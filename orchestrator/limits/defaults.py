@@ -26,11 +26,9 @@ STAND_INS = {"accelerator_type": "v6e-8", "zones": ["us-east5-b"], "ttl": "1h"}
 @once_per_group
 def get(connection: Connection) -> Defaults:
     row = connection.execute(_ROW).first()
-    return (
-        Defaults(**{name: getattr(row, name) for name in Limits.model_fields}, **row.request)
-        if row
-        else Defaults()
-    )
+    if not row:
+        return Defaults()
+    return Defaults(**{name: getattr(row, name) for name in Limits.model_fields}, **row.request)
 
 
 def replace(tx: Transaction, actor: Actor, fields: Defaults) -> Defaults:

@@ -23,10 +23,8 @@ from tpuyard.text import count_of, moment
 
 
 def get(connection: Connection, offer_id: str, now: datetime) -> Offer:
-    for offer in _shown(
-        connection, fetch(connection, OfferRecord, select(offers).filter_by(id=offer_id)), now
-    ):
-        return offer
+    if found := fetch(connection, OfferRecord, select(offers).filter_by(id=offer_id)):
+        return _shown(connection, found, now)[0]
     raise NotFound(f"There is no offer {offer_id[:80]!r}.")
 
 

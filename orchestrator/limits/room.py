@@ -119,9 +119,9 @@ class Room:
 
     def own_limit(self, owner: str) -> Limit | None:
         most = self.allowance(owner).max_chips
-        return (
-            None if most is None else Limit(WaitKind.OWN_LIMIT, owner, most, f"{owner}'s max_chips of {most}")
-        )
+        if most is None:
+            return None
+        return Limit(WaitKind.OWN_LIMIT, owner, most, f"{owner}'s max_chips of {most}")
 
     def offer_limit(self, offer: OfferRecord | None) -> Limit | None:
         if not offer or offer.max_chips is None:

@@ -7,7 +7,7 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Timings:
-    # Our own pace. These follow the poll interval and the call timeout.
+    # Our own timings. These follow the poll interval and the call timeout.
     tick: timedelta
     """How late anything that falls due can start."""
     poll: timedelta
@@ -38,7 +38,7 @@ class Timings:
     overtaking: timedelta = timedelta(minutes=10)
     """How long small requests may overtake the head of a waitlist, before chips are saved for it."""
 
-    # Google's pace. These do not shrink when we poll more often.
+    # Google's timings. These do not shrink when we poll more often.
     refusal: timedelta = timedelta(seconds=30)
     """How long a zone usually takes to say that it has no capacity."""
     slowest_refusal: timedelta = timedelta(minutes=15)
@@ -64,7 +64,7 @@ class Timings:
     capacity_memory: timedelta = timedelta(minutes=5)
     """How long a zone's last answer says anything about its next."""
 
-    # The pace of hosts.
+    # Hosts' timings.
     host_heard: timedelta = timedelta(minutes=1)
     """How often a host's sign of life is noted. One that misses three of these is silent."""
     host_stop: timedelta = timedelta(minutes=1)

@@ -16,7 +16,7 @@ from orchestrator.db.tables.columns import Record
 from orchestrator.db.tables.core import tpus
 from orchestrator.db.tables.records import ChargeRecord, EventRecord, TpuRecord
 from orchestrator.db.transaction import Transaction, committing
-from orchestrator.lifecycle import attention, status
+from orchestrator.lifecycle import derived, status
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Event, Wants
 from orchestrator.model.runs import Contact
@@ -143,7 +143,7 @@ def commit_in_group(context: Context, work: Callable[[UnitOfWork], T]) -> T:
 
 
 def _derive_fields(snapshot: Snapshot) -> None:
-    attention.update(snapshot)
+    derived.update(snapshot)
     status.describe(snapshot)
 
 
@@ -152,15 +152,9 @@ def _seen_by_runs(snapshot: Snapshot) -> object:
     tpu = snapshot.tpu
     if not (tpu.run_id or tpu.stay or (tpu.ready_at and tpu.contact != Contact.NONE)):
         return None
+    attempts = snapshot.open_attempts
     hardware = [
-        (
-            each.id,
-            each.phase,
-            each.billed_nodes,
-            each.missing,
-            each.disturbed_at,
-            tpu.read_from and each.read_at,
-        )
-        for each in snapshot.open_attempts
+        (each.id, each.phase, each.billed_nodes, each.missing, each.disturbed_at) for each in attempts
     ]
-    return tpu.message, tpu.ending, tpu.held, tpu.stay, tpu.reports, hardware
+    reads = [tpu.read_from and each.read_at for each in attempts]
+    return tpu.message, tpu.ending, tpu.held, tpu.stay, tpu.reports, hardware, reads

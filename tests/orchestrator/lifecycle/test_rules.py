@@ -7,6 +7,7 @@ import pytest
 from orchestrator.db.tables.records import Phase
 from orchestrator.lifecycle import (
     actions,
+    asking,
     ending,
     expiry,
     health,
@@ -15,7 +16,7 @@ from orchestrator.lifecycle import (
     preemption,
     provision,
     reports,
-    search,
+    search_end,
     teardown,
 )
 from orchestrator.lifecycle.decide import RULES
@@ -87,7 +88,7 @@ TABLES = {
             "in 9m"),
         "stopped": (snapshot(attempt(LIVE, STOPPED), request=BEATING, heartbeat_at=at(-99)), ""),
     },
-    search.give_up: {
+    search_end.end_if_over: {
         "has hardware": (snapshot(UP, wait_until=NOW), ""),
         "time is left": (snapshot(wait_until=at(5)), "in 5m"),
         "nothing came": (snapshot(wait_until=NOW), "in 180m, tpu.deleting, ends no_capacity"),
@@ -181,12 +182,12 @@ TABLES = {
         "a fresh read": (snapshot(UP, read_from=NOW), "LastRead"),
         "it was made": (snapshot(attempt(LIVE, READY, read_at=NOW), read_from=NOW), ""),
     },
-    search.withdraw_hedges: {
+    asking.withdraw_hedges: {
         "nobody needs the room": (snapshot(FIRST, HEDGE, admitted=(0,)), ""),
         "only the hedge goes": (snapshot(FIRST, HEDGE, admitted=(0,), must_withdraw=True), "attempt.ended"),
         "no hedge": (snapshot(FIRST, admitted=(0,), must_withdraw=True), ""),
     },
-    search.ask: {
+    asking.ask: {
         "seeking": (snapshot(), "Place"),
         "backing off": (snapshot(retry_at=at(2)), "in 2m"),
         "has hardware": (snapshot(UP), ""),

@@ -1,4 +1,4 @@
-"""What a TPU needs from the service: its queue, how closely it is watched, its chips and its money."""
+"""The fields that follow from a TPU's attempts: its queue, when it is read, its claims and its meters."""
 
 from datetime import datetime
 
@@ -12,6 +12,7 @@ from orchestrator.model.wakeups import Queue
 
 
 def update(snapshot: Snapshot) -> None:
+    """Runs before every save, so no rule has to keep these fields in step."""
     tpu, open_attempts, seeking = snapshot.tpu, snapshot.open_attempts, snapshot.seeking
     tpu.queue = Queue.CREATES if seeking else Queue.URGENT
     for attempt in open_attempts:
