@@ -42,6 +42,7 @@ COMMANDS = [
     "cleanup-rules create {new} --cron '0 0 1 1 *' --action stop --owner user-1",
     *(f"{kind}s rm {{{kind}}} --yes" for kind in ("user", "token", "offer", "hook")),
     "cleanup-rules rm {rule} --yes",
+    *["notify --off", "move --from {leaver} --to admin --yes"],
     *["export", "apply --file -"],
 ]
 

@@ -103,6 +103,7 @@ API = [
     ("DELETE", "/cleanup-rules/{rule}"),
     ("POST", "/cleanup-rules/{rule}/run"),
     ("POST", "/strays/adopt", {"name": "{stray}", "ttl": "1h"}),
+    ("POST", "/strays/adopt-many", {"names": ["{stray}"], "ttl": "1h"}),
     ("POST", "/strays/remove-dead", {"name": "{dead}"}),
     ("POST", "/strays/sweep"),
     ("POST", "/service-identity"),
@@ -143,6 +144,7 @@ FORMS = {
     "/secrets/set": {"name": "TOKEN", "value": "x"},
     "/secrets/{secret}/remove": {},
     "/defaults": {},
+    "/notices": {"notify_url": ""},
     "/setup": {"file": "users: [name: {new}]"},
     "/webhooks/new": HOOK | {"name": "{new}", "template": json.dumps(TEMPLATE)},
     "/webhooks/{hook}/edit": HOOK | {"name": "", "template": json.dumps(TEMPLATE)},
@@ -165,6 +167,7 @@ FORMS = {
     "/users/new": {"name": "{new}"},
     "/users/{user}/edit": {"role": "viewer"},
     "/users/{user}/remove": {},
+    "/users/{leaver}/move": {"owner": "admin"},
     "/strays/delete?name={dead}": {},
 }
 PAGES = [

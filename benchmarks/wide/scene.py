@@ -23,6 +23,7 @@ from tests.support.pages import visitor
 from tests.support.receiver import Receiver
 from tests.support.web import Api, serving
 from tpuyard.models.hooks import Sender
+from tpuyard.models.request import TpuChange
 
 INSTANT = Rule(**{name: 0 for name in Rule.model_fields if name.endswith("_seconds")})
 RULE = {"cron": "0 0 1 1 *", "action": "stop", "match": {"labels": {"env": "prod"}}}
@@ -131,6 +132,13 @@ class Scene:
     @property
     def user(self):
         return self._post("/users", {"name": self.new})["name"]
+
+    @property
+    def leaver(self):
+        """A user with one TPU."""
+        name = self.user
+        self.lab.do(commands.change, self.tpu, TpuChange(owner=name))
+        return name
 
     @property
     def token(self):

@@ -18,7 +18,8 @@ from tpuyard.fields import ChangeFields, RequestFields, RunFields
 from tpuyard.following import LogReader
 from tpuyard.holding import hold
 from tpuyard.lines import Line
-from tpuyard.models.people import Budget
+from tpuyard.models.cleanup import Adopted, Stray
+from tpuyard.models.people import Budget, Me
 from tpuyard.models.plan import Availability, Plan
 from tpuyard.models.runs import Run, Runs, RunState
 from tpuyard.models.setups import Applied
@@ -29,6 +30,7 @@ from tpuyard.transport import LONGEST_OUTAGE, Api, path_of
 
 HEARTBEAT_TIMEOUT = "15m"
 FIRST_POLL, SLOWEST_POLL = 0.05, 1.0
+ADOPTIONS_A_CALL = 10  # each waits for Google
 
 Ref = Tpu | str
 """A TPU, its id, or a name, which stands for the newest TPU of that name."""
@@ -265,7 +267,32 @@ class Yard:
         """`stop`, `start`, `reset`, `reimage`, `perform-maintenance` or `simulate-maintenance`."""
         return parse(Accepted, self._change("POST", ref, action, body=arguments or None))
 
+    def notify(self, url: str | None, events: Sequence[str] | None = None) -> Me:
+        """Sets where your own notices go, and which. By default all; with no URL, none."""
+        body = {"notify_url": url, "notify_events": None if events is None else list(events)}
+        return parse(Me, self.api.call("PATCH", "/me", body, repeatable=True))
+
     # Administering
+
+    def strays(self, *, project: str | None = None, zone: str | None = None) -> Iterator[Stray]:
+        """What the last sweep found that no TPU accounts for."""
+        return self._list(Stray, "/strays", project=project, zone=zone)
+
+    def adopt(
+        self, *strays: Stray | str, ttl: str, owner: str | None = None, owner_label: str | None = None
+    ) -> Adopted:
+        """Makes a TPU of each stray, or full resource name. One that is refused does not hold up the rest."""
+        names = [each.name if isinstance(each, Stray) else each for each in strays]
+        terms, adopted = (
+            {"ttl": ttl, "owner": owner, "owner_label": owner_label},
+            Adopted(items=[], refused={}),
+        )
+        for start in range(0, len(names), ADOPTIONS_A_CALL):
+            body = terms | {"names": names[start : start + ADOPTIONS_A_CALL]}
+            more = parse(Adopted, self.api.call("POST", "/strays/adopt-many", body))
+            adopted.items += more.items
+            adopted.refused |= more.refused
+        return adopted
 
     def export(self) -> dict[str, Any]:
         """The defaults, users, offers, hooks and cleanup rules, without secrets."""

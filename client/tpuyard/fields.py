@@ -19,15 +19,26 @@ class AlternativeFields(TypedDict, total=False):
     after: str
 
 
-class ChangeFields(TypedDict, total=False):
+class ChangeableFields(TypedDict, total=False):
     labels: dict[str, str]
     metadata: dict[str, str]
     tags: list[str]
     description: str
     protected: bool
+    on_preemption: Literal["delete", "recreate", "recreate_in_region"]
+    idle_timeout: str | None
+    on_idle: Literal["delete", "stop"]
+    stop_at: str | None
+    start_at: str | None
+    timezone: str
+    callback_url: str | None
 
 
-class SharedFields(ChangeFields, total=False):
+class ChangeFields(ChangeableFields, total=False):
+    owner: str
+
+
+class SharedFields(ChangeableFields, total=False):
     zones: list[str]
     ttl: str
     runtime_version: str | None
@@ -40,14 +51,11 @@ class SharedFields(ChangeFields, total=False):
     race: int | None
     on_limit: Literal["refuse", "wait"]
     max_wait: str | None
-    on_preemption: Literal["delete", "recreate", "recreate_in_region"]
     heartbeat_timeout: str | None
-    idle_timeout: str | None
     env: dict[str, str]
     secrets: list[str]
     retries: int
     keep_on_failure: str
-    callback_url: str | None
     project: str | None
     startup_script: str | None
     network: str | None

@@ -23,6 +23,8 @@ class Kind(NamedTuple):
     """Each action that it lacks, with the reason."""
 
 
+_POD = "Google cannot stop or start a pod: a TPU with several hosts."
+_INTERRUPTIBLE = "Google cannot start a {} TPU again, so delete it instead."
 _ONLY_QUEUED = {"reset": "Google can reset only a queued resource."}
 _ONLY_V1 = {"reimage": "Google can reimage only a v1 TPU Node, not a TPU VM."}
 _NOT_QUEUED = dict.fromkeys(
@@ -122,7 +124,16 @@ def obstacle(action: str, kind: str, resource: Resource | None = None) -> str | 
     """Why this hardware can never do that."""
     # What the user asked for explains more than the kind, which may have been our own choice.
     if resource and action in ("stop", "start") and any(len(node.endpoints) > 1 for node in resource.nodes):
-        return "Google cannot stop or start a pod: a TPU with several hosts."
+        return _POD
     if resource and action == "stop" and resource.provisioning_model in INTERRUPTIBLE:
-        return f"Google cannot start a {resource.provisioning_model} TPU again, so delete it instead."
+        return _INTERRUPTIBLE.format(resource.provisioning_model)
     return KINDS[kind].cannot.get(action)
+
+
+def obstacle_to_stopping(candidate: Candidate, request: TpuRequest) -> str | None:
+    """Why what the candidate would make could never be stopped and started."""
+    if hardware.is_pod(candidate.accelerator_type):
+        return _POD
+    if candidate.provisioning_model in INTERRUPTIBLE:
+        return _INTERRUPTIBLE.format(candidate.provisioning_model)
+    return obstacle("stop", kind_for(candidate, request))

@@ -11,7 +11,7 @@ import structlog
 from sqlalchemy import select
 from standardwebhooks import Webhook
 
-from orchestrator.accounts import audit
+from orchestrator.accounts import audit, notices
 from orchestrator.callbacks.post import Miss, deadline, post
 from orchestrator.context import Context
 from orchestrator.db.changes import fetch
@@ -100,7 +100,12 @@ def _give_up(tx: UnitOfWork, callback: CallbackRecord, miss: Miss) -> None:
     snapshot = tx.lock(callback.tpu_id) if callback.tpu_id else None
     if not tx.connection.execute(callbacks.delete().filter_by(id=callback.id)).rowcount:
         return
-    setting = "TPUYARD_NOTIFY_URL" if callback.url == tx.settings.notify_url else "callback_url"
+    if callback.url == tx.settings.notify_url:
+        setting = "TPUYARD_NOTIFY_URL"
+    elif user := notices.user_at(tx.connection, callback.url):
+        setting = f"{user}'s notify_url"
+    else:
+        setting = "callback_url"
     message = f"Gave up sending {json.loads(callback.body)['type']} to {setting}: {miss.cause}."
     if snapshot:
         tx.record(snapshot, "callback.failed", message)

@@ -1,7 +1,6 @@
 """Running a rule: once for each due time, a batch of TPUs to a transaction.
 
-A rule that runs on time gives no warning, since everybody can see its schedule. One that our downtime
-made late warns the owners first.
+`warnings` tells the owners ahead of a run. One that our downtime made late warns them again, and waits.
 """
 
 from contextlib import suppress
@@ -10,7 +9,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import select
 
 from orchestrator.accounts import audit
-from orchestrator.cleanup_rules import matching, rules, schedule
+from orchestrator.cleanup_rules import matching, rules
 from orchestrator.context import Context
 from orchestrator.db.installation import restored_at
 from orchestrator.db.tables.cleanup import RuleRow
@@ -18,6 +17,7 @@ from orchestrator.db.tables.core import events, jobs, tpus
 from orchestrator.lifecycle.ending import Reason, end
 from orchestrator.lifecycle.expiry import LONGEST_WARNING
 from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.model import schedule
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, NotFound
 from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
@@ -99,20 +99,20 @@ def _step(tx: UnitOfWork, rule: RuleRow) -> None:
     run.finished_at, rule.go_on_at = tx.now, None
     if run.touched:
         summary = f"Cleanup rule {rule.id} ran: {run.touched} to {rule.action}, {run.skipped} skipped."
-        audit.record(tx, "cleanup_rule.ran", summary, _actor(rule))
+        audit.record(tx, "cleanup_rule.ran", summary, actor_of(rule))
 
 
 def _handle(tx: UnitOfWork, rule: RuleRow, run: CleanupRun, snapshot: Snapshot) -> None:
     obstacle = matching.obstacle(rule.action, snapshot.tpu, snapshot.live)
     if rule.warning:
         if not obstacle:
-            tx.record(snapshot, "tpu.expiring", _warning(rule, run, snapshot.now), _actor(rule))
+            tx.record(snapshot, "tpu.expiring", _warning(rule, run, snapshot.now), actor_of(rule))
     elif obstacle:
         run.skipped += 1
         if len(run.first_skipped) < REASONS_SHOWN:
             run.first_skipped.append(Skipped(id=snapshot.tpu.id, name=snapshot.tpu.name, reason=obstacle))
         _say_once(
-            tx, snapshot, f"Cleanup rule {rule.id} could not {rule.action} it. {obstacle}", _actor(rule)
+            tx, snapshot, f"Cleanup rule {rule.id} could not {rule.action} it. {obstacle}", actor_of(rule)
         )
     elif rule.action == "delete" or not snapshot.job("stop"):  # a frequent rule must not pile up stops
         run.touched += 1
@@ -124,12 +124,12 @@ def _handle(tx: UnitOfWork, rule: RuleRow, run: CleanupRun, snapshot: Snapshot) 
                     snapshot,
                     Reason.CLEANUP_RULE,
                     f"Deletion asked for by cleanup rule {rule.id}.",
-                    _actor(rule),
+                    actor_of(rule),
                 ),
             )
         else:
             rule.stops = [*rule.stops, snapshot.add_job("stop").id]
-            tx.record(snapshot, "job.requested", "Asked to stop.", _actor(rule))
+            tx.record(snapshot, "job.requested", "Asked to stop.", actor_of(rule))
 
 
 def _follow_stops(tx: UnitOfWork, rule: RuleRow) -> None:
@@ -149,7 +149,7 @@ def _follow_stops(tx: UnitOfWork, rule: RuleRow) -> None:
     if failed:
         which = failed[0].name + (f" and {len(failed) - 1} more" if failed[1:] else "")
         message = f"Cleanup rule {rule.id} failed to stop {which}. {failed[0].error}"
-        audit.record(tx, "cleanup_rule.failed", message, _actor(rule))
+        audit.record(tx, "cleanup_rule.failed", message, actor_of(rule))
 
 
 def _warning(rule: RuleRow, run: CleanupRun, now: datetime) -> str:
@@ -168,5 +168,5 @@ def _say_once(tx: UnitOfWork, snapshot: Snapshot, message: str, actor: str) -> N
         tx.record(snapshot, "cleanup_rule.skipped", message, actor)
 
 
-def _actor(rule: RuleRow) -> str:
+def actor_of(rule: RuleRow) -> str:
     return f"cleanup rule {rule.id}"

@@ -8,11 +8,12 @@ from sqlalchemy import Connection, select
 from sqlmodel import Session
 
 from orchestrator.accounts import audit
-from orchestrator.cleanup_rules import matching, schedule
+from orchestrator.cleanup_rules import matching
 from orchestrator.db import paging
 from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables.cleanup import RuleRow, rules
 from orchestrator.db.tables.records import Phase
+from orchestrator.model import schedule
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, Invalid, NotFound
 from orchestrator.tpus import queries

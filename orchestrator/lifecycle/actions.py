@@ -7,10 +7,11 @@ from orchestrator.backends import kinds
 from orchestrator.backends.protocol import Backend
 from orchestrator.db.tables.records import AttemptRecord, JobRecord, OperationRecord, Phase, TpuRecord
 from orchestrator.lifecycle import attempts, updates
+from orchestrator.lifecycle.create import max_wait
 from orchestrator.lifecycle.reads import ReadOperation, track
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Call, Confirm, Event, LookAgain, Want, Wants
-from orchestrator.model.failure import FORGOTTEN, PASSING, Failure
+from orchestrator.model.failure import FORGOTTEN, PASSING, Cause, Failure
 from orchestrator.model.resource import Condition, Edit, OperationStatus
 from tpuyard.models.tpus import JobState, State
 
@@ -56,6 +57,14 @@ def possible(tpu: TpuRecord, live: AttemptRecord | None) -> list[str]:
     if not any(node.upcoming_maintenance for node in live.seen.nodes):
         left_out.add("perform-maintenance")
     return [action for action in ACTIONS if action not in left_out and not obstacle(action, tpu, live)]
+
+
+def is_switched_off(snapshot: Snapshot) -> bool:
+    """Whether the TPU is stopped, or will be once its open jobs are done."""
+    if switches := [job.kind for job in snapshot.open_jobs if ACTIONS.get(job.kind, Action()).goal]:
+        return switches[-1] == "stop"
+    live = snapshot.live
+    return bool(live and live.seen and live.seen.condition == Condition.STOPPED)
 
 
 @dataclass
@@ -113,6 +122,8 @@ def act(snapshot: Snapshot) -> Wants:
     elif job.unanswered and not ACTIONS[job.kind].safe_to_repeat:
         unknown = "Google did not answer, so it may or may not have happened. It was not sent again."
         yield from _conclude(snapshot, job, f"{unknown} {job.error or ''}".strip())
+    elif job.kind == "start" and job.error and not job.unanswered and is_switched_off(snapshot):
+        yield from _conclude(snapshot, job, f"A stop was asked for before it could start. {job.error}")
     elif job.retry_at and snapshot.now < job.retry_at:
         yield LookAgain(job.retry_at)
     elif attempt.resource and attempt.resource.condition == ACTIONS[job.kind].goal:
@@ -139,7 +150,9 @@ def _after_operation(
 def _retry_or_fail(snapshot: Snapshot, job: JobRecord, failure: Failure) -> list[Want]:
     failures = job.tries - job.nodes_done
     may_pass = job.unanswered or failure.cause in PASSING
-    if may_pass and failures < MAX_FAILURES:
+    in_time = snapshot.now < job.created_at + max_wait(snapshot.tpu.request)
+    awaits_capacity = job.kind == "start" and in_time and (may_pass or failure.cause == Cause.STOCKOUT)
+    if awaits_capacity or (may_pass and failures < MAX_FAILURES):
         is_new = failure.message != job.error
         job.error, job.retry_at = failure.message, snapshot.retry_time(failures)
         return [Event("call.failed", f"The {job.kind} job will go on. {failure.message}")] if is_new else []

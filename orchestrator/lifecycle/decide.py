@@ -19,6 +19,8 @@ from orchestrator.lifecycle import (
     provision,
     reports,
     search_end,
+    silence,
+    switching,
     teardown,
 )
 from orchestrator.lifecycle.reads import Read
@@ -38,8 +40,10 @@ RULES: list[Rule] = [
     preemption.notice_loss,
     health.announce,
     expiry.abandon,
+    silence.warn,
     teardown.remove,
     ending.finish,
+    switching.follow,
     actions.act,
     idleness.watch,
     reports.read_for_runs,

@@ -1,8 +1,8 @@
-"""Ending a TPU that nobody is using, after a warning."""
+"""Ending or stopping a TPU that nobody is using, after a warning."""
 
 from datetime import datetime, timedelta
 
-from orchestrator.lifecycle import reports
+from orchestrator.lifecycle import actions, reports
 from orchestrator.lifecycle.ending import Reason, end
 from orchestrator.lifecycle.expiry import TIME_TO_ACT
 from orchestrator.lifecycle.snapshot import Snapshot
@@ -22,21 +22,31 @@ def watch(snapshot: Snapshot) -> Wants:
     if not (attempt and attempt.resource and attempt.resource.condition == Condition.READY):
         tpu.idle_warned_at = None
         return
+    stops = tpu.request.on_idle == "stop"
+    if stops and actions.is_switched_off(snapshot):
+        return
     timeout, interval = parse_duration(tpu.request.idle_timeout), snapshot.timings.report_poll
     lead = min(LONGEST_WARNING, timeout / 2)
     idle = min((_idle_for(host, now) for host in reports.of_hosts(snapshot, attempt)), default=timedelta(0))
+    if attempt.disturbed_at:  # a report from before a stop may still be there after the start
+        idle = min(idle, now - attempt.disturbed_at)
     if idle < timeout - lead:
         tpu.idle_warned_at = None
     elif not tpu.idle_warned_at:
         tpu.idle_warned_at = now
         left = format_duration(max(timeout - idle, min(lead, TIME_TO_ACT)))
-        yield Event(
-            "tpu.idle", f"Nobody has used it for {format_duration(idle)}. Use it within {left} to keep it."
-        )
+        advice = f"Use it within {left} to keep it{' running' if stops else ''}."
+        yield Event("tpu.idle", f"Nobody has used it for {format_duration(idle)}. {advice}")
     elif idle >= timeout and now - tpu.idle_warned_at >= min(lead, TIME_TO_ACT):
         interval /= 2  # somebody may have logged in to a slice since its last read
         if now - min(reports.last_reads(snapshot, attempt).values()) < interval:
-            yield from end(snapshot, Reason.IDLE, f"Nobody used it for {tpu.request.idle_timeout}.")
+            why = f"Nobody used it for {tpu.request.idle_timeout}."
+            if stops:
+                tpu.idle_warned_at = now + timeout  # should the stop fail, the next one waits this long
+                snapshot.add_job("stop")
+                yield Event("job.requested", f"Stopping it. {why}")
+            else:
+                yield from end(snapshot, Reason.IDLE, why)
             return
     yield from reports.read_every(snapshot, attempt, interval)
 

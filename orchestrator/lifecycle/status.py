@@ -16,6 +16,7 @@ from orchestrator.model.resource import Condition, Resource, Trouble
 from orchestrator.model.waits import LIMITS, WaitKind
 from tpuyard.models.fields import format_duration
 from tpuyard.models.tpus import State
+from tpuyard.text import moment
 
 _OUTAGES = {
     Cause.UNAUTHENTICATED: "Google does not accept the service's credentials. The wait is paused.",
@@ -75,7 +76,9 @@ def _running(snapshot: Snapshot, live: AttemptRecord, resource: Resource) -> Sta
     if job := next((job for job in snapshot.open_jobs if job.kind in ACTIONS and job.kind != "update"), None):
         return Status(State.CHANGING, job.kind, f"The {job.kind} job is under way.", job.error, job.retry_at)
     if resource.condition == Condition.STOPPED:
-        message = f"Stopped in {live.zone}. It still expires. {tpu.last_answer or ''}"
+        switch = tpu.next_switch
+        until = f" until {moment(switch.at)}" if switch and switch.action == "start" else ""
+        message = f"Stopped in {live.zone}{until}. It still expires. {tpu.last_answer or ''}"
         return Status(State.STOPPED, None, message.strip())
     if resource.condition.is_waiting:  # it was adopted so
         return Status(State.PENDING, "queued", f"Waiting for Google to find capacity in {live.zone}.")

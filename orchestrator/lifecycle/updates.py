@@ -33,6 +33,8 @@ def edit_of(snapshot: Snapshot, job: JobRecord, attempt: AttemptRecord) -> Edit:
         later = _next_change(snapshot, job, field)
         after[field] = later.arguments["before"][field] if later else getattr(request, field)
     before = job.arguments.get("before", {})
+    if job.arguments.get("new_keys"):  # it has a new owner, so the keys on its hosts count as ours to replace
+        before = before | {"metadata": before["metadata"] | {KEYS: ""}}
     if "failure" in job.arguments:
         before, after = after, after | before
     if "labels" in after:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from orchestrator.accounts import ssh_keys
+from orchestrator.accounts import notices, ssh_keys
 from orchestrator.backends.places import resources_named
 from orchestrator.backends.tpu_api.specs import node_message
 from orchestrator.db.tables.records import TpuRecord
@@ -87,6 +87,7 @@ def me(connection: Connection, actor: Actor, settings: Settings, now: datetime) 
     allowance = Room(connection, now).allowance(actor.name)
     return Me(
         **dict(budgets.of(connection, actor.name, allowance.budget, now)),
+        **dict(notices.of(connection, actor.name)),
         role=actor.role,
         max_chips=allowance.max_chips,
         max_ttl=allowance.max_ttl,

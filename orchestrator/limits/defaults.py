@@ -12,6 +12,7 @@ from orchestrator.db.database import insert_if_new
 from orchestrator.db.group_commit import once_per_group
 from orchestrator.db.tables.people import DefaultsRow, defaults
 from orchestrator.db.transaction import Transaction
+from orchestrator.lifecycle import switching
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Invalid, validated
 from tpuyard.models.people import Defaults, Limits
@@ -47,6 +48,7 @@ def change(tx: Transaction, actor: Actor, fields: Defaults, keeping: set[str] | 
     given = {name: value for name, value in wanted.request.items() if value is not None}
     request = validated(TpuRequest, STAND_INS | given | {"name": "any"})
     check_extras(request)
+    switching.check_times(request, tx.now)
     check_metadata(request, tx.settings.host_address)
     limits = wanted.model_dump(include=set(Limits.model_fields))
     tx.connection.execute(defaults.update().values(request=request.model_dump(include=set(given)), **limits))

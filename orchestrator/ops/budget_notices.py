@@ -24,4 +24,4 @@ def announce(context: Context) -> None:
         with unit_of_work(context) as tx:
             if tx.connection.execute(untold.values(budget_notice=notice)).rowcount:
                 event = audit.record(tx, "budget.low", budget.in_words())
-                outbox.send(tx, None, event, event.message, budget)
+                outbox.send(tx, None, event, event.message, budget, budget.name, "/spend")

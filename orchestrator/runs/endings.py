@@ -20,4 +20,6 @@ def announce(tx: UnitOfWork, run: RunRecord, snapshot: Snapshot | None) -> None:
     if run.state != RunState.CANCELLED:
         event = EventRecord(tpu_id=run.tpu_id, at=tx.now, type=type, actor="tpuyard", message=run.message)
         text = f"{run.owner}'s run {run.name} {run.state}: {run.message}"
-        outbox.send(tx, run.callback_url, event, text, queries.present(run, viewer=None))
+        outbox.send(
+            tx, run.callback_url, event, text, queries.present(run, viewer=None), run.owner, f"/runs/{run.id}"
+        )

@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from orchestrator.billing import ledger
+from orchestrator.cleanup_rules import warnings
 from orchestrator.context import Context
 from orchestrator.db.tables.installation import periodic_tasks
 from orchestrator.ops import alarms, budget_notices, retention
@@ -23,6 +24,9 @@ PERIODIC_TASKS: dict[str, PeriodicTask] = {
     "sweep": PeriodicTask(sweep.sweep, lambda settings: settings.sweep_interval),
     "backstops": PeriodicTask(backstops.check, lambda settings: settings.sweep_interval),
     "alarms": PeriodicTask(alarms.announce, lambda settings: 30 * settings.poll_interval),
+    "rule_warnings": PeriodicTask(
+        warnings.warn_owners, lambda settings: min(30 * settings.poll_interval, timedelta(minutes=5))
+    ),
     "surveys": PeriodicTask(zones.refresh_surveys, lambda settings: settings.timings.longest_zone_retry),
     "roll_up": PeriodicTask(ledger.roll_up, lambda settings: settings.timings.longest_retry),
     "reprice": PeriodicTask(repricing.reprice, lambda settings: 30 * settings.poll_interval),

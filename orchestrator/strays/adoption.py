@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from orchestrator.accounts import users
 from orchestrator.backends import kinds
 from orchestrator.context import Context
 from orchestrator.db.tables import cleanup
@@ -13,7 +12,7 @@ from orchestrator.lifecycle import attempts as attempt_rules
 from orchestrator.lifecycle.ending import Reason, end
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.model.actor import Actor
-from orchestrator.model.errors import Conflict, Invalid, NotFound, Unavailable, Unconfirmed
+from orchestrator.model.errors import Conflict, NotFound, Refusal, Unavailable, Unconfirmed
 from orchestrator.model.failure import CloudError
 from orchestrator.model.resource import (
     ATTEMPT_LABEL,
@@ -24,11 +23,11 @@ from orchestrator.model.resource import (
     Resource,
 )
 from orchestrator.placement import zones
-from orchestrator.strays import inventory, ownership, sweep
+from orchestrator.strays import inventory, owners, ownership, sweep
 from orchestrator.strays.takeover import new_tpu
 from orchestrator.tpus import present
 from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
-from tpuyard.models.cleanup import Adoption
+from tpuyard.models.cleanup import Adopted, Adoption, Adoptions
 from tpuyard.models.fields import NEVER, parse_duration
 from tpuyard.models.tpus import JobState, Tpu
 
@@ -38,10 +37,25 @@ def adopt(context: Context, actor: Actor, adoption: Adoption) -> Tpu:
     if not adoption.confirm and (warnings := list(_warnings(context, found))):
         raise Unconfirmed(" ".join(warnings))
     with unit_of_work(context) as tx:
-        if adoption.owner and not users.actor_named(tx.connection, adoption.owner):
-            raise Invalid({"owner": f"there is no user {adoption.owner}"})
-        snapshot = _take_over(tx, actor, found, details, adoption.owner or actor.name, adoption.ttl)
+        owner = owners.owner_of(tx.connection, actor, adoption, found.resource.labels)
+        snapshot = _take_over(tx, actor, found, details, owner, adoption.ttl)
     return present.tpu(snapshot.tpu, snapshot.open_attempts, snapshot.now, actor)
+
+
+def adopt_many(context: Context, actor: Actor, adoptions: Adoptions) -> Adopted:
+    """Each by itself, so that one refusal holds up no other. One with a warning is refused."""
+    actor.require_admin()
+    with context.database.read() as connection:
+        owners.check(connection, adoptions)
+    adopted, terms = Adopted(items=[], refused={}), adoptions.model_dump(exclude={"names"})
+    for name in dict.fromkeys(adoptions.names):
+        try:
+            adopted.items.append(adopt(context, actor, Adoption(name=name, **terms)))
+        except Unconfirmed as refusal:
+            adopted.refused[name] = f"{refusal.warning} To go ahead all the same, adopt it by itself."
+        except Refusal as refusal:
+            adopted.refused[name] = str(refusal)
+    return adopted
 
 
 def remove_dead(context: Context, actor: Actor, name: str) -> Tpu:

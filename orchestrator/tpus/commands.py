@@ -4,13 +4,14 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from orchestrator.accounts import ssh_keys
 from orchestrator.backends import kinds
 from orchestrator.backends.hosts.metadata import check_metadata
 from orchestrator.db.database import insert_if_new
 from orchestrator.db.references import tpu_id
 from orchestrator.db.tables.marks import marks
 from orchestrator.db.tables.records import AttemptRecord, JobRecord
-from orchestrator.lifecycle import actions, commitment, ending, offer_ends, updates
+from orchestrator.lifecycle import actions, commitment, ending, offer_ends, switching, updates
 from orchestrator.lifecycle.ending import Reason
 from orchestrator.lifecycle.expiry import fixed_end, warning_lead
 from orchestrator.lifecycle.snapshot import Snapshot
@@ -18,16 +19,18 @@ from orchestrator.limits import admission, budgets
 from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound, validated
+from orchestrator.model.runs import Contact
 from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.placement import terms
-from orchestrator.tpus import backstop_intents, idempotency, present, queries
+from orchestrator.tpus import backstop_intents, handover, idempotency, present, queries
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.fields import LONGEST, parse_duration
-from tpuyard.models.request import FLEX_START, TpuChange
+from tpuyard.models.request import FLEX_START, REMOVABLE, TpuChange
 from tpuyard.models.tpus import Accepted, JobState, StoredRequest, Tpu
 from tpuyard.text import moment
 
 MAX_OPEN_JOBS = 20
+AT_GOOGLE = ("labels", "metadata", "tags", "description")
 BACKSTOP_NEAR = timedelta(hours=1)  # too near to trust a worker to move it in time
 UNMARKED = "A restore of an earlier backup would not know that it was released."
 
@@ -116,23 +119,40 @@ def act(
 
 def change(tx: UnitOfWork, actor: Actor, ref: str, fields: TpuChange) -> Accepted:
     snapshot = _lock_living(tx, actor, ref)
-    values = fields.model_dump(exclude_none=True)
+    tpu, given = snapshot.tpu, fields.model_dump(exclude_unset=True)
+    values = {name: value for name, value in given.items() if value is not None or name in REMOVABLE}
     if not values:
         raise Invalid({"body": f"give at least one of {', '.join(TpuChange.model_fields)}"})
-    at_google = [name for name in values if name != "protected"]
-    kind = kinds.kind_for(snapshot.tpu.candidates[0], snapshot.tpu.request)
-    if at_google and (obstacle := kinds.obstacle("update", kind)):
+    request = validated(StoredRequest, tpu.request.model_dump() | values)
+    has_agent = tpu.contact != Contact.NONE or tpu.request.command or tpu.request.idle_timeout
+    needs_agent = request.idle_timeout and not has_agent  # which comes in the metadata
+    at_google = [name for name in AT_GOOGLE if name in values or (needs_agent and name == "metadata")]
+    obstacle = kinds.obstacle("update", kinds.kind_for(tpu.candidates[0], tpu.request))
+    if at_google and obstacle:
         raise Conflict(obstacle)
-    request = validated(StoredRequest, snapshot.tpu.request.model_dump() | values)
-    if "metadata" in values:
+    if "metadata" in at_google:
         check_metadata(request, tx.settings.host_address)
+    if values.keys() & {"on_idle", "stop_at", "start_at", "timezone"}:
+        switching.check_times(request, tx.now)
+        switching.check_hardware(request, [snapshot.live.candidate] if snapshot.live else tpu.candidates)
+    if values.keys() & {"stop_at", "start_at", "timezone"}:
+        tpu.next_switch = None
+    if values.keys() & {"on_idle", "idle_timeout"}:
+        tpu.idle_warned_at = None
+    moved = fields.owner and handover.move(tx, actor, snapshot, fields.owner)
+    new_keys = bool(moved and tpu.login)
+    if new_keys:
+        tpu.login = None if obstacle else ssh_keys.login_of(tx.connection, tpu.owner)
+    if moved and not obstacle:  # one of our labels names the owner, and the metadata has their keys
+        at_google = list(dict.fromkeys([*at_google, "labels", *["metadata"] * new_keys]))
     admission.admit_change(tx, actor, snapshot.tpu.request, request)
     before = {name: getattr(snapshot.tpu.request, name) for name in at_google}
-    job = _enqueue_job(tx, snapshot, "update", {"fields": at_google, "before": before})
+    job = _enqueue_job(tx, snapshot, "update", {"fields": at_google, "before": before, "new_keys": new_keys})
     tx.apply(snapshot, updates.set_request(snapshot, request))
     if not at_google:
         snapshot.finish_job(job, JobState.SUCCEEDED)
-    tx.record(snapshot, "tpu.changed", f"Changed {', '.join(values)}.", actor)
+    caveat = " Its hosts report idleness from their next boot on." if needs_agent else ""
+    tx.record(snapshot, "tpu.changed", f"Changed {', '.join(values)}.{caveat}", actor)
     return Accepted(tpu=_saved(tx, snapshot, actor), job=present.job(job))
 
 

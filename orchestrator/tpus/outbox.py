@@ -9,12 +9,14 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
-from orchestrator.accounts import audit
+from orchestrator.accounts import audit, notices
 from orchestrator.db.tables.records import CallbackRecord, EventRecord
 from orchestrator.db.transaction import Transaction
 from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.model.actor import SERVICE
 from orchestrator.model.ids import new_id
 from orchestrator.tpus import present
+from tpuyard.models.notices import NOTICES
 
 TPU_EVENTS = {
     "tpu.ready",
@@ -25,26 +27,41 @@ TPU_EVENTS = {
     "tpu.deleted",
     "tpu.failed",
 }
+# Owners know what they asked for, and tpuyard warns of what it does itself.
+_IF_ANOTHERS_DOING = {"tpu.deleting", "job.requested"}
 
 _BRACKETS = str.maketrans("<>[]", "()()")
 
 
 def for_tpu(tx: Transaction, snapshot: Snapshot, event: EventRecord) -> Iterator[CallbackRecord]:
-    urls = dict.fromkeys(filter(None, [snapshot.tpu.request.callback_url, tx.settings.notify_url]))
-    if urls and event.type in TPU_EVENTS:
-        tpu = snapshot.tpu
+    tpu, type = snapshot.tpu, event.type
+    urls = [tpu.request.callback_url, tx.settings.notify_url] if type in TPU_EVENTS else []
+    is_news = type in NOTICES and not type.startswith("run.")  # `send` has those, with the run as data
+    if type in _IF_ANOTHERS_DOING:
+        is_news = event.actor not in (tpu.owner, SERVICE.name)
+    if receivers := _receivers(tx, urls, tpu.owner if is_news else None, type):
         hardware = tpu.request if tpu.got is None else tpu.candidates[tpu.got]
-        text = f"{tpu.owner}'s {tpu.name} ({hardware.accelerator_type}): {event.message}"
-        data = present.tpu(snapshot.tpu, snapshot.open_attempts, snapshot.now, viewer=None).model_dump(
-            mode="json"
-        )
-        yield from (_callback(url, event, text, data, snapshot.random) for url in urls)
+        by = f" By {event.actor}." if type == "job.requested" else ""
+        text = f"{tpu.owner}'s {tpu.name} ({hardware.accelerator_type}): {event.message}{by}"
+        data = present.tpu(tpu, snapshot.open_attempts, snapshot.now, viewer=None).model_dump(mode="json")
+        for url, console in receivers.items():
+            yield _callback(url, event, text, data, tx.random, _link(console, f"/tpus/{tpu.id}"))
 
 
-def send(tx: Transaction, url: str | None, event: EventRecord, text: str, data: BaseModel) -> None:
-    """Sends an event about something other than a TPU to `url`, and to `TPUYARD_NOTIFY_URL`."""
-    urls, body = dict.fromkeys(filter(None, [url, tx.settings.notify_url])), data.model_dump(mode="json")
-    tx.changes.save([_callback(each, event, text, body, tx.random) for each in urls])
+def send(
+    tx: Transaction, url: str | None, event: EventRecord, text: str, data: BaseModel, owner: str, page: str
+) -> None:
+    """Sends an event about something other than a TPU to `url`, to its owner and to `TPUYARD_NOTIFY_URL`."""
+    receivers, body = (
+        _receivers(tx, [url, tx.settings.notify_url], owner, event.type),
+        data.model_dump(mode="json"),
+    )
+    tx.changes.save(
+        [
+            _callback(to, event, text, body, tx.random, _link(console, page))
+            for to, console in receivers.items()
+        ]
+    )
 
 
 def announce(tx: Transaction, type: str, message: str) -> None:
@@ -54,9 +71,26 @@ def announce(tx: Transaction, type: str, message: str) -> None:
         tx.changes.save([_callback(tx.settings.notify_url, event, message, None, tx.random)])
 
 
-def _callback(url: str, event: EventRecord, text: str, data: Any, random: Random) -> CallbackRecord:
+def _receivers(
+    tx: Transaction, urls: list[str | None], owner: str | None, type: str
+) -> dict[str, str | None]:
+    """Each URL once, with the console's address as far as it is known."""
+    receivers = dict.fromkeys(filter(None, urls), tx.settings.public_url)
+    if owner and (own := notices.address(tx.connection, owner, type)):
+        receivers[own.url] = tx.settings.public_url or own.console
+    return receivers
+
+
+def _link(console: str | None, page: str) -> str | None:
+    return console and console.rstrip("/") + page
+
+
+def _callback(
+    url: str, event: EventRecord, text: str, data: Any, random: Random, link: str | None = None
+) -> CallbackRecord:
     timestamp = event.at.isoformat().replace("+00:00", "Z")
-    body = {"type": event.type, "timestamp": timestamp, "text": _plain(text), "data": data}
+    text = f"{_plain(text)} {link}" if link else _plain(text)
+    body = {"type": event.type, "timestamp": timestamp, "text": text, "link": link, "data": data}
     return CallbackRecord(
         id=new_id("msg", event.at, random),
         tpu_id=event.tpu_id,

@@ -9,7 +9,7 @@ from orchestrator.backends.hosts.metadata import check_metadata
 from orchestrator.db.tables.columns import as_stored
 from orchestrator.db.tables.records import TpuRecord
 from orchestrator.db.tables.runs import RunKind, RunRecord
-from orchestrator.lifecycle import commitment
+from orchestrator.lifecycle import commitment, switching
 from orchestrator.lifecycle.create import max_wait
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.limits import budgets, defaults
@@ -65,6 +65,7 @@ def complete(tx: UnitOfWork, fields: dict[str, Any]) -> TpuRequest:
     """Checks a request, and fills in every default that could change later."""
     request = validated(TpuRequest, defaults.fill(tx.connection, fields))
     check_metadata(request, tx.settings.host_address)
+    switching.check_times(request, tx.now)
     request.project = request.project or tx.settings.project
     if not request.tensorflow_version:
         request.runtime_version = request.runtime_version or kinds.default_runtime(request)
@@ -79,7 +80,9 @@ def choices_of(tx: UnitOfWork, actor: Actor, request: TpuRequest, room: Room) ->
             tx.context.backends[kinds.api_for(variant.request)].validate(variant.request)
         except Invalid as invalid:
             raise invalid.under(variant.path) from None
-    return expand(tx, actor, variants, room)
+    choices = expand(tx, actor, variants, room)
+    switching.check_hardware(request, choices.candidates)
+    return choices
 
 
 def new_record(

@@ -17,7 +17,7 @@ POLICY = [
     ("admin", r"\w+ (/api/v1)?/(users|audit|hooks|webhooks|callback-secret|export|setup).*|GET /defaults"),
     ("admin", r"\w+ .*/release|GET /(offers|strays|cleanup-rules)/.+"),
     ("member", r"\w+ (/api/v1)?/tokens.*|GET /api/v1/defaults|GET /tpus/(new|<ref>/.+)"),
-    ("member", r"\w+ (/api/v1)?/(secrets|uploads).*|\w+ /(runs|sweeps)/.*/cancel"),
+    ("member", r"\w+ (/api/v1)?/(secrets|uploads|notices).*|\w+ /(runs|sweeps)/.*/cancel"),
     ("viewer", r"GET .*"),
     ("member", r"\w+ /api/v1/(runs.*|me)"),
     ("member", r"\w+ (/api/v1)?/tpus.*"),

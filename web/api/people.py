@@ -1,8 +1,8 @@
 """Users, their tokens, and what they did."""
 
-from flask import Blueprint
+from flask import Blueprint, request
 
-from orchestrator.accounts import audit, ssh_keys, tokens, users
+from orchestrator.accounts import audit, notices, ssh_keys, tokens, users
 from orchestrator.limits import admission
 from orchestrator.model.errors import Invalid
 from tpuyard.models.people import (
@@ -42,10 +42,11 @@ def get_me() -> Me:
 @allow(Role.MEMBER)
 @endpoint()
 def change_me(body: MeChange) -> Me:
-    """Change your own ssh keys"""
+    """Change your own ssh keys and notices"""
     if not body.model_fields_set:
         raise Invalid({"body": f"give at least one of {', '.join(MeChange.model_fields)}"})
     with writing() as tx:
+        notices.change(tx, actor(), body, request.url_root)
         if "ssh_keys" in body.model_fields_set:
             ssh_keys.replace(tx, actor(), body.ssh_keys)
         return admission.me(tx.connection, actor(), tx.settings, tx.now)

@@ -3,7 +3,7 @@
 from flask import Blueprint
 
 from orchestrator.strays import adoption, inventory, sweep
-from tpuyard.models.cleanup import Adoption, StrayName, StrayQuery, Strays
+from tpuyard.models.cleanup import Adopted, Adoption, Adoptions, StrayName, StrayQuery, Strays
 from tpuyard.models.people import Role
 from tpuyard.models.tpus import Tpu
 from web.access import allow
@@ -32,6 +32,17 @@ def adopt_stray(body: Adoption) -> Tpu:
     Without `confirm`, the answer is 409 for one that is dead or has another installation's labels.
     """
     return adoption.adopt(current_context(), actor(), body)
+
+
+@blueprint.post("/adopt-many")
+@allow(Role.ADMIN)
+@endpoint()
+def adopt_strays(body: Adoptions) -> Adopted:
+    """Make a TPU of each of several strays
+
+    `refused` has the reason for each that was not adopted, such as a warning that needs `confirm`.
+    """
+    return adoption.adopt_many(current_context(), actor(), body)
 
 
 @blueprint.post("/remove-dead")

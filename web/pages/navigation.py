@@ -19,6 +19,8 @@ from web.pages.forms import EditForm, Form
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+REFUSALS_SHOWN = 5
+
 # Browsers take //host and /\host for other sites, and skip tabs and line ends while they look.
 _OUR_PATH = re.compile(r"/(?![/\\])[^\x00-\x20\x7f]*")
 
@@ -56,6 +58,14 @@ def done(message: str | None, url: str, doubts: Iterable[str] = ()) -> ResponseR
     for doubt in dict.fromkeys(doubts):
         flash(doubt, "warn")
     return redirect(url, 303)
+
+
+def flash_refusals(reasons: Mapping[str, str]) -> None:
+    """Warns of the first few of a batch, by name. They must fit in a cookie."""
+    for name, reason in list(reasons.items())[:REFUSALS_SHOWN]:
+        flash(f"{name}: {reason}"[:400], "warn")
+    if len(reasons) > REFUSALS_SHOWN:
+        flash(f"{len(reasons) - REFUSALS_SHOWN} more were refused.", "warn")
 
 
 def saved(form: EditForm, what: str, url: str, doubts: Iterable[str] = ()) -> ResponseReturnValue:

@@ -5,15 +5,16 @@ from typing import Any
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.model.errors import Unconfirmed, validated
+from orchestrator.model.errors import Conflict, Unconfirmed, validated
 from orchestrator.model.resource import last_part
 from orchestrator.strays import adoption, inventory, sweep
-from tpuyard.models.cleanup import Adoption, StrayName, StrayQuery
+from tpuyard.models.cleanup import Adoption, Adoptions, StrayName, StrayQuery
 from tpuyard.models.people import Role
+from tpuyard.text import count_of
 from web.access import allow
 from web.context import actor, current_context, now, reading
 from web.pages.forms import Filters
-from web.pages.navigation import Question, confirm, do, done, here
+from web.pages.navigation import Question, confirm, do, done, flash_refusals, here
 
 blueprint = Blueprint("strays", __name__, url_prefix="/strays")
 
@@ -60,6 +61,33 @@ def adopt() -> ResponseReturnValue:
         work,
         f"Adopted {last_part(name)}. It is in the fleet now.",
     )
+
+
+@blueprint.route("/adopt-many", methods=["GET", "POST"])
+@allow(Role.ADMIN)
+def adopt_many() -> ResponseReturnValue:
+    with reading() as connection:
+        page = inventory.listed(connection, Filters().query(StrayQuery), now())
+    if not (names := [stray.name for stray in page.items if not stray.dead]):
+        raise Conflict("There are no strays to adopt on that page.")
+    consequence = (
+        f"Each of {', '.join(map(last_part, names))} becomes a TPU like any other, and is deleted when its "
+        "lifetime, counted from now, is up. With neither a label nor an owner, they are yours."
+    )
+    asked = {
+        "ttl": ("Lifetime", "1d"),
+        "owner_label": ("The label that names each one's owner", ""),
+        "owner": ("The owner where no label names one", ""),
+    }
+
+    def work(fields: dict[str, Any]) -> str:
+        wish = validated(Adoptions, fields | {"names": names})
+        adopted = adoption.adopt_many(current_context(), actor(), wish)
+        flash_refusals({last_part(name): why for name, why in adopted.refused.items()})
+        return f"Adopted {len(adopted.items)} of {count_of(len(names), 'stray')}."
+
+    question = Question("Adopt", count_of(len(names), "stray"), consequence, False, asked, names)
+    return confirm(question, url_for(".index"), work, str)
 
 
 @blueprint.route("/delete", methods=["GET", "POST"])

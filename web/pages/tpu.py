@@ -117,11 +117,11 @@ def release(ref: str) -> ResponseReturnValue:
 @allow(Role.MEMBER)
 def edit(ref: str) -> ResponseReturnValue:
     tpu = _changeable(ref)
-    current = tpu.request.model_dump(include=set(TpuChange.model_fields))
+    current = tpu.request.model_dump(include=set(TpuChange.model_fields)) | {"owner": tpu.owner}
     form = EditForm({"labels": LABELS, "metadata": PAIRS, "tags": WORDS}, current)
     if form.sent:
         with form.keeping_refusals():
-            emptied = {"labels": {}, "metadata": {}, "tags": [], "description": ""}
+            emptied = {"labels": {}, "metadata": {}, "tags": [], "description": "", "timezone": "UTC"}
             changes = form.changes(TpuChange, emptied)
             if changes and not do(commands.change, tpu.id, changes).job.ended_at:
                 return done(None, _page_of(tpu))  # that page follows the job, which Google may yet refuse

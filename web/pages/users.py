@@ -1,16 +1,22 @@
 """Users, their roles and their limits."""
 
+from typing import Any
+
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from orchestrator.accounts import users
 from orchestrator.hooks import members
+from orchestrator.model.errors import Conflict, Forbidden, validated
+from orchestrator.tpus import commands, handover
 from tpuyard.models.people import NewUser, Role, User, UserChange
 from tpuyard.models.queries import PageQuery
+from tpuyard.models.request import TpuChange
+from tpuyard.text import count_of
 from web.access import allow
 from web.context import reading
 from web.pages.forms import EditForm, Filters, Form
-from web.pages.navigation import Question, confirm, do, done, saved
+from web.pages.navigation import Question, confirm, do, done, flash_refusals, saved
 
 blueprint = Blueprint("users", __name__, url_prefix="/users")
 
@@ -61,6 +67,32 @@ def remove(name: str) -> ResponseReturnValue:
         lambda _: do(users.remove, name),
         f"Removed {user.name}.",
     )
+
+
+@blueprint.route("/<name>/move", methods=["GET", "POST"])
+@allow(Role.ADMIN)
+def move(name: str) -> ResponseReturnValue:
+    """The name may be that of a removed user."""
+    with reading() as connection:
+        tpus = handover.movable(connection, name)
+    if not tpus:
+        raise Conflict(f"{name} has no TPUs.")
+
+    def work(fields: dict[str, Any]) -> str:
+        change, refused = validated(TpuChange, {"owner": fields.get("owner", "")}), {}
+        for tpu_id, tpu_name in tpus.items():
+            try:
+                do(commands.change, tpu_id, change)
+            except (Conflict, Forbidden) as refusal:
+                refused[tpu_name] = str(refusal)
+        flash_refusals(refused)
+        return f"Moved {len(tpus) - len(refused)} of {count_of(len(tpus), 'TPU')} to {change.owner}."
+
+    consequence = f"The new owner gets {', '.join(tpus.values())}, with their chips and what they still cost."
+    question = Question(
+        "Move", f"{name}'s TPUs", consequence, False, {"owner": ("New owner", "")}, list(tpus)
+    )
+    return confirm(question, url_for(".index"), work, str)
 
 
 def _stopped_hooks(user: User) -> list[str]:

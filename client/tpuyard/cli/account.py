@@ -8,7 +8,7 @@ from click.shell_completion import get_completion_class
 
 import tpuyard
 from tpuyard.cli import output
-from tpuyard.cli.common import PATIENCE, connect
+from tpuyard.cli.common import PATIENCE, call, connect, list_option
 
 
 @click.command()
@@ -50,6 +50,24 @@ def whoami() -> None:
 
 
 @click.command()
+@click.argument("url", required=False)
+@list_option("--events", metavar="TYPE", help="Only these, such as tpu.expiring, or all.")
+@click.option("--off", is_flag=True, help="Forget the address.")
+@output.json_option
+def notify(url: str | None, events: list[str] | None, off: bool) -> None:
+    """Show or set where your own notices go, such as a chat's incoming webhook."""
+    if url and off:
+        raise click.UsageError("Give either a URL or --off.")
+    changes: dict[str, object] = {"notify_url": url} if url or off else {}
+    if events is not None:
+        changes["notify_events"] = None if events == ["all"] else events
+    me = call("PATCH", "me", body=changes) if changes else call("GET", "me")
+    chosen = "all" if me["notify_events"] is None else ", ".join(me["notify_events"]) or "none"
+    words = f"Notices ({chosen}) go to {me['notify_url']}" if me["notify_url"] else "You get no notices."
+    output.say({name: me[name] for name in ("notify_url", "notify_events")}, words)
+
+
+@click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(shell: str) -> None:
     """Print the script that completes commands and names.
@@ -63,4 +81,4 @@ def completion(shell: str) -> None:
     click.echo(script(root, {}, "tpuyard", "_TPUYARD_COMPLETE").source())
 
 
-COMMANDS = [login, logout, whoami, completion]
+COMMANDS = [login, logout, whoami, notify, completion]

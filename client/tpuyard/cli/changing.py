@@ -18,6 +18,7 @@ from tpuyard.cli.common import (
     name_argument,
     options,
     pairs_option,
+    text_option,
     wait_options,
     yes_option,
 )
@@ -79,17 +80,26 @@ def extend(names: tuple[str, ...], labels: Labels, all_owners: bool, yes: bool, 
 @change_options
 @pairs_option("--update-labels", help="Add or change these labels, and keep the rest.")
 @list_option("--remove-labels", metavar="KEY", help="Remove these labels, and keep the rest.")
+@list_option("--clear", metavar="FIELD", help="Remove idle_timeout, stop_at, start_at or callback_url.")
+@text_option("--owner", metavar="USER", help="For admins: move it to this user.")
 @wait_options
 def update(
     name: str,
     update_labels: Labels,
     remove_labels: list[str] | None,
+    clear: list[str] | None,
     no_wait: bool,
     timeout: float | None,
     **flags: Any,
 ) -> None:
-    """Replace a TPU's labels, metadata, tags or description."""
+    """Change a TPU's labels, schedule, owner and the like."""
+    from tpuyard.models.request import REMOVABLE
+
     yard, fields = connect(), request_from(flags)
+    for field in (each.replace("-", "_") for each in clear or []):
+        if field not in REMOVABLE or fields.get(field):
+            raise click.UsageError(f"--clear takes {', '.join(REMOVABLE)}, and none that is also set.")
+        fields[field] = None
     tpu = yard.get(name)
     if update_labels or remove_labels:
         labels = fields.get("labels", tpu.request.labels) | (update_labels or {})
@@ -97,6 +107,23 @@ def update(
     if not fields:
         raise click.UsageError("Say what to change.")
     _follow(yard, yard.update(tpu, **fields), no_wait, timeout)
+
+
+@click.command()
+@click.option("--from", "leaver", required=True, metavar="USER", help="Who has them. They may be removed.")
+@click.option("--to", required=True, metavar="USER", help="Who gets them.")
+@options(yes_option, output.json_option)
+def move(leaver: str, to: str, yes: bool) -> None:
+    """Give all of one user's TPUs to another."""
+    if not leaver.strip():  # it would match everybody
+        raise click.UsageError("--from needs a user's name.")
+    yard, batch = connect(), Batch(single=False)
+    tpus = [tpu for tpu in yard.tpus(owner=leaver) if tpu.state != "deleting"]
+    if not tpus:
+        output.note(f"{leaver} has no TPUs.")
+    _agree(f"Give {to}", tpus, yes)
+    batch.send(tpus, lambda tpu: yard.update(tpu, owner=to).tpu)
+    batch.report()
 
 
 @click.command()
@@ -174,6 +201,7 @@ COMMANDS = [
     _action("start", "Start a stopped TPU."),
     update,
     heartbeat,
+    move,
     _action("reset", "Restart the nodes of a queued TPU."),
     _action(
         "reimage",

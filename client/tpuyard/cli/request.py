@@ -29,6 +29,13 @@ change_options = options(
     list_option("--tags", metavar="TAG", help="Network tags."),
     text_option("--description", metavar="TEXT", help="Free text."),
     switch("protected", "Cleanup rules skip it."),
+    text_option("--on-preemption", metavar="WHAT", help="delete, recreate or recreate_in_region."),
+    text_option("--idle-timeout", metavar="DURATION", help="It is idle after this long with no use."),
+    text_option("--on-idle", metavar="WHAT", help="delete or stop, when it is idle."),
+    text_option("--stop-at", metavar="CRON", help="When to stop it, such as '0 20 * * *'."),
+    text_option("--start-at", metavar="CRON", help="When to start it, such as '0 8 * * MON-FRI'."),
+    text_option("--timezone", metavar="ZONE", help="That of those times, such as Europe/Berlin."),
+    text_option("--callback-url", metavar="URL", help="Gets signed events."),
 )
 
 request_options = options(
@@ -74,11 +81,9 @@ request_options = options(
         metavar="DURATION",
         help="How long to try for capacity.",
     ),
-    text_option("--on-preemption", metavar="WHAT", help="delete, recreate or recreate_in_region."),
     text_option(
         "--heartbeat-timeout", metavar="DURATION", help="Delete it after this long with no heartbeat."
     ),
-    text_option("--idle-timeout", metavar="DURATION", help="Delete it after this long with no use."),
     pairs_option(
         "--env", metavar="NAME=VALUE", split=False, help="A variable for the command. May be repeated."
     ),
@@ -87,7 +92,6 @@ request_options = options(
     ),
     click.option("--retries", type=int, metavar="N", help="Start a command that fails again, up to N times."),
     text_option("--keep-on-failure", metavar="DURATION", help="How long it stays after its command failed."),
-    text_option("--callback-url", metavar="URL", help="Gets signed events."),
     text_option("--project", metavar="PROJECT", help="The Google Cloud project."),
     change_options,
     text_option("--startup-script", metavar="FILE", help="Runs as root on every host at each boot."),

@@ -8,7 +8,18 @@ import click
 
 from tpuyard.cli import output
 from tpuyard.cli.batch import Batch, summary
-from tpuyard.cli.common import Group, call, confirm, connect, given, items, options, wait_options, yes_option
+from tpuyard.cli.common import (
+    Group,
+    call,
+    confirm,
+    connect,
+    given,
+    items,
+    options,
+    pairs_option,
+    wait_options,
+    yes_option,
+)
 from tpuyard.cli.fleet import project_option, zone_option
 from tpuyard.errors import Conflict, YardError
 
@@ -33,17 +44,49 @@ def ls(dead: bool, **where: str | None) -> None:
 
 
 @strays.command()
-@click.argument("name")
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--all", "every", is_flag=True, help="In place of names: all but dead queued resources.")
+@pairs_option("--label", "--labels", "labels", help="In place of names: those with all these labels.")
+@options(project_option, zone_option)
 @click.option("--ttl", required=True, metavar="DURATION", help="How long it lives from now, or never.")
-@click.option("--owner", metavar="USER", help="By default, you.")
+@click.option("--owner-label", metavar="KEY", help="The label whose value names its owner.")
+@click.option("--owner", metavar="USER", help="By default, you. With --owner-label: where that names nobody.")
 @options(yes_option, output.json_option)
-def adopt(name: str, yes: bool, **fields: str | None) -> None:
-    """Make a TPU of a stray. NAME is its name in the list, or its full resource name."""
-    if "/" not in name:
-        found = [stray["name"] for stray in items("strays") if _shortened(stray)["name"] == name]
-        if len(found) != 1:
-            raise YardError(f"Which one? {' or '.join(found)}" if found else f"There is no stray {name}.")
-        name = found[0]
+def adopt(
+    names: tuple[str, ...], every: bool, labels: dict[str, str] | None, yes: bool, **fields: Any
+) -> None:
+    """Make TPUs of strays. NAME is a name in the list, or a full resource name."""
+    if bool(names) == bool(every or labels):
+        raise click.UsageError("Give either the NAME of each stray, or --all, or --label KEY=VALUE.")
+    known = list(items("strays", project=fields.pop("project"), zone=fields.pop("zone")))
+    if len(names) == 1:
+        _adopt_one(_full_name(names[0], known), yes, fields)
+        return
+    chosen = [_full_name(name, known) for name in names] or _agreed(known, labels or {}, yes)
+    adopted, batch = connect().adopt(*chosen, **fields), Batch(single=False)
+    for tpu in adopted.items:
+        batch.keep(tpu)
+    batch.errors += [f"{name.rpartition('/')[2]}: {why}" for name, why in adopted.refused.items()]
+    batch.report()
+
+
+def _full_name(name: str, known: list[dict[str, Any]]) -> str:
+    found = [name] if "/" in name else [each["name"] for each in known if _shortened(each)["name"] == name]
+    if len(found) != 1:
+        raise YardError(f"Which one? {' or '.join(found)}" if found else f"There is no stray {name}.")
+    return found[0]
+
+
+def _agreed(known: list[dict[str, Any]], labels: dict[str, str], yes: bool) -> list[str]:
+    if found := [each for each in known if not each["dead"] and labels.items() <= each["labels"].items()]:
+        output.table(map(_shortened, found), f"{COLUMNS} labels", err=True)
+        confirm(f"Adopt {'this one' if len(found) == 1 else f'these {len(found)}'}?", yes)
+    else:
+        output.note("There are no such strays.")
+    return [each["name"] for each in found]
+
+
+def _adopt_one(name: str, yes: bool, fields: dict[str, Any]) -> None:
     try:
         tpu = _take("adopt", name, **given(fields))
     except Conflict as refusal:

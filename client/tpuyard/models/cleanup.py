@@ -1,15 +1,14 @@
 """Cleanup rules, strays and alarms."""
 
 from datetime import datetime
-from functools import cache
 from typing import Annotated, Literal, Self
-from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field, model_validator
 
 from tpuyard.models.fields import (
     Duration,
     Input,
+    LabelKey,
     Labels,
     Lifetime,
     Name,
@@ -21,26 +20,9 @@ from tpuyard.models.fields import (
     matching,
 )
 from tpuyard.models.queries import PageQuery
+from tpuyard.models.times import Cron, TimeZone
 from tpuyard.models.tpus import Page, Tpu
 
-
-@cache
-def _time_zones() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones() - {"localtime"}}
-
-
-def _time_zone(text: str) -> str:
-    if name := _time_zones().get(text.strip().lower().replace(" ", "_")):
-        return name
-    raise ValueError(f"{text[:80]!r} is not a time zone: one looks like Europe/Berlin or UTC")
-
-
-Cron = Annotated[
-    str,
-    Field(max_length=500, examples=["0 22 * * MON-FRI"]),
-    AfterValidator(lambda text: " ".join(text.split())),
-]
-TimeZone = Annotated[str, AfterValidator(_time_zone), Field(examples=["Europe/Berlin"])]
 CleanupAction = Annotated[Literal["delete", "stop"], Tidy]
 
 
@@ -167,26 +149,45 @@ class Strays(Page[Stray]):
     unread_zones: list[UnreadZone] = []
 
 
+FullName = Annotated[
+    str,
+    AfterValidator(str.strip),
+    matching(
+        r"projects/[a-z0-9.:-]{1,100}/(locations/[a-z0-9-]{1,63}/(nodes|queuedResources)"
+        r"|zones/[a-z0-9-]{1,63}/(instances|instanceGroupManagers))/[\w.~+%-]{1,200}",
+        "give the full name, such as projects/my-lab/locations/us-east5-b/nodes/old-tpu",
+    ),
+]
+
+
 class StrayName(Input):
-    name: Annotated[
-        str,
-        AfterValidator(str.strip),
-        matching(
-            r"projects/[a-z0-9.:-]{1,100}/(locations/[a-z0-9-]{1,63}/(nodes|queuedResources)"
-            r"|zones/[a-z0-9-]{1,63}/(instances|instanceGroupManagers))/[\w.~+%-]{1,200}",
-            "give the full name, such as projects/my-lab/locations/us-east5-b/nodes/old-tpu",
-        ),
-    ]
+    name: FullName
     """Google's full resource name."""
 
 
-class Adoption(StrayName):
+class AdoptionTerms(Input):
     ttl: Lifetime
     """How long it lives from now, or `never`."""
     owner: UserName | None = None
     """By default, the admin who adopts it."""
+    owner_label: LabelKey | None = None
+    """The label whose value names its owner. Where that names no user, it goes to `owner`, or is refused."""
+
+
+class Adoption(AdoptionTerms, StrayName):
     confirm: bool = False
     """Adopt it even if it has another installation's labels, or is dead and so is deleted at once."""
+
+
+class Adoptions(AdoptionTerms):
+    names: Annotated[list[FullName], Field(min_length=1, max_length=50)]
+    """Google's full resource names."""
+
+
+class Adopted(Reply):
+    items: list[Tpu]
+    refused: dict[str, str]
+    """Why each of the others was not adopted, by its name."""
 
 
 class Alarm(Reply):

@@ -102,6 +102,9 @@ class Me(Budget):
     service_accounts: list[str]
     """Those that a member may name."""
     ssh_keys: list[str] = []
+    notify_url: str | None = None
+    notify_events: list[str] | None = None
+    """Null stands for all."""
 
 
 class TokenChange(Input):

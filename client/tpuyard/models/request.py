@@ -26,10 +26,12 @@ from tpuyard.models.fields import (
     Project,
     ProvisioningModel,
     Tidy,
+    UserName,
     ZonePattern,
     matching,
     parse_duration,
 )
+from tpuyard.models.times import Cron, TimeZone
 
 STARTUP_SCRIPT_KEY = "startup-script"
 FLEX_START = "flex_start"
@@ -96,6 +98,8 @@ Zones = Annotated[list[ZonePattern], Field(min_length=1, max_length=64)]
 
 
 ApiName = Annotated[Literal["tpu", "compute"], Tidy]
+OnPreemption = Annotated[Literal["delete", "recreate", "recreate_in_region"], Tidy]
+OnIdle = Annotated[Literal["delete", "stop"], Tidy]
 
 
 class Alternative(Input):
@@ -158,12 +162,20 @@ class TpuRequest(Input):
     """Whether to wait in turn when a limit on chips has no room."""
     max_wait: Duration | None = None
     """How long to keep trying for capacity. By default 1h, or 24h if queued."""
-    on_preemption: Annotated[Literal["delete", "recreate", "recreate_in_region"], Tidy] = "delete"
+    on_preemption: OnPreemption = "delete"
     """Whether a preempted TPU is replaced, and where."""
     heartbeat_timeout: Duration | None = None
     """Delete when ready for this long with no heartbeat."""
     idle_timeout: Duration | None = None
-    """Delete when every host reports this long with no login and no use of the chips."""
+    """It is idle when every host reports this long with no login and no use of the chips."""
+    on_idle: OnIdle = "delete"
+    """What is done when it is idle. Only hardware that can stop may have `stop`."""
+    stop_at: Cron | None = None
+    """When to stop it, in the five fields of crontab."""
+    start_at: Cron | None = None
+    """When to start it, if it is stopped."""
+    timezone: TimeZone = "UTC"
+    """That of `stop_at` and `start_at`."""
     protected: bool = False
     """Cleanup rules skip it."""
     command: Script | None = None
@@ -283,13 +295,26 @@ _NOT_IN_V1 = (
 
 
 class TpuChange(Input):
-    """Each field that is given replaces the TPU's."""
+    """Each field that is given replaces the TPU's. Null removes one that a request may be without."""
 
     labels: Labels | None = None
     metadata: Metadata | None = None
     tags: Tags | None = None
     description: Description | None = None
     protected: bool | None = None
+    on_preemption: OnPreemption | None = None
+    idle_timeout: Duration | None = None
+    on_idle: OnIdle | None = None
+    stop_at: Cron | None = None
+    start_at: Cron | None = None
+    timezone: TimeZone | None = None
+    callback_url: Url | None = None
+    owner: UserName | None = None
+    """Only an admin may move a TPU to another user. From then on it counts against their limits."""
+
+
+REMOVABLE = ("idle_timeout", "stop_at", "start_at", "callback_url")
+"""The fields that a change can set to null. For the others, null changes nothing."""
 
 
 class Extension(Input):

@@ -7,7 +7,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from tpuyard.models.fields import Input, Reply
+from tpuyard.models.fields import Reply
+from tpuyard.models.notices import NoticeChange
 
 _KEY = re.compile(r"((?:ssh|ecdsa|sk)-[\w@.-]+) +([A-Za-z0-9+/]+={0,2})(?: +([ -~]*))?", re.ASCII)
 
@@ -22,7 +23,7 @@ def public_key(text: str) -> str:
     raise ValueError("must be one public key, such as the line in ~/.ssh/id_ed25519.pub")
 
 
-class MeChange(Input):
+class MeChange(NoticeChange):
     """Each field that is given replaces yours."""
 
     ssh_keys: Annotated[list[Annotated[str, AfterValidator(public_key)]], Field(max_length=10)] = []

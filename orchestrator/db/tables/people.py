@@ -20,6 +20,9 @@ class UserRow(SQLModel, table=True):
     budget: float | None = None
     budget_notice: str | None = None  # the month and the budget of the last notice that it was running low
     created_at: datetime
+    notify_url: str | None = None
+    notify_events: list[str] | None = column(Json(list[str]), default=None)  # None: all
+    console_url: str | None = None  # where they reached us, for links while there is no public address
     ssh_keys: list[str] = column(Json(list[str]), default_factory=list)
 
 

@@ -33,6 +33,15 @@ class Setback:
     """Whether it is ruled out, or only goes last."""
 
 
+@dataclass(frozen=True)
+class Switch:
+    """A stop or a start that a TPU's own schedule has next."""
+
+    at: datetime
+    action: str
+    warned: bool = False
+
+
 class TpuRecord(Record):
     id: str = Field(primary_key=True)
     name: str
@@ -95,6 +104,8 @@ class TpuRecord(Record):
     heartbeat_at: datetime | None = None
     reports: dict[str, NodeReport] = column(Json(dict[str, NodeReport]), default_factory=dict)
     idle_warned_at: datetime | None = None
+    silence_warned_at: datetime | None = None
+    next_switch: Switch | None = column(Json(Switch), default=None)
 
     # Its runs. `orchestrator.runs` decides these.
     contact: Contact = column(Choice(Contact), default=Contact.NONE)

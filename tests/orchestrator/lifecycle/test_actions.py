@@ -68,8 +68,8 @@ def test_what_it_cannot_do_is_refused_with_the_reason(lab, fields, action, reaso
         lab.do(commands.act, "bert", action)
 
 
-def test_a_start_that_meets_a_stockout_fails_in_place(lab):
-    [node] = lab.ready().nodes
+def test_a_start_that_meets_a_stockout_fails_in_place_after_max_wait(lab):
+    [node] = lab.ready(max_wait="2m").nodes
     lab.do(commands.act, "bert", "stop")
     outcome(lab)
     lab.cloud.stock_out()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.db.tables.records import Phase
+from orchestrator.db.tables.records import Phase, Switch
 from orchestrator.lifecycle import (
     actions,
     asking,
@@ -17,6 +17,8 @@ from orchestrator.lifecycle import (
     provision,
     reports,
     search_end,
+    silence,
+    switching,
     teardown,
 )
 from orchestrator.lifecycle.decide import RULES
@@ -58,6 +60,11 @@ def ending_in(minutes):
 
 
 LONG_IDLE = report(idle_seconds=600, reported_at=NOW)
+
+
+def scheduled(switch):
+    return snapshot(UP, request={"stop_at": "0 0 29 2 *"}, ready_at=NOW, next_switch=switch)
+
 
 # fmt: off
 TABLES = {
@@ -186,6 +193,17 @@ TABLES = {
         "nobody needs the room": (snapshot(FIRST, HEDGE, admitted=(0,)), ""),
         "only the hedge goes": (snapshot(FIRST, HEDGE, admitted=(0,), must_withdraw=True), "attempt.ended"),
         "no hedge": (snapshot(FIRST, admitted=(0,), must_withdraw=True), ""),
+    },
+    silence.warn: {
+        "heard lately": (snapshot(UP, request=BEATING, heartbeat_at=at(0.5)), "in 8m"),
+        "nearly too late": (snapshot(UP, request=BEATING, heartbeat_at=at(-8)), "tpu.will_delete"),
+        "told": (snapshot(UP, request=BEATING, heartbeat_at=at(-9), silence_warned_at=at(-1)), ""),
+    },
+    switching.follow: {
+        "no schedule": (snapshot(UP, ready_at=NOW), ""),
+        "a stop is far off": (scheduled(Switch(at(60), "stop")), "in 45m"),
+        "a stop is near": (scheduled(Switch(at(10), "stop")), "tpu.will_stop, in 10m"),
+        "a stop was missed": (scheduled(Switch(at(-60), "stop")), "tpu.will_stop, in 15m"),
     },
     asking.ask: {
         "seeking": (snapshot(), "Place"),

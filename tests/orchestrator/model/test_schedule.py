@@ -3,8 +3,8 @@ from itertools import islice
 
 import pytest
 
-from orchestrator.cleanup_rules.schedule import last_time, next_time, times_after
 from orchestrator.model.errors import Invalid
+from orchestrator.model.schedule import last_time, next_time, times_after
 
 
 def utc(text):

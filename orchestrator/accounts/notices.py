@@ -1,0 +1,43 @@
+"""Where each user's own notices go, and which they want."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
+
+from orchestrator.accounts import audit
+from orchestrator.db.tables.people import users
+from orchestrator.db.transaction import Transaction
+from orchestrator.model.actor import Actor
+from tpuyard.models.notices import NoticeChange
+
+_OF_USER = select(*users.c["notify_url", "notify_events", "console_url"]).where(
+    users.c.name == bindparam("name")
+)
+
+
+class Address(NamedTuple):
+    url: str
+    console: str | None
+    """Where the user reached tpuyard when they chose it."""
+
+
+def of(connection: Connection, name: str) -> NoticeChange:
+    url, events, _ = connection.execute(_OF_USER, {"name": name}).first() or (None, None, None)
+    return NoticeChange.model_construct(notify_url=url, notify_events=events)
+
+
+def address(connection: Connection, name: str, type: str) -> Address | None:
+    """None unless the user wants events of that type."""
+    url, events, console = connection.execute(_OF_USER, {"name": name}).first() or (None, None, None)
+    return Address(url, console) if url and (events is None or type in events) else None
+
+
+def user_at(connection: Connection, url: str) -> str | None:
+    return connection.scalar(select(users.c.name).filter_by(notify_url=url).order_by(users.c.name).limit(1))
+
+
+def change(tx: Transaction, actor: Actor, fields: NoticeChange, console: str) -> None:
+    """Stores the fields that are given. The audit has no values, since a chat's address is a secret."""
+    if values := fields.model_dump(include=set(NoticeChange.model_fields), exclude_unset=True):
+        tx.connection.execute(users.update().filter_by(name=actor.name).values(**values, console_url=console))
+        audit.record(tx, "user.changed", f"Changed {actor.name}: {', '.join(values)}.", actor)
