@@ -10,12 +10,12 @@ from yaml.composer import Composer
 
 from tpuyard.errors import YardError
 from tpuyard.models.fields import MAX_NESTING
+from tpuyard.models.request import MAP_FIELDS, SCRIPT_FIELDS
 
 MAX_BYTES = 1024 * 1024
 
 # The values of these keys are text, even where they look like `true` or `7`.
-_TEXT = {"name", "description", "command", "startup_script", "secret", "tags"}
-_TEXT_MAPS = {"labels", "metadata"}
+_TEXT = {"name", "description", "secret", "tags", *SCRIPT_FIELDS}
 
 
 def read(file: IO[bytes], name: str | None = None) -> dict[str, Any]:
@@ -65,7 +65,7 @@ def line_of(content: bytes, path: str) -> int:
 
 def _drop_null_entries(request: object) -> None:
     """A null label of a request is no label. A rule's condition is left alone: it would match more TPUs."""
-    for name in _TEXT_MAPS:
+    for name in MAP_FIELDS:
         if isinstance(request, dict) and isinstance(request.get(name), dict):
             request[name] = {key: value for key, value in request[name].items() if value is not None}
 
@@ -123,7 +123,7 @@ class _Values:
         if isinstance(node, yaml.SequenceNode):
             return [self.of(item, key, literal, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, literal or key in _TEXT_MAPS, depth + 1)
+            return self._mapping(node, literal or key in MAP_FIELDS, depth + 1)
         assert isinstance(node, yaml.ScalarNode)
         word = node.value.lower()
         if node.style or (literal and not word):

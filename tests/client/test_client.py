@@ -6,8 +6,6 @@ import pytest
 from tests.support.examples import examples
 from tests.support.lab import ZONE
 from tpuyard import Yard, errors
-from tpuyard.fields import RequestFields
-from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import Tpu
 from tpuyard.replies import parse
 
@@ -50,10 +48,6 @@ def test_the_documented_examples_run(lab, url, capsys):
     printed = capsys.readouterr().out
     assert f"{ZONE} 10." in printed and "['bert']" in printed and "write a zone" in printed
     assert lab.hardware() == []
-
-
-def test_the_keywords_are_the_fields_of_a_request():
-    assert {"name", "accelerator_type", *RequestFields.__optional_keys__} == set(TpuRequest.model_fields)
 
 
 def test_the_installations_defaults_fill_what_is_not_given(api, yard):

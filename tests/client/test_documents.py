@@ -34,6 +34,7 @@ def test_files_are_read_as_people_save_them(text, encoding):
         ("metadata: {null: 'null', b: ~}", {"null": "null"}),
         ('{"template": {"labels": {"a": null}}}', {"labels": {}}),
         ("match: {labels: {a: null, b: c}}", {"labels": {"a": None, "b": "c"}}),
+        ("env: {DEBUG: true, STEPS: 100, EMPTY: }", {"DEBUG": "true", "STEPS": "100", "EMPTY": ""}),
         ("ttl:\t1h\t# a comment", "1h"),
         ("zones:\t[a,\tb]\t", ["a", "b"]),
         ("command: |\n  a:\tb\n", "a:\tb\n"),
