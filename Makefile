@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 demo: export TPUYARD_BACKSTOP_QUEUE = projects/demo/locations/us-east5/queues/tpuyard
 demo: export TPUYARD_BACKSTOP_ACCOUNT = tpuyard-backstop@demo.iam.gserviceaccount.com
 demo: $(READY)
-	$(BIN)/tpuyard up --emulator --local-hosts --world emulator/demo.toml $(FLAGS)
+	$(BIN)/tpuyard up --emulator --local-hosts --world emulator/demo.toml $(ARGS)
 
 test: lint
 	$(PYTEST)

@@ -5,6 +5,7 @@ import re
 from sqlalchemy import Connection, bindparam, select
 
 from orchestrator.db.tables import core
+from orchestrator.db.tables.runs import runs
 from orchestrator.model.errors import NotFound
 
 _ID_BY_NAME = (
@@ -25,4 +26,6 @@ def tpu_id(connection: Connection, ref: str) -> str:
         for query in (_LIVE_ID_BY_NAME, _ID_BY_NAME):
             if found := connection.scalar(query, {"name": ref}):
                 return str(found)
+        if connection.scalar(select(runs.c.id).where(runs.c.name == ref).limit(1)):
+            raise NotFound(f"There is no TPU {ref!r}, but there is such a run: see `tpuyard runs {ref}`.")
     raise NotFound(f"There is no TPU {ref[:80]!r}.")

@@ -25,7 +25,7 @@ from tpuyard.text import count_of, moment
 def get(connection: Connection, offer_id: str, now: datetime) -> Offer:
     if found := fetch(connection, OfferRecord, select(offers).filter_by(id=offer_id)):
         return _shown(connection, found, now)[0]
-    raise NotFound(f"There is no offer {offer_id[:80]!r}.")
+    raise NotFound(f"There is no offer {offer_id[:80]!r}. Give its id, since several can share a name.")
 
 
 def page(connection: Connection, wanted: PageQuery, now: datetime) -> Page[Offer]:

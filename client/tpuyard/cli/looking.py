@@ -81,9 +81,11 @@ def show(name: str) -> None:
     )
     if tpu.ended_at:
         del fields["expires_at"]
-    elif tpu.nodes and not tpu.ends_by:
+    elif tpu.ends_by:
+        fields["ends_by"] = f"{output.relative(tpu.ends_by)}, even if tpuyard is down"
+    elif tpu.nodes:
         fields["ends_by"] = "nothing ends it while tpuyard is down"
-    del fields["request"]
+    del fields["request"], fields["hourly_price"]
     for name in ("accelerator_type", "provisioning_model", "project", "runtime_version"):
         if (got := fields[name]) and (first := getattr(tpu.request, name)):
             asked[name] = got if got == first else f"{got} (first choice: {first})"

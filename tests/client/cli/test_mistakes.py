@@ -1,5 +1,7 @@
 """A newcomer's ordinary mistakes get an answer that says what to type."""
 
+import re
+
 import pytest
 
 from emulator.world import World
@@ -26,6 +28,7 @@ def lab(make_lab):
         ("kill a", 2, "use `cancel`"),
         ("secrets set TOKEN hunter2", 2, "Give the NAME alone"),
         (f"run {WANTED} --secret TOKEN=hunter2 -- true", 2, "tpuyard secrets set TOKEN"),
+        ("offers show trc", 1, "Give its id"),
         ("runs", 0, "No run is waiting or running."),
     ],
 )
@@ -87,3 +90,16 @@ def test_the_price_of_what_it_got_leaves_out_the_loser_of_a_race(make_lab):
 
     assert tpu.estimated_hourly_cost == 43.2
     assert what_it_got(tpu).endswith("at $21.60 an hour")
+
+
+def test_a_run_that_is_taken_for_a_tpu_is_pointed_to(lab, cli):
+    lab.settings.host_url = "http://127.0.0.1:1"
+    cli(f"run --name lr --count 2 --parallel 1 {WANTED} --detach -- true")
+
+    assert "see `tpuyard runs lr-2`" in cli("show lr-2", 1).stderr
+
+
+def test_show_gives_googles_own_end_as_it_gives_other_times(lab, cli):
+    tpu = lab.ready(provisioning_model="flex_start")
+
+    assert re.search(r"ends by +in \w+, even if tpuyard is down", cli(f"show {tpu.name}").stdout)
