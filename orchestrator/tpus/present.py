@@ -107,7 +107,8 @@ def without_output(attribute: GuestAttribute) -> GuestAttribute:
 def _ends_by(attempts: Sequence[AttemptRecord]) -> datetime | None:
     """When Google would have ended them all, by a flex-start's limit or the backstop."""
     ends = [
-        min(filter(None, [each.ends_by, each.seen and each.seen.ends_at]), default=None) for each in attempts
+        min(filter(None, [each.ends_by, each.seen.ends_at if each.seen else None]), default=None)
+        for each in attempts
     ]
     return max(filter(None, ends), default=None) if all(ends) else None
 

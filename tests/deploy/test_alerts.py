@@ -25,6 +25,7 @@ TROUBLE = {
     "TpuyardTickStopped": {"tpuyard_tick_age_seconds": "0+60x200"},
     "TpuyardDeletionStuck": {'tpuyard_alarms{kind="deletion_stuck"}': "1x200"},
     "TpuyardRestored": {'tpuyard_alarms{kind="restored"}': "1x200"},
+    "TpuyardBackstopFailing": {'tpuyard_alarms{kind="backstop_failing"}': "1x200"},
     "TpuyardSweepStopped": {'tpuyard_alarms{kind="sweep_stopped"}': "1x200"},
     "TpuyardApiErrors": {'tpuyard_api_calls_total{status="UNAVAILABLE"}': "0+100x200"},
     "TpuyardQueueSlow": {"tpuyard_queue_delay_seconds_sum": "0+1000x200"},

@@ -184,7 +184,7 @@ def ssh_keys(files: tuple[TextIO, ...], clear: bool) -> None:
 
     if files and clear:
         raise click.UsageError("Give files or --clear, not both.")
-    keys = []
+    keys: list[str] = []
     for file in files:
         try:  # here, so that a private key never leaves this machine
             keys += map(public_key, [line for line in file if line.strip()] or [""])
