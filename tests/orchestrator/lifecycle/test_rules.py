@@ -8,6 +8,7 @@ from orchestrator.db.tables.records import Phase, Switch
 from orchestrator.lifecycle import (
     actions,
     asking,
+    backstop,
     ending,
     expiry,
     health,
@@ -74,6 +75,18 @@ TABLES = {
         "an attempt is given up": (snapshot(attempt(WANTED, BUSY, ending_in(0))), "attempt.ended"),
         "hardware outlasts it": (snapshot(attempt(LIVE, READY, ending_in(-1), billed_nodes=1,
             billed_since=at(-9))), "ChargeRecord"),
+    },
+    backstop.notice: {
+        "not yet": (snapshot(attempt(LIVE, READY, backstop_at=at(1), ends_by=at(1), missing=True)), ""),
+        "due": (
+            snapshot(attempt(LIVE, READY, backstop_at=at(0), ends_by=at(0))),
+            "tpu.deleting, ends expired",
+        ),
+        "extended, and still there": (snapshot(attempt(LIVE, READY, backstop_at=at(60), ends_by=at(-1))), ""),
+        "unconfirmed, and gone": (
+            snapshot(attempt(LIVE, READY, backstop_at=at(-1), missing=True)),
+            "confirm, tpu.deleting, ends expired",
+        ),
     },
     expiry.expire: {
         "never ready": (snapshot(), ""),
