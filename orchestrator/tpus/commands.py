@@ -81,11 +81,10 @@ def lengthen(tx: UnitOfWork, actor: Actor, snapshot: Snapshot, more: timedelta) 
         tx.enqueue(snapshot)
     # An expiry that passed during our downtime must not eat the extension.
     expires_at = tpu.expires_at and max(tpu.expires_at, snapshot.now) + more
-    lifetime = (
-        expires_at - tpu.ready_at
-        if expires_at and tpu.ready_at
-        else timedelta(seconds=tpu.ttl_seconds) + more
-    )
+    if expires_at and tpu.ready_at:
+        lifetime = expires_at - tpu.ready_at
+    else:
+        lifetime = timedelta(seconds=tpu.ttl_seconds) + more
     if lifetime > LONGEST:
         raise Invalid({"by": "would make the TPU live for more than ten years"})
     admission.admit_extension(tx, actor, tpu, lifetime)
@@ -127,7 +126,8 @@ def change(tx: UnitOfWork, actor: Actor, ref: str, fields: TpuChange) -> Accepte
     has_agent = tpu.contact != Contact.NONE or tpu.request.command or tpu.request.idle_timeout
     needs_agent = request.idle_timeout and not has_agent  # which comes in the metadata
     at_google = [name for name in AT_GOOGLE if name in values or (needs_agent and name == "metadata")]
-    obstacle = kinds.obstacle("update", kinds.kind_for(tpu.candidates[0], tpu.request))
+    kind = snapshot.live.kind if snapshot.live else kinds.kind_for(tpu.candidates[0], tpu.request)
+    obstacle = kinds.obstacle("update", kind)
     if at_google and obstacle:
         raise Conflict(obstacle)
     if "metadata" in at_google:

@@ -4,9 +4,10 @@ import pytest
 
 from emulator.inprocess import InProcessChannel
 from orchestrator.billing.spend import spend
+from orchestrator.model.errors import Conflict
 from orchestrator.tpus import commands, queries
 from tests.support.emulated import client_on
-from tests.support.lab import ADMIN
+from tests.support.lab import ADMIN, OTHER_ZONE, ZONE
 from tests.support.outsider import read_node
 from tpuyard.models.queries import TpuQuery
 from tpuyard.models.request import TpuChange
@@ -53,6 +54,18 @@ def test_of_two_changes_in_a_row_only_the_last_remains(lab):
     lab.do(commands.change, "bert", TpuChange(metadata={"second": "2"}))
     change(lab, metadata={"third": "3"})
     assert dict(read_node(lab, node.name).metadata) == {"third": "3"}
+
+
+@pytest.mark.parametrize("first, got", [("compute", "tpu"), ("tpu", "compute")])
+def test_whether_it_can_be_changed_depends_on_the_hardware_that_it_got(lab, first, got):
+    lab.cloud.stock_out(ZONE)
+    alternative = {"api": got, "zones": [OTHER_ZONE]}
+    assert lab.ready(accelerator_type="v6e-16", api=first, alternatives=[alternative]).zone == OTHER_ZONE
+    if got == "tpu":
+        assert change(lab, labels={"new": "1"}).state == "succeeded"
+    else:
+        with pytest.raises(Conflict, match="made from a template"):
+            change(lab, labels={"new": "1"})
 
 
 def test_a_label_dropped_during_the_build_goes(lab):
