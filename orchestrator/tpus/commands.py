@@ -122,14 +122,14 @@ def change(tx: UnitOfWork, actor: Actor, ref: str, fields: TpuChange) -> Accepte
     values = {name: value for name, value in given.items() if value is not None or name in REMOVABLE}
     if not values:
         raise Invalid({"body": f"give at least one of {', '.join(TpuChange.model_fields)}"})
-    request = validated(StoredRequest, tpu.request.model_dump() | values)
     has_agent = tpu.contact != Contact.NONE or tpu.request.command or tpu.request.idle_timeout
-    needs_agent = request.idle_timeout and not has_agent  # which comes in the metadata
+    needs_agent = fields.idle_timeout and not has_agent  # which comes in the metadata
     at_google = [name for name in AT_GOOGLE if name in values or (needs_agent and name == "metadata")]
     kind = snapshot.live.kind if snapshot.live else kinds.kind_for(tpu.candidates[0], tpu.request)
     obstacle = kinds.obstacle("update", kind)
     if at_google and obstacle:
         raise Conflict(obstacle)
+    request = validated(StoredRequest, tpu.request.model_dump() | values)
     if "metadata" in at_google:
         check_metadata(request, tx.settings.host_address)
     if values.keys() & {"on_idle", "stop_at", "start_at", "timezone"}:
