@@ -115,6 +115,8 @@ def act(snapshot: Snapshot) -> Wants:
             yield from _conclude(snapshot, job, "Its hardware was lost first.")
         elif not snapshot.in_phase(Phase.WANTED):
             yield from _conclude(snapshot, job)  # the next attempt is made from the changed request
+    elif reason := kinds.obstacle(job.kind, attempt.kind):  # it was asked for before this hardware won
+        yield from _conclude(snapshot, job, reason)
     elif operation and not operation.done:
         yield ReadOperation(attempt, operation)
     elif operation:  # whoever sees the job end must also see the TPU's true state

@@ -68,6 +68,14 @@ def test_whether_it_can_be_changed_depends_on_the_hardware_that_it_got(lab, firs
             change(lab, labels={"new": "1"})
 
 
+def test_a_change_during_the_build_of_hardware_that_cannot_take_it_is_taken_back(lab):
+    lab.cloud.stock_out(ZONE)
+    lab.ask(accelerator_type="v6e-16", alternatives=[{"api": "compute", "zones": [OTHER_ZONE]}])
+    lab.run_until(lambda: lab.hardware() and lab.tpu().state == "provisioning")
+    assert "made from a template" in change(lab, labels={"new": "1"}).error
+    assert lab.tpu().request.labels == {}
+
+
 def test_a_label_dropped_during_the_build_goes(lab):
     lab.ask(labels={"old": "1"})
     lab.work()
