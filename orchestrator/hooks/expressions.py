@@ -68,9 +68,8 @@ def _fault_in(node: Any, depth: int) -> str | None:
             if name not in _Functions.FUNCTION_TABLE:
                 return f"there is no function {name}()"
             wanted = _Functions.FUNCTION_TABLE[name]["signature"]
-            if len(arguments) < len(wanted) or (
-                len(arguments) > len(wanted) and not wanted[-1].get("variadic")
-            ):
+            too_many = len(arguments) > len(wanted) and not wanted[-1].get("variadic")
+            if too_many or len(arguments) < len(wanted):
                 return f"{name}() takes {len(wanted)} argument(s), not {len(arguments)}"
     children = node["children"] if isinstance(node, dict) else []
     return next(filter(None, (_fault_in(child, depth + 1) for child in children)), None)

@@ -43,12 +43,8 @@ def is_ours(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> b
     # No create is sent once its name has been seen, so a twin is born within the window of the earlier
     # resource's birth. Both times are Google's, so this holds whatever our own clock does.
     earlier = attempt.seen.created_at
-    return (
-        labelled
-        and earlier
-        < resource.created_at
-        <= earlier + snapshot.timings.landing_window + snapshot.timings.lease
-    )
+    latest = earlier + snapshot.timings.landing_window + snapshot.timings.lease
+    return labelled and earlier < resource.created_at <= latest
 
 
 def is_known(attempt: AttemptRecord, resource: Resource) -> bool:

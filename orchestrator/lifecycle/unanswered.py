@@ -60,9 +60,8 @@ class ReadOrBlameZone(Read):
             super().send(backend)
         except CloudError as error:
             words = " ".join(dict.fromkeys([first.message, error.failure.message]))
-            raise CloudError(
-                Failure(Cause.UNREACHABLE if other_zone_answers else error.failure.cause, words)
-            ) from error
+            cause = Cause.UNREACHABLE if other_zone_answers else error.failure.cause
+            raise CloudError(Failure(cause, words)) from error
         raise CloudError(first)  # Google has come back just now, so the zone is not to blame
 
     def failed(self, snapshot: Snapshot, failure: Failure) -> Wants:

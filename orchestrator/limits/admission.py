@@ -55,16 +55,12 @@ def not_offered(room: Room, pools: Sequence[Pool]) -> Forbidden:
     """The refusal of pools that differ only in their zone."""
     first, others = pools[0], "; ".join(map(coverage.describe, room.offers[:5]))
     ended = coverage.deciding(room.ended_offers, first)
-    return Forbidden(
-        f"No offer covers {first.accelerator_type} ({first.provisioning_model}) "
-        f"in {first.project}/{', '.join(pool.zone for pool in pools)}. "
-        + (
-            f"{ended.name or 'The one that did'} ended on {moment(ended.until)}. "
-            if ended and ended.until
-            else ""
-        )
-        + (f"Offers include {others}." if others else "The last one has ended or was removed: ask an admin.")
-    )
+    where = f"{first.project}/{', '.join(pool.zone for pool in pools)}"
+    refusal = f"No offer covers {first.accelerator_type} ({first.provisioning_model}) in {where}."
+    if ended and ended.until:
+        refusal += f" {ended.name or 'The one that did'} ended on {moment(ended.until)}."
+    hint = f"Offers include {others}." if others else "The last one has ended or was removed: ask an admin."
+    return Forbidden(f"{refusal} {hint}")
 
 
 def admit_extension(tx: Transaction, actor: Actor, tpu: TpuRecord, lifetime: timedelta) -> None:

@@ -155,10 +155,9 @@ def _unreached(connection: Connection, now: datetime, settings: Settings) -> Ite
 
 
 def _stuck_deletions(connection: Connection, now: datetime, settings: Settings) -> Iterator[Alarm]:
-    for stuck in connection.execute(
-        _STUCK,
-        {"before": now - settings.timings.stuck_deletion, "long_before": now - settings.timings.build_grace},
-    ):
+    timings = settings.timings
+    bounds = {"before": now - timings.stuck_deletion, "long_before": now - timings.build_grace}
+    for stuck in connection.execute(_STUCK, bounds):
         message = (
             f"Deleting {stuck.owner}'s {stuck.tpu_name} ({stuck.name}) in {stuck.zone} has taken "
             f"{format_duration(now - stuck.removing_since)}, and it may still be billing."

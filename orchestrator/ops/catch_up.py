@@ -29,9 +29,7 @@ def catch_up(
     )
     if taken:
         wants += _take_up(snapshot, taken)
-    if any(
-        attempt.resource and was_released(attempt, attempt.resource) for attempt in snapshot.open_attempts
-    ):
+    if any(each.resource and was_released(each, each.resource) for each in snapshot.open_attempts):
         wants += ending.release(snapshot, "an admin after the backup")
     for attempt in snapshot.in_phase(Phase.WANTED):
         if attempt.resource and attempt.resource.condition == Condition.STOPPED:

@@ -52,23 +52,22 @@ class Turns:
 
     def __init__(self, tx: Transaction, room: Room, tpu_ids: Collection[str] = ()) -> None:
         self._tx, self._room, self._tpu_ids = tx, room, tpu_ids
-        self._taken: dict[Wait, bool] = {}
+        self._has_waiters: dict[Wait, bool] = {}
         self._counted: dict[str, tuple[Claim, ...]] = {}
 
     def others_wait(self, wait: Wait) -> bool:
-        if (
-            wait := wait.waitlist
-        ) not in self._taken:  # this transaction's own TPUs count once they join again
-            self._taken[wait] = waitlist.has_others(self._tx.connection, wait, excluding=self._tpu_ids)
-        return self._taken[wait]
+        """Whether anybody is on the waitlist. This transaction's own TPUs count once they join again."""
+        key = wait.waitlist
+        if key not in self._has_waiters:
+            self._has_waiters[key] = waitlist.has_others(self._tx.connection, key, excluding=self._tpu_ids)
+        return self._has_waiters[key]
 
     def is_turn_of(self, tpu: TpuRecord, wait: Wait) -> bool:
         """Whether nobody is before it. A further attempt also lets every first attempt go before."""
         if wait.waitlist in tpu.turns:
             return True
-        return not self.others_wait(wait) and not (
-            wait.spare and self.others_wait(replace(wait, spare=False))
-        )
+        ahead = [wait, replace(wait, spare=False)] if wait.spare else [wait]
+        return not any(map(self.others_wait, ahead))
 
     def join(self, tpu: TpuRecord, waits: Sequence[Wait]) -> None:
         least: dict[Wait, Wait] = {}
@@ -76,7 +75,7 @@ class Turns:
             least.setdefault(wait.waitlist, wait)
         tpu.waits = tuple(least.values())
         tpu.turns = tuple(turn for turn in tpu.turns if turn not in least)
-        self._taken |= dict.fromkeys(least, True)
+        self._has_waiters |= dict.fromkeys(least, True)
 
     def count(self, snapshot: Snapshot) -> None:
         """Has later checks see the TPU's claims as they are now."""
@@ -136,22 +135,19 @@ class Turns:
         limits, chips = self._room.limits_on(tpu.owner, candidate.pool), candidate.chips * tpu.request.slices
         if not limits:
             return None
-        moved = self._unasked(snapshot)
-        if candidate.rank not in tpu.admitted and not moved:
-            return next(
-                (limit.wait(spare=True) for limit in limits if not self.has_spare(limit, chips)), None
-            )
-        if candidate.rank not in tpu.admitted and (
-            limit := self._blocking(tpu, [candidate], moved[:1], True)
-        ):
-            return limit.wait(chips)
+        if candidate.rank not in tpu.admitted:
+            unasked = self._unasked(snapshot)
+            if not unasked:  # it has no admitted chips to move here, so this is a hedge
+                lacking = (limit for limit in limits if not self.has_spare(limit, chips))
+                return next((limit.wait(spare=True) for limit in lacking), None)
+            if limit := self._blocking(tpu, [candidate], given_back=unasked[:1], in_turn=True):
+                return limit.wait(chips)
         full = (limit for limit in limits if self._room.used(limit, AT_GOOGLE) + chips > limit.max_chips)
         return next((limit.wait(chips, spare=True) for limit in full), None)
 
     def has_spare(self, limit: Limit, chips: int) -> bool:
-        return self._room.used(limit, list(ClaimKind)) + chips <= limit.max_chips and not self.others_wait(
-            limit.wait()
-        )
+        fits = self._room.used(limit, list(ClaimKind)) + chips <= limit.max_chips
+        return fits and not self.others_wait(limit.wait())
 
     def take(self, snapshot: Snapshot, candidate: Candidate) -> None:
         """Moves admitted chips to the candidate, if the TPU has any that no attempt uses."""

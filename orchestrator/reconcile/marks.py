@@ -73,9 +73,8 @@ def _step(context: Context, mark: MarkRow, attempt: AttemptRecord) -> Next | Non
     resource = context.backends[attempt.api].get(attempt.address).resource
     if not resource or not _is_the_same(mark, attempt, resource):
         assert attempt.closed_at
-        may_appear = (
-            not mark.born_at and context.clock() < attempt.closed_at + settings.timings.landing_window
-        )
+        landed_by = attempt.closed_at + settings.timings.landing_window
+        may_appear = not mark.born_at and context.clock() < landed_by
         return Next(settings.timings.rest_poll) if may_appear else None
     unmarked = [
         (node, uid, condition)
@@ -106,10 +105,8 @@ def _failed(context: Context, mark: MarkRow, attempt: AttemptRecord, error: str)
     with unit_of_work(context) as tx:
         snapshot = tx.lock(attempt.tpu_id) if attempt.tpu_id else None
         if failures < MOST_FAILURES:
-            due_at = tx.now + backoff(
-                failures, settings.poll_interval, settings.timings.longest_retry, context.random
-            )
-            values = {"due_at": due_at, "operation": None, "failures": failures, "error": error}
+            wait = backoff(failures, settings.poll_interval, settings.timings.longest_retry, context.random)
+            values = {"due_at": tx.now + wait, "operation": None, "failures": failures, "error": error}
             tx.connection.execute(marks.update().filter_by(id=mark.id), values)
             message = error != mark.error and f"Could not yet label {attempt.name} as released: {error}"
         else:

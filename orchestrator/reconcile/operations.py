@@ -58,9 +58,8 @@ def _note(tx: UnitOfWork, operation: OperationRecord, status: OperationStatus | 
         return
     timings = tx.settings.timings
     operation.reads += 1
-    operation.due_at = tx.now + backoff(
-        operation.reads, timings.first_retry, timings.longest_retry, tx.random
-    )
+    wait = backoff(operation.reads, timings.first_retry, timings.longest_retry, tx.random)
+    operation.due_at = tx.now + wait
     if status:
         update_operation(operation, status)
 
@@ -71,8 +70,5 @@ def _tell(tx: UnitOfWork, operation: OperationRecord) -> None:
     if snapshot and snapshot.follows(operation):
         tx.enqueue(snapshot)
     elif snapshot and operation.failure and operation.failure != FORGOTTEN:
-        tx.record(
-            snapshot,
-            "call.failed",
-            f"Google's {operation.verb} operation failed: {operation.failure.message}",
-        )
+        message = f"Google's {operation.verb} operation failed: {operation.failure.message}"
+        tx.record(snapshot, "call.failed", message)

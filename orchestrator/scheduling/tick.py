@@ -162,7 +162,6 @@ def _due_periodic(context: Context, connection: Connection, now: datetime) -> It
                 .where(periodic_tasks.c.id == name, periodic_tasks.c.due_at <= now)
                 .values(due_at=again)
             )
-            if connection.execute(claim).rowcount or insert_if_new(
-                connection, periodic_tasks, {"id": name, "due_at": again}
-            ):
+            first_row = {"id": name, "due_at": again}
+            if connection.execute(claim).rowcount or insert_if_new(connection, periodic_tasks, first_row):
                 yield Wakeup("run_periodic", Queue.WATCH, (name,))

@@ -29,10 +29,11 @@ def is_dead(found: Found) -> bool:
 
 def replace(tx: UnitOfWork, zone_id: str, found: list[Found], seen_at: datetime) -> None:
     tx.connection.execute(strays.delete().filter_by(zone_id=zone_id))
-    if rows := [
+    rows = [
         {"name": each.name, "dead": each.dead, "hourly": each.estimated_hourly_cost, "seen": each}
         for each in (_describe(each, seen_at) for each in found)
-    ]:
+    ]
+    if rows:
         tx.connection.execute(strays.insert().values(zone_id=zone_id), rows)
 
 
@@ -90,9 +91,8 @@ def digest(context: Context) -> None:
             claim = periodic_tasks.update().where(
                 periodic_tasks.c.id == DIGEST, periodic_tasks.c.due_at <= tx.now
             )
-            if tx.connection.execute(
-                claim, {"due_at": tx.now + timedelta(days=1), "finished_at": tx.now}
-            ).rowcount:
+            times = {"due_at": tx.now + timedelta(days=1), "finished_at": tx.now}
+            if tx.connection.execute(claim, times).rowcount:
                 outbox.announce(tx, "strays.digest", message)
 
 

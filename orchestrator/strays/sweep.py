@@ -74,10 +74,8 @@ def find_zones(context: Context, project: str) -> None:
             select(*swept_zones.c["id", "zone", "listed"]).filter_by(project=project)
         ).all()
         used = connection.execute(select(*placement.zones.c["api", "zone"]).filter_by(project=project)).all()
-    swept, listed = (
-        {(kinds.api_of(row.id), row.zone) for row in rows},
-        {row.zone for row in rows if row.listed},
-    )
+    swept = {(kinds.api_of(row.id), row.zone) for row in rows}
+    listed = {row.zone for row in rows if row.listed}
     wanted = {(api, zone) for api, zone in used if api != TPU_API or not listed}
     if any(api == kinds.COMPUTE for api, _ in used):
         wanted |= {(kinds.COMPUTE, zone) for zone in shapes.OPEN_ZONES}

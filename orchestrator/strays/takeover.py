@@ -21,9 +21,8 @@ from tpuyard.models.request import FLEX_START, LONGEST_FLEX_START, TpuRequest
 def new_tpu(tx: UnitOfWork, found: Found, details: dict[str, Any], owner: str, ttl: str) -> Snapshot:
     address, resource = found
     name = re.sub("^(?![a-z])", "tpu-", re.sub("[^a-z0-9-]", "-", address.name.lower()))[:40]
-    if resource.provisioning_model == FLEX_START and (
-        ttl == NEVER or parse_duration(ttl) > LONGEST_FLEX_START
-    ):
+    is_flex_start = resource.provisioning_model == FLEX_START
+    if is_flex_start and (ttl == NEVER or parse_duration(ttl) > LONGEST_FLEX_START):
         ttl = format_duration(LONGEST_FLEX_START)  # Google ends it sooner anyway
     basics = {
         "name": name,

@@ -106,6 +106,8 @@ request_options = options(
 
 def request_from(flags: dict[str, Any]) -> dict[str, Any]:
     """The file's fields and the typed flags. Labels, metadata, env and `node` of both are merged."""
+    from tpuyard.models.request import MAP_FIELDS
+
     fields = given(flags)
     _take_hardware(fields)
     for name, equals, _ in (each.partition("=") for each in fields.get("secrets", [])):
@@ -122,7 +124,7 @@ def request_from(flags: dict[str, Any]) -> dict[str, Any]:
 
     saved = document(fields.pop("file", None))
     gcloud.take_node_flags(fields, saved)
-    for name in ("labels", "metadata", "env"):
+    for name in MAP_FIELDS:
         if name in fields and isinstance(saved.get(name), dict):
             fields[name] = saved[name] | fields[name]
     return saved | fields
