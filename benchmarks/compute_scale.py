@@ -46,12 +46,12 @@ def measure(type: str, count: int) -> bool:
     print(f"{count} of {type}, {made} resources")
     for phase, calls in (("until all are ready", ready), ("until all are gone again", gone)):
         print(f"  {calls.total() / made:.2f} calls each {phase}: {dict(calls.most_common(8))}")
-    return ready.total() <= MOST_CALLS * made
+    return max(ready.total(), gone.total()) <= MOST_CALLS * made
 
 
 if __name__ == "__main__":
     set_up_logs("warning")
     count = int(sys.argv[1]) if sys.argv[1:] else 1000
     results = [measure(type, count) for type in ("v6e-8", "v6e-16")]
-    print(f"At most {MOST_CALLS} calls for each resource made: {'met' if all(results) else 'MISSED'}")
+    print(f"At most {MOST_CALLS} calls for each resource, each way: {'met' if all(results) else 'MISSED'}")
     sys.exit(not all(results))

@@ -65,6 +65,8 @@ def execute(state: State, call: ComputeCall) -> Json:
             raise known("zone_barred" if access == "forbidden" else "unavailable", zone=call.zone)
     if state.world.request_ids and (first := state.requests.get(changes.request_id(call))):
         return views.operation(call, first)
+    if method.verb == "DELETE" and call.id.isdecimal():
+        call.id = _name_of(state, call)
     if call.suffers("fail_operation") and not call.method.startswith("Create"):
         reads.get(state, call)
         return changes.brief(state, call, error=call.error)
@@ -72,3 +74,14 @@ def execute(state: State, call: ComputeCall) -> Json:
         return method.handler(state, call)
     except (KeyError, TypeError, ValueError, AttributeError) as error:  # Bodies are plain JSON, of any shape.
         raise invalid(f"Invalid JSON payload received. {error!r}"[:300]) from error
+
+
+def _name_of(state: State, call: ComputeCall) -> str:
+    """Google takes a resource's id in place of its name."""
+    prefix = f"{call.parent}/{call.collection}/"
+    ids = {name: part.id for name, part in state.parts.by_name.items()}
+    ids |= {name: node.message.id for name, node in state.nodes.by_name.items()}
+    for name, id in ids.items():
+        if str(id) == call.id and name.startswith(prefix):
+            return name.removeprefix(prefix)
+    raise known("not_found")

@@ -18,7 +18,9 @@ from tpuyard.models.tpus import JobState
 class Delete(Call[OperationStatus]):
     job_id: str = ""
 
-    needs_confirmation = True
+    @property
+    def needs_confirmation(self) -> bool:
+        return not (self.attempt.seen and self.attempt.seen.is_deleted_by_id(self.attempt.failures))
 
     def intend(self, snapshot: Snapshot) -> None:
         snapshot.stop_following(self.attempt)

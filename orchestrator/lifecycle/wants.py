@@ -66,8 +66,11 @@ class Call(ABC, Generic[Answer]):
 
     waits_out_backoff: ClassVar[bool] = True
     """Whether it is held back until the attempt's `retry_at`."""
-    needs_confirmation: ClassVar[bool] = False
-    """True for a change. Google acts by name, so a get must just have shown that the name is ours."""
+
+    @property
+    def needs_confirmation(self) -> bool:
+        """True for a change that goes by name: a get must just have shown that the name is ours."""
+        return False
 
     def intend(self, snapshot: Snapshot) -> None:
         """Notes in the snapshot that the call is about to be made. A read has nothing to note."""

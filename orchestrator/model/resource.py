@@ -97,6 +97,12 @@ class Resource:
     """Whether Google is building it, and will not delete it until that is done."""
     ends_at: datetime | None = None
     """When Google ends it, whatever we do."""
+    id_paths: tuple[str, ...] = ()
+    """What a delete would remove now, by id, where Google takes one. No namesake can answer to these."""
+
+    def is_deleted_by_id(self, failures: int) -> bool:
+        """After a failure a delete goes by name, since Google documents ids for only some calls."""
+        return bool(self.id_paths) and not failures
 
     @property
     def deleted_outside(self) -> bool:

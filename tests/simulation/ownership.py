@@ -38,6 +38,7 @@ class Ownership:
         self.window = simulation.settings.timings.landing_window.total_seconds()
         self.lease = simulation.settings.timings.lease.total_seconds()
         self._gets = {}
+        self._given_up = set()  # the uids that a row has been removing
 
     def holder(self, name):
         """The row of the attempt that may change the resource, if that exists and has not been released."""
@@ -95,6 +96,8 @@ class Ownership:
         self.attempts[attempt["id"]] = attempt
         creates = self.creates[attempt["id"]]
         creates.seen |= bool(attempt["uid"])
+        if attempt["phase"] == "removing":
+            self._given_up.add(attempt["uid"])
         # An intent can be all that there is of a create, so no call shows it.
         if attempt["create_sent_at"] != (before and before["create_sent_at"]):
             creates.intended += 1
@@ -126,6 +129,19 @@ class Ownership:
         getcurrent().gets[name] = get
         if not getcurrent().label.startswith("observe"):  # no change relies on an observer's get
             self._gets[name] = get
+
+    def before_delete_by_id(self, method, name, uid):
+        """It needs no get, since it cannot hit a namesake."""
+        if (name, uid) not in ((node.name, str(node.uid)) for node in self.simulation.cloud.nodes()):
+            return
+        life, holder = self.truth.lives[name], self.holder(name)
+        if not life.owner:
+            raise Broken(NO_WRONG_DELETE, f"{method} hit {short(name)}, which is not ours", tpu_in(name))
+        if uid not in self._given_up:
+            raise Broken(NO_WRONG_DELETE, f"{method} hit {short(name)}, which is in use", tpu_in(name))
+        if not holder or holder["phase"] not in ("removing", "closed"):
+            self.limits["it was released while its delete was on its way"] += 1
+            self.truth.deleted_outside[name] = self.simulation.now
 
     def before_change(self, method, name, intended_at):
         if not (life := self.truth.lives.get(name)):

@@ -16,6 +16,7 @@ CODES |= {409: "ALREADY_EXISTS", 412: "FAILED_PRECONDITION", 503: "UNAVAILABLE",
 class RestWire(InProcessAdapter):
     def __init__(self, simulation):
         self.simulation, self._pages = simulation, {}
+        self._names = {}  # by collection and id, of all that a reply has shown
 
     def exchange(self, http, timeout):
         simulation, asked, answers = self.simulation, self._asked(http), []
@@ -31,6 +32,9 @@ class RestWire(InProcessAdapter):
             if status != 200:
                 error = reply["error"]
                 raise ApiError(error.get("status") or CODES.get(status, "INTERNAL"), error["message"])
+            for item in reply.get("items", [reply]):
+                if "id" in item:
+                    self._names[item["selfLink"].split("/")[-2], item["id"]] = item["name"]
             return self._distorted(http, asked, reply), _operation(reply)
 
         try:
@@ -55,13 +59,15 @@ class RestWire(InProcessAdapter):
             )
         method = handler.args[0]
         collection, id = METHODS[method].collection, parts.get("id") or http.body.get("name", "")
+        uid = id if http.verb == "DELETE" and id.isdecimal() else ""
+        id = self._names[collection, uid] if uid else id
         name = "/".join([*http.path.split("/")[3:7], collection, id]).rstrip("/")
         if collection in (TEMPLATES, POLICIES) and id:  # a part's calls count as its group's
             name = next(
                 (each for each in self.simulation.ownership.named_by if each.endswith(f"/{GROUPS}/{id}")),
                 name,
             )
-        return Asked(method, name, METHODS[method].has_operation, by_rest=True)
+        return Asked(method, name, METHODS[method].has_operation, by_rest=True, uid=uid)
 
     def _distorted(self, http, asked, page):
         """A zone's list may be an old one, or silently lack an item."""

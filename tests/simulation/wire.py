@@ -34,6 +34,7 @@ class Asked(NamedTuple):
     labels: dict | None = None  # of a create
     by_rest: bool = False
     optional: bool = False
+    uid: str = ""  # of a delete that gives this in place of the name
 
 
 @dataclass
@@ -105,6 +106,8 @@ class Wire:
             case = self.faults.before_call(asked)
             if method.startswith("Create"):
                 self._note_labels(name, asked.labels)
+            elif asked.uid:
+                self.ownership.before_delete_by_id(method, name, asked.uid)
             elif asked.changes:
                 self.ownership.before_change(method, name, intended_at)
             reply, operation = send()

@@ -90,9 +90,14 @@ class Compute:
     def delete(self, address: Address, resource: Resource, failures: int, key: str) -> OperationStatus:
         """A group goes first. Its parts then show as what is left of it, and go with the next delete."""
         calls = self._calls()
-        if resource.uid:
-            return calls.delete(kinds.path(address), key)
-        begun = [calls.delete(path, key) for path in _marked_parts(calls, address, Listing(*address[:2]))]
+        paths: Sequence[str]
+        if resource.is_deleted_by_id(failures):
+            paths = resource.id_paths
+        elif resource.uid:
+            paths = [kinds.path(address)]
+        else:
+            paths = _marked_parts(calls, address, Listing(address.project, address.zone))
+        begun = [calls.delete(path, key) for path in paths]
         if not begun:
             raise CloudError(Failure(Cause.NOT_FOUND, f"{address.name} is gone."))
         return begun[0]
@@ -242,8 +247,8 @@ def _list_hosts(calls: Calls, listing: Listing, base_names: list[str]) -> Listin
 
 def _marked_parts(calls: Calls, address: Address, listing: Listing) -> list[str]:
     """Adds those of the address's name that bear a mark to the listing, and returns their full names."""
-    paths = [f"{_collection(address, name)}/{address.name}" for name in PARTS]
-    return [path for path in paths if listing.add_part(calls.get(path))]
+    paths = {name: f"{_collection(address, name)}/{address.name}" for name in PARTS}
+    return [path for name, path in paths.items() if listing.add_part(name, calls.get(path))]
 
 
 def _list_watched(
@@ -277,7 +282,7 @@ def _list(calls: Calls, project: str, zone: str) -> Listing:
 def _list_parts(calls: Calls, listing: Listing) -> Listing:
     for name in PARTS:
         for part in calls.by_name(collection(listing.project, listing.zone, name)).values():
-            listing.add_part(part)
+            listing.add_part(name, part)
     return listing
 
 

@@ -1,13 +1,14 @@
 """Compute Engine's instances and groups, as resources. An instance, or a whole slice, is one node."""
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from hashlib import blake2b
 
 from orchestrator.backends import kinds, shapes
-from orchestrator.backends.compute.calls import GROUPS, first
+from orchestrator.backends.compute.calls import GROUPS, collection, first
 from orchestrator.backends.compute.errors import classify
 from orchestrator.backends.compute.specs import MODELS, metadata_of
 from orchestrator.backends.rest import Json
@@ -38,6 +39,7 @@ _AGREEING = {
     ("ACTIVATING", Condition.BUSY),
     ("ACTIVE", Condition.READY),
 }
+_NODE_POOL = re.compile(r"gk[e3]-.+-[0-9a-f]{8}-grp")  # as GKE names their groups
 _BILLED = {"RUNNING", "REPAIRING"}
 _MODELS = {theirs: ours for ours, theirs in MODELS.items()}
 
@@ -53,7 +55,7 @@ class Listing:
     hosts: dict[str, list[Json]] = field(
         default_factory=lambda: defaultdict(list)
     )  # by group, in order of name
-    parts: dict[str, Json] = field(default_factory=dict)  # a template or policy that some tpuyard made
+    parts: dict[str, dict[str, Json]] = field(default_factory=dict)  # some tpuyard's, then by collection
 
     def add_vms(self, vms: dict[str, Json]) -> None:
         for name, vm in sorted(vms.items()):
@@ -63,11 +65,11 @@ class Listing:
             else:
                 self.instances[name] = vm
 
-    def add_part(self, part: Json | None) -> bool:
+    def add_part(self, collection: str, part: Json | None) -> bool:
         """Takes it only if it is marked as made for this zone."""
         if not part or _mark(part).get("zone") != self.zone:
             return False
-        self.parts.setdefault(part["name"], part)
+        self.parts.setdefault(part["name"], {})[collection] = part
         return True
 
     def observation(self, address: Address) -> Observation:
@@ -77,7 +79,7 @@ class Listing:
         elif address.kind == kinds.GROUP and name in self.groups:
             resource = _group(address, self.groups[name], self.hosts[name])
         elif address.kind == kinds.GROUP and name in self.parts:
-            resource = _leftover(self.parts[name])
+            resource = _leftover(address, self.parts[name])
         if resource and (resource.state, resource.condition) in _AGREEING and address.kind == kinds.GROUP:
             return Observation(resource, f"{_digest(resource)}{_own_digest(self.groups[name])}")
         return Observation(resource, _digest(resource) if resource else ABSENT)
@@ -88,12 +90,7 @@ class Listing:
         return bool(group and digest and digest.endswith(_own_digest(group)))
 
     def everything(self) -> list[Found]:
-        """Leaves out the groups that hold no TPUs."""
-        groups = [
-            name
-            for name, group in self.groups.items()
-            if self.hosts[name] or _mark(group) or _slice_state(group)
-        ]
+        groups = [name for name, group in self.groups.items() if _mark(group) or self._has_tpus(name)]
         names = {
             kinds.INSTANCE: [*self.instances],
             kinds.GROUP: [*groups, *sorted(self.parts.keys() - self.groups)],
@@ -103,6 +100,12 @@ class Listing:
         )
         observed = ((address, self.observation(address).resource) for address in addresses)
         return [Found(address, resource) for address, resource in observed if resource]
+
+    def _has_tpus(self, name: str) -> bool:
+        """Whether a group has some or waits for some. Those of a node pool are its cluster's to manage."""
+        group = self.groups[name]
+        wants_some = _slice_state(group) and group.get("targetSize")
+        return bool(self.hosts[name] or wants_some) and not _NODE_POOL.fullmatch(name)
 
 
 def _instance(address: Address, vm: Json) -> Resource:
@@ -164,11 +167,13 @@ def _machines(address: Address, holder: Json, vms: list[Json], state: str, condi
         billed_nodes=int(bool(statuses & _BILLED)),
         trouble=Trouble("unhealthy", f"Google is repairing {address.name}.") if in_repair else None,
         ends_at=min((_time(end) for end in ends if end), default=None),
+        id_paths=(_id_path(address, kinds.KINDS[address.kind].collection, holder),),
     )
 
 
-def _leftover(part: Json) -> Resource:
+def _leftover(address: Address, parts: dict[str, Json]) -> Resource:
     """A template or policy without its group, which is gone or was never made."""
+    part = next(iter(parts.values()))
     mark = _mark(part)
     return Resource(
         uid=None,
@@ -180,7 +185,12 @@ def _leftover(part: Json) -> Resource:
         created_at=_time(part["creationTimestamp"]),
         nodes=(),
         node_uids=(),
+        id_paths=tuple(_id_path(address, name, each) for name, each in parts.items()),
     )
+
+
+def _id_path(address: Address, name: str, item: Json) -> str:
+    return f"{collection(address.project, address.zone, name)}/{item['id']}"
 
 
 def _endpoint(vm: Json) -> Endpoint:
