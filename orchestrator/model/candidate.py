@@ -13,12 +13,22 @@ TPU_API = "tpu"
 
 
 class Pool(NamedTuple):
-    """Hardware that requests compete for: when one finds none there, so would the others."""
+    """Hardware as offers, prices and limits see it, whichever API it comes through."""
 
     project: str
     zone: str
     accelerator_type: str
     provisioning_model: str
+
+
+class Supply(NamedTuple):
+    """A pool through one API, which has its own quota. When one request finds none there, so would others."""
+
+    project: str
+    zone: str
+    accelerator_type: str
+    provisioning_model: str
+    api: str
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,10 @@ class Candidate:
     @property
     def pool(self) -> Pool:
         return Pool(self.project, self.zone, self.accelerator_type, self.provisioning_model)
+
+    @property
+    def supply(self) -> Supply:
+        return Supply(*self.pool, self.api)
 
     def is_like(self, other: "Candidate") -> bool:
         """Whether the two are the same hardware on the same terms, whatever their zones."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from orchestrator.model.candidate import Pool
+from orchestrator.model.candidate import TPU_API, Supply
 
 
 class WaitKind(StrEnum):
@@ -18,13 +18,14 @@ LIMITS = (WaitKind.OWN_LIMIT, WaitKind.OFFER)
 
 @dataclass(frozen=True)
 class Wait:
-    """Names one waitlist. Fields that do not apply to its kind are empty."""
+    """Names one waitlist. Fields that do not apply to its kind keep their defaults."""
 
     kind: WaitKind
     project: str = ""
     zone: str = ""
     accelerator_type: str = ""
     provisioning_model: str = ""
+    api: str = TPU_API
     subject: str = ""
     """The owner's name, the offer's id, or what is awaited of a pool other than a probe."""
     spare: bool = False
@@ -35,8 +36,8 @@ class Wait:
     """That limit, in words."""
 
     @property
-    def pool(self) -> Pool:
-        return Pool(self.project, self.zone, self.accelerator_type, self.provisioning_model)
+    def supply(self) -> Supply:
+        return Supply(self.project, self.zone, self.accelerator_type, self.provisioning_model, self.api)
 
     @property
     def waitlist(self) -> "Wait":
@@ -44,4 +45,4 @@ class Wait:
         return replace(self, chips=0, about="")
 
 
-WAITLIST_KEY = ("kind", "project", "zone", "accelerator_type", "provisioning_model", "subject", "spare")
+WAITLIST_KEY = ("kind", *Supply._fields, "subject", "spare")

@@ -8,12 +8,13 @@ from fnmatch import fnmatchcase
 from sqlalchemy import Connection
 
 from orchestrator.backends import shapes
+from orchestrator.backends.kinds import COMPUTE
 from orchestrator.billing.prices import list_price
 from orchestrator.limits import admission
 from orchestrator.limits.room import Room
 from orchestrator.model import hardware
 from orchestrator.model.actor import Actor
-from orchestrator.model.candidate import TPU_API, Pool
+from orchestrator.model.candidate import TPU_API, Pool, Supply
 from orchestrator.model.errors import Invalid
 from orchestrator.placement import capacity, zones
 from orchestrator.placement.terms import price_of
@@ -33,11 +34,12 @@ def find(
     memories = capacity.known(connection, [project])
 
     def item(pool: Pool) -> Availability:
+        api = COMPUTE if shapes.is_only_here(pool.accelerator_type) else TPU_API
         return Availability(
             **pool._asdict(),
             chips=hardware.chips(pool.accelerator_type),
             hourly_cost=price_of(pool, room.offer(pool)),
-            **capacity.last_seen(memories.get(pool), now, settings.timings),
+            **capacity.last_seen(memories.get(Supply(*pool, api)), now, settings.timings),
         )
 
     models = [wanted.provisioning_model] if wanted.provisioning_model else PROVISIONING_MODELS

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from orchestrator.db.changes import fetch
 from orchestrator.db.tables.placement import CapacityRecord, capacity
 from orchestrator.lifecycle.wants import CapacityReport
-from orchestrator.model.candidate import Pool
+from orchestrator.model.candidate import Supply
 from orchestrator.model.clock import backoff
 from orchestrator.model.failure import Cause
 from orchestrator.model.timings import Timings
@@ -22,10 +22,10 @@ PROBE_PAUSES = {Cause.STOCKOUT: 4, Cause.QUOTA: 15, Cause.UNREACHABLE: 15}
 SCOUTS = 4
 
 
-def known(connection: Connection, projects: Collection[str]) -> dict[Pool, CapacityRecord]:
-    """The pools of these projects that have given some answer."""
+def known(connection: Connection, projects: Collection[str]) -> dict[Supply, CapacityRecord]:
+    """The supplies of these projects that have given some answer."""
     query = capacity.select().where(capacity.c.status != UNKNOWN, capacity.c.project.in_(projects))
-    return {memory.pool: memory for memory in fetch(connection, CapacityRecord, query)}
+    return {memory.supply: memory for memory in fetch(connection, CapacityRecord, query)}
 
 
 def last_seen(memory: CapacityRecord | None, now: datetime, timings: Timings) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from orchestrator.db.tables.core import tpus
 from orchestrator.db.tables.placement import CapacityRecord, RateLimitRecord, capacity, rate_limits, waits
 from orchestrator.limits import room, usage
 from orchestrator.limits.room import Limit, Room
-from orchestrator.model.candidate import Pool
+from orchestrator.model.candidate import Supply
 from orchestrator.model.claims import ADMITTED
 from orchestrator.model.waits import LIMITS, Wait, WaitKind
 from orchestrator.placement import capacity as memories
@@ -31,7 +31,7 @@ _LOCK = (
 _WAKE = tpus.update().where(tpus.c.id == bindparam("_id"))
 _LEAVE = waits.delete().where(waits.c.tpu_id.in_(bindparam("ids")))
 _RATE = select(rate_limits).where(rate_limits.c.project == bindparam("project"))
-_MEMORY = select(capacity).where(*(capacity.c[name] == bindparam(name) for name in Pool._fields))
+_MEMORY = select(capacity).where(*(capacity.c[name] == bindparam(name) for name in Supply._fields))
 
 
 def wake_next(connection: Connection, now: datetime, settings: Settings) -> None:
@@ -84,7 +84,7 @@ class _Waker:
         if wait.kind == WaitKind.RATE:
             (limit,) = fetch(self._connection, RateLimitRecord, _RATE, {"project": wait.project})
             return int(rate_limit.tokens(limit, self._now, self._settings))
-        for memory in fetch(self._connection, CapacityRecord, _MEMORY, wait.pool._asdict()):
+        for memory in fetch(self._connection, CapacityRecord, _MEMORY, wait.supply._asdict()):
             if wait.subject == waitlist.SCOUTS:
                 return 0 if memories.is_being_scouted(memory, self._now) else MOST_AT_ONCE
             if memories.is_out(memory, self._now, self._settings.timings):

@@ -19,7 +19,7 @@ from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import CapacityReport, LookAgain, Want
 from orchestrator.limits import room
 from orchestrator.limits.room import Room
-from orchestrator.model.candidate import Candidate, Pool
+from orchestrator.model.candidate import Candidate, Supply
 from orchestrator.model.clock import LONG_AGO
 from orchestrator.model.failure import OUTAGES, Cause
 from orchestrator.model.waits import LIMITS, Wait, WaitKind
@@ -28,7 +28,7 @@ from orchestrator.placement import capacity as memories
 from orchestrator.placement.turns import Turns
 
 _MEMORIES = select(capacity).where(
-    *(capacity.c[name] == bindparam(name) for name in ("project", "accelerator_type", "provisioning_model"))
+    *(capacity.c[name] == bindparam(name) for name in Supply._fields if name != "zone")
 )
 _WITHDRAW = tpus.update().where(
     tpus.c.id.in_(select(tpus.c.id).where(tpus.c.id.in_(bindparam("ids"))).with_for_update(skip_locked=True))
@@ -41,7 +41,7 @@ class Placer:
     def __init__(self, tx: Transaction, tpu_ids: Collection[str]) -> None:
         self._tx, self._now, self._timings, self._tpu_ids = tx, tx.now, tx.settings.timings, tpu_ids
         self._rates: dict[str, RateLimitRecord] = {}
-        self._memories: dict[tuple[str, str, str], dict[str, CapacityRecord]] = {}
+        self._memories: dict[tuple[str, ...], dict[str, CapacityRecord]] = {}
         self._zones: dict[tuple[str, str, str], None] = {}
         self._placed: list[str] = []
         self._withdrawing: list[str] = []
@@ -60,14 +60,14 @@ class Placer:
             )
 
     def learn(self, snapshot: Snapshot, report: CapacityReport) -> None:
-        pool = report.attempt.candidate.pool
+        supply = report.attempt.candidate.supply
         if report.status == Cause.RATE_LIMIT:
-            rate_limit.slow_down(self._tx, self._rate(pool.project))
+            rate_limit.slow_down(self._tx, self._rate(supply.project))
         elif report.status in OUTAGES:
-            waitlist.pause(self._tx.connection, waitlist.for_pool(pool), Cause(report.status), self._now)
+            waitlist.pause(self._tx.connection, waitlist.for_supply(supply), Cause(report.status), self._now)
         else:
-            builds.learn(self._memory(pool), snapshot, report)
-            memories.learn(self._memory(pool), report, self._now, self._timings)
+            builds.learn(self._memory(supply), snapshot, report)
+            memories.learn(self._memory(supply), report, self._now, self._timings)
 
     def place(
         self, snapshot: Snapshot, candidates: list[Candidate], can_call: Callable[[Candidate], bool]
@@ -89,7 +89,7 @@ class Placer:
         waits = []
         for candidate in sorted(candidates, key=lambda each: self._preference(snapshot, each)):
             candidate = self._by_queue_or_not(snapshot, candidate)
-            if wait := turns.obstacle(snapshot, candidate) or self._wait_for_pool(snapshot, candidate):
+            if wait := turns.obstacle(snapshot, candidate) or self._wait_for_supply(snapshot, candidate):
                 waits.append(wait)
                 if wait.kind == WaitKind.CAPACITY and not self._is_out(candidate):
                     break  # the pool is about to be known, or has just opened, and is preferred to the rest
@@ -104,7 +104,7 @@ class Placer:
         return self._wait(snapshot, waits)
 
     def _start(self, snapshot: Snapshot, candidate: Candidate) -> list[Want]:
-        now, memory = self._now, self._memory(candidate.pool)
+        now, memory = self._now, self._memory(candidate.supply)
         rate_limit.spend(self._rate(candidate.project), now, self._tx.settings)
         self._zones[candidate.api, candidate.project, candidate.zone] = None
         self._turns.take(snapshot, candidate)
@@ -124,7 +124,7 @@ class Placer:
         tpu, timings = snapshot.tpu, self._timings
         self._turns.join(tpu, waits)
         tpu.next_try_at, again = None, timings.longest_retry
-        if pools := [self._memory(wait.pool) for wait in waits if wait.kind == WaitKind.CAPACITY]:
+        if pools := [self._memory(wait.supply) for wait in waits if wait.kind == WaitKind.CAPACITY]:
             soonest = min(pools, key=lambda memory: memory.retry_at)
             tpu.next_try_at = soonest.retry_at
             tpu.last_answer = tpu.last_answer or (soonest.message and f"{soonest.zone}: {soonest.message}")
@@ -136,7 +136,7 @@ class Placer:
 
     def _preference(self, snapshot: Snapshot, candidate: Candidate) -> tuple[bool, datetime, bool, datetime]:
         """A sort key. Pools that are out, and candidates that have failed this TPU, go last."""
-        memory, setback = self._memory(candidate.pool), snapshot.tpu.setbacks.get(candidate.rank)
+        memory, setback = self._memory(candidate.supply), snapshot.tpu.setbacks.get(candidate.rank)
         is_out = self._is_out(candidate)
         # A race's further attempts go first to pools in which others have just got capacity.
         is_racing = bool(snapshot.tpu.request.race and snapshot.in_phase(Phase.WANTED))
@@ -148,7 +148,7 @@ class Placer:
     def _by_queue_or_not(self, snapshot: Snapshot, candidate: Candidate) -> Candidate:
         """We choose a queue only if waiting in it keeps the TPU from no other candidate."""
         tpu = snapshot.tpu
-        if not candidate.may_queue or not memories.takes_queued(self._memory(candidate.pool), self._now):
+        if not candidate.may_queue or not memories.takes_queued(self._memory(candidate.supply), self._now):
             return candidate
         if len(tpu.candidates) > 1 and not snapshot.in_phase(Phase.WANTED):
             own, chips = self._room.own_limit(tpu.owner), candidate.chips * tpu.request.slices
@@ -156,14 +156,14 @@ class Placer:
                 return candidate
         return replace(candidate, queued=True)
 
-    def _wait_for_pool(self, snapshot: Snapshot, candidate: Candidate) -> Wait | None:
-        memory, spare = self._memory(candidate.pool), bool(snapshot.in_phase(Phase.WANTED))
+    def _wait_for_supply(self, snapshot: Snapshot, candidate: Candidate) -> Wait | None:
+        memory, spare = self._memory(candidate.supply), bool(snapshot.in_phase(Phase.WANTED))
         if candidate.queued:  # waiting at Google is the point of a queue
             is_scouted = candidate.may_queue and memories.is_being_scouted(memory, self._now)
-            return waitlist.for_scouts(candidate.pool, spare) if is_scouted else None
+            return waitlist.for_scouts(candidate.supply, spare) if is_scouted else None
         if not self._is_out(candidate):
             return None
-        wait = waitlist.for_pool(candidate.pool, spare)
+        wait = waitlist.for_supply(candidate.supply, spare)
         may_probe = memory.retry_at <= self._now and self._turns.is_turn_of(snapshot.tpu, wait)
         return None if may_probe else wait
 
@@ -195,7 +195,7 @@ class Placer:
         since = snapshot.tpu.outage_since
         if not since or snapshot.in_phase(Phase.WANTED):
             return
-        if any(self._is_out(each) and self._memory(each.pool).seen_at > since for each in candidates):
+        if any(self._is_out(each) and self._memory(each.supply).seen_at > since for each in candidates):
             attempts.end_outage(snapshot)
 
     def _lock(self) -> None:
@@ -224,20 +224,20 @@ class Placer:
         return self._rates[project]
 
     def _is_out(self, candidate: Candidate) -> bool:
-        return memories.is_out(self._memory(candidate.pool), self._now, self._timings)
+        return memories.is_out(self._memory(candidate.supply), self._now, self._timings)
 
-    def _memory(self, pool: Pool) -> CapacityRecord:
-        key = pool.project, pool.accelerator_type, pool.provisioning_model
+    def _memory(self, supply: Supply) -> CapacityRecord:
+        key = supply.project, supply.accelerator_type, supply.provisioning_model, supply.api
         if key not in self._memories:
             self._lock()
-            found = self._tx.changes.load(CapacityRecord, _MEMORIES, pool._asdict())
+            found = self._tx.changes.load(CapacityRecord, _MEMORIES, supply._asdict())
             self._memories[key] = {memory.zone: memory for memory in found}
-        if pool.zone not in (by_zone := self._memories[key]):
-            by_zone[pool.zone] = CapacityRecord(
-                **pool._asdict(),
+        if supply.zone not in (by_zone := self._memories[key]):
+            by_zone[supply.zone] = CapacityRecord(
+                **supply._asdict(),
                 status=memories.UNKNOWN,
                 asked_at=LONG_AGO,
                 seen_at=LONG_AGO,
                 retry_at=LONG_AGO,
             )
-        return by_zone[pool.zone]
+        return by_zone[supply.zone]

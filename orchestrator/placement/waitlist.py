@@ -15,14 +15,14 @@ from sqlalchemy import Connection, bindparam, select, tuple_
 from orchestrator.db.tables.core import tpus
 from orchestrator.db.tables.placement import capacity, waits
 from orchestrator.limits import usage
-from orchestrator.model.candidate import Pool
+from orchestrator.model.candidate import Supply
 from orchestrator.model.failure import Cause
 from orchestrator.model.waits import WAITLIST_KEY, Wait, WaitKind
 
 SCOUTS = "scouts"
-WAITS_FOR_POOL = [
+WAITS_FOR_SUPPLY = [
     waits.c.kind == WaitKind.CAPACITY,
-    *(waits.c[name] == capacity.c[name] for name in Pool._fields),
+    *(waits.c[name] == capacity.c[name] for name in Supply._fields),
 ]
 
 _KEY = waits.c[WAITLIST_KEY]
@@ -50,13 +50,13 @@ class Waiter(NamedTuple):
     head_since: datetime | None
 
 
-def for_pool(pool: Pool, spare: bool = False) -> Wait:
-    return Wait(WaitKind.CAPACITY, *pool, spare=spare)
+def for_supply(supply: Supply, spare: bool = False) -> Wait:
+    return Wait(WaitKind.CAPACITY, *supply, spare=spare)
 
 
-def for_scouts(pool: Pool, spare: bool = False) -> Wait:
+def for_scouts(supply: Supply, spare: bool = False) -> Wait:
     """A wait for the first requests in a pool's queue to get an answer. All who wait then go on at once."""
-    return replace(for_pool(pool, spare), subject=SCOUTS)
+    return replace(for_supply(supply, spare), subject=SCOUTS)
 
 
 def in_use(connection: Connection) -> Iterator[Wait]:

@@ -162,7 +162,7 @@ def _whose_turn(tx: UnitOfWork, snapshot: Snapshot, run: RunRecord) -> str | Non
     held[tpu.owner] -= live.candidate.chips * tpu.request.slices
     ours = (held[tpu.owner], run.tpu_id or tx.new_id("tpu"))
     lists = [
-        waitlist.for_pool(live.candidate.pool),
+        waitlist.for_supply(live.candidate.supply),
         Wait(WaitKind.OFFER, subject=live.candidate.offer_id or ""),
     ]
     waiters = (waiter for wait in lists for waiter in waitlist.first_in_line(tx.connection, wait, held, 1))

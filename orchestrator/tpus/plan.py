@@ -33,7 +33,7 @@ def plan(tx: UnitOfWork, actor: Actor, fields: dict[str, Any]) -> Plan:
             chips=chips,
             hourly_cost=candidate.price and candidate.price * request.slices,
             after_seconds=candidate.after_seconds,
-            **capacity.last_seen(memories.get(candidate.pool), tx.now, tx.settings.timings),
+            **capacity.last_seen(memories.get(candidate.supply), tx.now, tx.settings.timings),
             waits_for=full.about if full else None,
             listed=lists(candidate),
             offer=candidate.offer,

@@ -38,7 +38,7 @@ def index() -> str:
     } - real
     for seen in page.items:
         if seen.accelerator_type in real:
-            groups[seen.project, seen.provisioning_model].append(seen)
+            groups[seen.project, seen.provisioning_model, seen.api].append(seen)
     return render_template(
         "capacity.html",
         page=page,

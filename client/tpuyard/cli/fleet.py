@@ -60,7 +60,7 @@ def _catalogue(kind: str, help: str, columns: str = "id") -> click.Command:
 @output.json_option
 def capacity(**query: str | None) -> None:
     """Show what each zone last answered."""
-    columns = "project zone type=accelerator_type model=provisioning_model status seen_at waiting"
+    columns = "project zone type=accelerator_type model=provisioning_model api status seen_at waiting"
     output.listing(items("capacity", **query), columns, "No zone has been asked yet.")
 
 

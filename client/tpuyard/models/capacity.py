@@ -18,6 +18,7 @@ class Capacity(Reply):
     zone: str
     accelerator_type: str
     provisioning_model: str
+    api: str = "tpu"
     status: str
     """The last answer: `available`, `stockout`, `quota`, `unreachable` or `refused`."""
     message: str | None

@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger
 from sqlmodel import Field, SQLModel
 
 from orchestrator.db.tables.columns import Json, Record, column, partial_index, register, table_of
-from orchestrator.model.candidate import Pool
+from orchestrator.model.candidate import Supply
 from orchestrator.model.clock import LONG_AGO
 
 
@@ -27,12 +27,13 @@ class ZoneRow(ZoneRecord, table=True):
 
 
 class CapacityRecord(Record):
-    """What our attempts have lately shown about one pool of hardware."""
+    """What our attempts have lately shown about one supply of hardware."""
 
     project: str = Field(primary_key=True)
     accelerator_type: str = Field(primary_key=True)
     provisioning_model: str = Field(primary_key=True)
     zone: str = Field(primary_key=True)
+    api: str = Field(primary_key=True)
     status: str
     message: str | None = None
     asked_at: datetime  # what an older attempt than this reports is out of date
@@ -46,8 +47,8 @@ class CapacityRecord(Record):
     queue_refused_until: datetime | None = None
 
     @property
-    def pool(self) -> Pool:
-        return Pool(self.project, self.zone, self.accelerator_type, self.provisioning_model)
+    def supply(self) -> Supply:
+        return Supply(self.project, self.zone, self.accelerator_type, self.provisioning_model, self.api)
 
 
 class CapacityRow(CapacityRecord, table=True):
@@ -80,6 +81,7 @@ class WaitRow(SQLModel, table=True):
     zone: str = Field(primary_key=True)
     accelerator_type: str = Field(primary_key=True)
     provisioning_model: str = Field(primary_key=True)
+    api: str = Field(primary_key=True)
     subject: str = Field(primary_key=True)
     spare: bool = Field(primary_key=True)
     owner: str = Field(primary_key=True)

@@ -1,14 +1,22 @@
 """The service on Compute Engine, from a request to nothing left."""
 
+from datetime import timedelta
+
 import pytest
 
 from emulator.world import World
+from orchestrator.backends.compute import specs
+from orchestrator.backends.compute.calls import Calls
+from orchestrator.backends.compute.listing import Listing
 from orchestrator.model.errors import Conflict, Invalid
+from orchestrator.model.resource import Address, last_part
+from orchestrator.placement.overview import overview
 from orchestrator.strays import adoption
 from orchestrator.tpus import commands
 from tests.support.lab import ADMIN, OTHER_ZONE, ZONE
 from tests.support.outsider import swept
 from tpuyard.gcloud_ssh import ssh_command
+from tpuyard.models.capacity import CapacityQuery
 from tpuyard.models.cleanup import Adoption
 from tpuyard.models.request import TpuChange
 
@@ -226,3 +234,68 @@ def test_parts_without_their_group_are_a_dead_stray(lab):
     assert [(stray.name, stray.dead) for stray in swept(lab).values()] == [(path, True)]
     lab.until("deleted", adoption.remove_dead(lab.context, ADMIN, path).id)
     assert lab.hardware() == []
+
+
+@both
+def test_removal_takes_one_get_for_each_resource(lab, shape):
+    for name in ("a", "b"):
+        lab.ready(name=name, **shape)
+    before, made = lab.cloud.calls(), len(lab.hardware())
+    for name in ("a", "b"):
+        lab.delete(name)
+    lab.run_until(lambda: lab.tpu("a").state == lab.tpu("b").state == "deleted")
+    calls = lab.cloud.calls() - before
+    assert sum(calls[f"Get{each}"] for each in ("Instance", "Group", "Template", "Policy")) == made
+    assert lab.hardware() == []
+
+
+def test_a_delete_spares_a_namesake_that_we_have_not_seen(lab):
+    path = lab.ready(**HOST).nodes[0].name
+    body = specs.instance(
+        Address("demo", ZONE, "instance", last_part(path), ()), lab.tpu().request, {}, timedelta(0)
+    )
+    lab.cloud.delete(path, at_once=True)
+    Calls(lab.context.backends.rest, lambda: None).send("insert", "POST", path.rpartition("/")[0], body)
+    lab.delete()
+    lab.until("deleted")
+    lab.run("5m")
+    assert lab.hardware() == [path]
+
+
+@pytest.mark.parametrize("code", ["NOT_FOUND", "INVALID_ARGUMENT"])
+def test_if_google_takes_no_id_the_delete_goes_by_name(lab, code):
+    path = lab.ready(**SLICE).nodes[0].name
+    lab.cloud.inject("fail", "DeleteGroup", code=code, message="No")
+    lab.delete()
+    ends_cleanly(lab, "requested")
+    first, second = (event.name for event in lab.cloud.history() if event.what == "DeleteGroup")
+    assert last_part(first).isdecimal() and second == path
+
+
+@pytest.mark.parametrize(
+    "name, size, state, shown",
+    [
+        ("theirs", 4, "ACTIVATING", True),
+        ("theirs", 0, "INCOMPLETE", False),
+        ("gke-lab-pool-1a2b3c4d-grp", 4, "ACTIVATING", False),
+    ],
+)
+def test_a_parked_group_and_a_clusters_node_pool_are_no_strays(name, size, state, shown):
+    group = {"id": "1", "creationTimestamp": "2027-01-01T00:00:00Z", "targetSize": size}
+    group["status"] = {"appliedAcceleratorTopologies": [{"state": state}]}
+    assert bool(Listing("demo", ZONE, groups={name: group}).everything()) == shown
+
+
+@pytest.mark.parametrize("out, other", [("tpu", "compute"), ("compute", "tpu")])
+def test_one_apis_refusal_does_not_delay_the_other(lab, out, other):
+    method = {"tpu": "CreateNode", "compute": "CreateInstance"}[out]
+    lab.cloud.inject("fail_operation", method, error="stockout", times=None)
+    for name in ("a", "b", "c"):
+        lab.ask(name=name, api=out)
+    lab.run("3m")
+    lab.ask(api=other)
+    lab.work()
+    assert len(lab.attempts()) == 1
+    lab.until("ready")
+    seen = lab.read(overview, CapacityQuery(), lab.clock.now, lab.settings).items
+    assert {each.api: each.avoided for each in seen} == {out: True, other: False}
