@@ -24,6 +24,7 @@ _COLOURS = {
     **dict.fromkeys(["failed", "rejected", "stockout"], "red"),
 }
 
+_SCHEDULES = ("stop_at", "start_at")
 _MONEY = ("budget", "spent", "committed", "left", "saved")
 
 json_option = click.option(
@@ -119,7 +120,11 @@ def _plain(value: Any) -> Any:
 
 
 def _title(name: str) -> str:
-    return name.removesuffix("_at").replace("_", " ")
+    return (name.removesuffix("_at") if _is_time(name) else name).replace("_", " ")
+
+
+def _is_time(name: str) -> bool:
+    return name.endswith("_at") and name not in _SCHEDULES
 
 
 def _one_line(text: str) -> str:
@@ -150,7 +155,7 @@ def _text(name: str, value: Any) -> str:
             )
         case str() if name == "at":
             return f"{datetime.fromisoformat(value).astimezone():%Y-%m-%d %H:%M:%S}"
-        case str() if name.endswith("_at"):
+        case str() if _is_time(name):
             return relative(datetime.fromisoformat(value))
         case int() | float() if name.endswith(("cost", "price")) or name in _MONEY:
             return dollars(value)

@@ -103,3 +103,9 @@ def test_show_gives_googles_own_end_as_it_gives_other_times(lab, cli):
     tpu = lab.ready(provisioning_model="flex_start")
 
     assert re.search(r"ends by +in \w+, even if tpuyard is down", cli(f"show {tpu.name}").stdout)
+
+
+def test_show_gives_a_schedule_as_it_was_typed(lab, cli):
+    tpu = lab.ready(stop_at="0 20 * * *", start_at="0 8 * * MON-FRI")
+
+    assert re.search(r"stop at +0 20 \* \* \*\nstart at +0 8", cli(f"show {tpu.name}").stdout)
