@@ -184,6 +184,8 @@ PAGES = [
 ]
 
 EXCUSED = {
+    "GET /strays/adopt-many": "reads the page of strays that /strays does",
+    "POST /strays/adopt-many": "is the API's call, and would adopt the strays that other cases list",
     "GET /api/v1/hosts/orders": "needs real hosts, and benchmarks.runs has them",
     "GET /api/v1/hosts/uploads/<digest>": "needs real hosts, and benchmarks.runs has them",
     "POST /api/v1/hosts/report": "needs real hosts, and benchmarks.runs has them",

@@ -33,7 +33,8 @@ def address(connection: Connection, name: str, type: str) -> Address | None:
 
 
 def user_at(connection: Connection, url: str) -> str | None:
-    return connection.scalar(select(users.c.name).filter_by(notify_url=url).order_by(users.c.name).limit(1))
+    names: list[str] = list(connection.scalars(select(users.c.name).filter_by(notify_url=url)))
+    return min(names, default=None)
 
 
 def change(tx: Transaction, actor: Actor, fields: NoticeChange, console: str) -> None:

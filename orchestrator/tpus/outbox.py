@@ -75,7 +75,7 @@ def _receivers(
     tx: Transaction, urls: list[str | None], owner: str | None, type: str
 ) -> dict[str, str | None]:
     """Each URL once, with the console's address as far as it is known."""
-    receivers = dict.fromkeys(filter(None, urls), tx.settings.public_url)
+    receivers: dict[str, str | None] = {url: tx.settings.public_url for url in urls if url}
     if owner and (own := notices.address(tx.connection, owner, type)):
         receivers[own.url] = tx.settings.public_url or own.console
     return receivers

@@ -66,8 +66,10 @@ def test_each_event_goes_once_to_the_tpus_receiver_and_the_fleets(make_lab, rece
 
     for path in ("/fleet", "/hunter2"):
         bodies = [seen.json for seen in receiver.seen if seen.path == path]
-        assert [body["type"] for body in bodies] == ["tpu.ready", "tpu.expiring", "tpu.deleted"]
-        assert all(body["text"].startswith("admin's bert (v6e-8): ") for body in bodies)
+        assert [body["type"] for body in bodies] == ["tpu.ready", "tpu.expiring", "run.failed", "tpu.deleted"]
+        assert all(
+            body["text"].startswith(("admin's bert (v6e-8): ", "admin's run bert ")) for body in bodies
+        )
         assert "hunter2" not in str(bodies)
 
 

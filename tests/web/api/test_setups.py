@@ -10,9 +10,9 @@ SECRETS = {"startup_script": "echo s3cret", "metadata": {"key": "s3cret"}}
 def full_setup():
     hook = whole(HOOK | {"name": "ci"})
     return {
-        "defaults": {"max_chips": 32, "zones": ["US-East5-B"], **SECRETS},
-        "users": [{"name": "Ada", "role": "viewer", "max_chips": 8}],
-        "offers": [{"accelerator_type": "v5e-*", "price": 0.5, "max_chips": 16}],
+        "defaults": {"max_chips": 32, "budget": 500, "zones": ["US-East5-B"], **SECRETS},
+        "users": [{"name": "Ada", "role": "viewer", "max_chips": 8, "budget": 99.5}],
+        "offers": [{"accelerator_type": "v5e-*", "price": 0.5, "name": "TRC", "until": "2031-03-31"}],
         "hooks": [hook | {"secret": None, "enabled": False, "template": hook["template"] | SECRETS}],
         "cleanup_rules": [RULE | {"timezone": "europe/berlin"}],
     }
@@ -52,7 +52,7 @@ def test_a_field_that_is_no_longer_set_goes_back_to_its_default(api):
 
     setup = api.get("/export").json
     assert (setup["defaults"], setup["users"][0]) == ({}, {"name": "ada", "role": "member"})
-    assert [offer.keys() & {"price", "max_chips"} for offer in setup["offers"]] == [set()]
+    assert [offer.keys() & {"price", "name", "until"} for offer in setup["offers"]] == [set()]
     assert (setup["hooks"][0]["enabled"], setup["cleanup_rules"][0]["timezone"]) == (True, "UTC")
 
 
