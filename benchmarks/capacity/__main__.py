@@ -72,7 +72,7 @@ def report(cell: Cell, results: list[dict[str, Outcome]]) -> None:
     row(
         [
             str(cell),
-            *(f"{seconds:.0f}" for seconds in above.values()),
+            *(f"{seconds:.0f}".replace("inf", "never") for seconds in above.values()),
             f"{above['tpuyard'] / sequential:.2f}" if cell.kind in traces.SHAPES else "",
             f"{sum(each.creates for each in ours) / requests:.1f}",
             f"{sum(each.wasted_chip_hours for each in ours) / requests:.3f}",

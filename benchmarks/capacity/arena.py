@@ -77,7 +77,7 @@ def play(trace: Trace, requests: int, policy: Policy) -> Outcome:
                 creates=sum(count for method, count in cloud.calls().items() if method.startswith("Create")),
                 wasted_chip_hours=sum(hours for name, hours in cloud.chip_hours().items() if name not in won),
             )
-    raise RuntimeError(f"Not every request was served within the trace of seed {trace.seed}")
+    return Outcome([math.inf], 0, 0)  # some request was never served
 
 
 def next_change(cloud: Cloud) -> float:
