@@ -11,7 +11,7 @@ from orchestrator.db.tables.core import operations, tpus
 
 
 class Tpuyard:
-    """`tpuyard up`; or, with workers, its three parts on Redis. All at defaults, but for the create pace."""
+    """`tpuyard up`; or, with workers, its three parts on Redis. All at defaults, but for the rate limit."""
 
     def __init__(self, rig, workers=0, database_url=None):
         database_url = database_url or f"sqlite:///{rig.folder / 'tpuyard.db'}"

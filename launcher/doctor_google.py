@@ -11,7 +11,7 @@ from grpc import StatusCode
 
 from launcher.findings import Finding, failed, fine, note
 from orchestrator.backends.credentials import find_credentials
-from orchestrator.backends.tpu_api.clients import Clients, open_channel, sorted_errors
+from orchestrator.backends.tpu_api.clients import Clients, as_cloud_errors, open_channel
 from orchestrator.model.errors import CannotStart
 from orchestrator.model.failure import Cause, CloudError, Failure
 from orchestrator.settings import Settings
@@ -99,7 +99,7 @@ class _Failed(Exception):
 
 def _read(call: str, method: Callable[..., Any], **request: Any) -> Any:
     try:
-        with sorted_errors():
+        with as_cloud_errors():
             return method(request, timeout=SECONDS)
     except CloudError as error:
         status = getattr(error.__cause__, "grpc_status_code", None) or StatusCode.UNKNOWN

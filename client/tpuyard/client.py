@@ -283,10 +283,8 @@ class Yard:
     ) -> Adopted:
         """Makes a TPU of each stray, or full resource name. One that is refused does not hold up the rest."""
         names = [each.name if isinstance(each, Stray) else each for each in strays]
-        terms, adopted = (
-            {"ttl": ttl, "owner": owner, "owner_label": owner_label},
-            Adopted(items=[], refused={}),
-        )
+        terms = {"ttl": ttl, "owner": owner, "owner_label": owner_label}
+        adopted = Adopted(items=[], refused={})
         for start in range(0, len(names), ADOPTIONS_A_CALL):
             body = terms | {"names": names[start : start + ADOPTIONS_A_CALL]}
             more = parse(Adopted, self.api.call("POST", "/strays/adopt-many", body))

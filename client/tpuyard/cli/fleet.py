@@ -24,11 +24,8 @@ def accelerator_types(
 
     TYPE may be a pattern, such as 'v6e-*'. With one zone and no model, it shows Google's list for that zone.
     """
-    if (
-        zone
-        and re.fullmatch(r"\w+-\w+-\w+", zone.strip())
-        and not (provisioning_model or "*" in (type or ""))
-    ):
+    is_filtered = provisioning_model or "*" in (type or "")
+    if zone and re.fullmatch(r"\w+-\w+-\w+", zone.strip()) and not is_filtered:
         _show_entries(("zones", zone, "accelerator-types"), type, project, "id chips topologies")
     else:
         planning.show_availability(type, zone=zone, project=project, provisioning_model=provisioning_model)

@@ -1,4 +1,4 @@
-"""One table sorts Compute Engine's errors, whether they come from a call, an operation or a group."""
+"""One table classifies Compute Engine's errors, whether they come from a call, an operation or a group."""
 
 import re
 from typing import NamedTuple

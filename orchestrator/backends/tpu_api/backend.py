@@ -13,7 +13,7 @@ from orchestrator.backends.kinds import QUEUED_RESOURCE, V1_NODE
 from orchestrator.backends.protocol import Watched, ZoneReading
 from orchestrator.backends.rest import NO_REST_HOST, Rest
 from orchestrator.backends.tpu_api import flex_start, operations, specs
-from orchestrator.backends.tpu_api.clients import Clients, sorted_errors
+from orchestrator.backends.tpu_api.clients import Clients, as_cloud_errors
 from orchestrator.backends.tpu_api.listing import Message, uid_of
 from orchestrator.backends.tpu_api.reader import Reader
 from orchestrator.backends.tpu_api.reflection import request_fields
@@ -182,7 +182,7 @@ class TpuApi:
 
     def guest_attributes(self, address: Address, node_name: str, namespace: str = "") -> list[GuestAttribute]:
         request = {"name": kinds.node_path(address, node_name), "query_path": namespace and f"{namespace}/"}
-        with sorted_errors():
+        with as_cloud_errors():
             reply = self.clients.v2.get_guest_attributes(request, timeout=self.timeout)
         return [
             GuestAttribute(
@@ -196,7 +196,7 @@ class TpuApi:
         return self.clients.v1 if address.kind == V1_NODE else self.clients.v2
 
     def _start(self, method: Callable[..., Any], **request: Any) -> OperationStatus:
-        with sorted_errors():
+        with as_cloud_errors():
             return operations.status_of(method(request, timeout=self.timeout).operation)
 
     def _same_node(self, address: Address, node_name: str, uid: str) -> Message:

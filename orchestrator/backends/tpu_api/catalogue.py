@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from orchestrator.backends import shapes
 from orchestrator.backends.lookups import Lookups
 from orchestrator.backends.tpu_api.backend import TpuApi
-from orchestrator.backends.tpu_api.clients import Clients, sorted_errors
+from orchestrator.backends.tpu_api.clients import Clients, as_cloud_errors
 from orchestrator.backends.tpu_api.listing import enum_name
 from orchestrator.model import hardware
 from orchestrator.model.clock import Clock
@@ -147,7 +147,7 @@ class Catalogue:
         if not known:
             raise NotFound(f"Google lists no zone for the project {project}.")
 
-        @sorted_errors()
+        @as_cloud_errors()
         def fetch() -> ServiceIdentity:
             request = {"parent": known[0].name}  # the call needs a zone, although the agent is the project's
             reply = self.backend.clients.v2.generate_service_identity(request, timeout=self.backend.timeout)
@@ -172,7 +172,7 @@ class Catalogue:
         return self.lookups.ask(key, fetch, self.clock(), KEEP)
 
     def _get(self, method: Callable[..., Any], name: str, entry: Callable[[Any], Item]) -> Item:
-        @sorted_errors()
+        @as_cloud_errors()
         def fetch() -> Item:
             return entry(method({"name": name}, timeout=self.backend.timeout))
 

@@ -55,7 +55,7 @@ class CountCalls(grpc.UnaryUnaryClientInterceptor):
 
 
 @contextmanager
-def sorted_errors() -> Iterator[None]:
+def as_cloud_errors() -> Iterator[None]:
     """Turns the client's exceptions into `CloudError`."""
     try:
         yield

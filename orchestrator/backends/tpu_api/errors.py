@@ -1,4 +1,4 @@
-"""One table sorts Google's errors, whether they come from a call, an operation or a queued resource."""
+"""One table classifies Google's errors, whether they come from a call, an operation or a queued resource."""
 
 import re
 from typing import NamedTuple

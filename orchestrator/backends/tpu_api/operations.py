@@ -9,7 +9,7 @@ from google.api_core.exceptions import NotFound
 from google.cloud import tpu_v2, tpu_v2alpha1
 
 from orchestrator.backends import kinds
-from orchestrator.backends.tpu_api.clients import sorted_errors
+from orchestrator.backends.tpu_api.clients import as_cloud_errors
 from orchestrator.backends.tpu_api.errors import classify
 from orchestrator.backends.tpu_api.listing import Message, uid_of
 from orchestrator.backends.tpu_api.reader import Reader
@@ -40,7 +40,7 @@ def status_of(operation: Message) -> OperationStatus:
 
 
 def get(reader: Reader, name: str) -> OperationStatus:
-    with sorted_errors():
+    with as_cloud_errors():
         try:
             return status_of(reader.clients.v2.get_operation({"name": name}, timeout=reader.timeout))
         except NotFound:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from google.api_core.exceptions import MethodNotImplemented, NotFound, PermissionDenied
 
 from orchestrator.backends import kinds
-from orchestrator.backends.tpu_api.clients import Clients, sorted_errors
+from orchestrator.backends.tpu_api.clients import Clients, as_cloud_errors
 from orchestrator.backends.tpu_api.listing import Listing, Message, enum_name, is_waiting, uid_of
 from orchestrator.model.failure import Cause, CloudError, Failure
 from orchestrator.model.resource import Address, Observation, last_part
@@ -35,7 +35,7 @@ class Reader:
         if address.kind == kinds.QUEUED_RESOURCE:
             self._get_queued(address, listing)
         elif address.kind == kinds.V1_NODE:
-            with sorted_errors():
+            with as_cloud_errors():
                 listing.nodes = self._found(self.clients.v1.get_node, kinds.path(address))
         else:
             listing.nodes = self.node(kinds.path(address))
@@ -64,7 +64,7 @@ class Reader:
         """Paged by hand, since the client has no pager for locations or operations."""
         token = ""
         while True:
-            with sorted_errors():
+            with as_cloud_errors():
                 page = method({**request, "page_size": PAGE_SIZE, "page_token": token}, timeout=self.timeout)
             if unreachable := getattr(page, "unreachable", None):
                 raise CloudError(Failure(Cause.UNREACHABLE, f"{', '.join(unreachable)} cannot be reached."))
@@ -124,7 +124,7 @@ class Reader:
 
     def _read(self, path: str, read: Callable[[Any], Reply]) -> Reply:
         project = path.split("/")[1]
-        with sorted_errors():
+        with as_cloud_errors():
             if left := self._reads_without_alpha.get(project):
                 self._reads_without_alpha[project] = left - 1
                 return read(self.clients.v2)

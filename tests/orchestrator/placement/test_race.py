@@ -35,7 +35,7 @@ def test_the_race_goes_on_at_once_if_the_build_fails(lab):
     assert lab.until("ready", within="40s").zone != ZONE
 
 
-def test_under_the_pace_everybody_gets_a_first_attempt_before_anybody_races(make_lab):
+def test_under_the_rate_limit_everybody_gets_a_first_attempt_before_anybody_races(make_lab):
     lab = make_lab(creates_per_minute=6)
     lab.cloud.stock_out()
     names = [lab.ask(name=f"tpu{index}", **RACE).name for index in range(7)]
@@ -45,7 +45,7 @@ def test_under_the_pace_everybody_gets_a_first_attempt_before_anybody_races(make
     assert [len(lab.attempts(name)) for name in names] == [3, 2, 1, 1, 1, 1, 1]
 
 
-def test_under_the_pace_racers_follow_one_that_had_luck(make_lab):
+def test_under_the_rate_limit_racers_follow_one_that_had_luck(make_lab):
     lab = make_lab(creates_per_minute=12)
     lab.cloud.configure(build_seconds=200)
     lab.cloud.stock_out()
