@@ -101,3 +101,11 @@ def test_a_double_click_extends_once_and_a_fresh_page_again(lab, admin):
 def test_the_gcloud_command_reaches_hosts_that_have_no_external_address(lab, admin):
     lab.ready(internal_ips=True)
     assert "--project=demo --internal-ip" in text(admin.get("/tpus/bert"))
+
+
+def test_a_dev_box_says_when_it_stops_and_starts(lab, admin):
+    lab.ask(stop_at="0 20 * * *", start_at="0 8 * * MON", idle_timeout="2h", on_idle="stop")
+
+    said = text(admin.get("/tpus/bert"), "dl")
+
+    assert "at0 20 * * * (UTC) Starts at0 8 * * MON (UTC) When idleStops after 2h" in said
