@@ -196,7 +196,8 @@ def restore(file: Path, emulator: bool, data_dir: Path | None) -> None:
 @click.command(cls=ServerCommand)
 @installation_options
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-def resume(emulator: bool, data_dir: Path | None, yes: bool) -> None:
+@click.option("--rerun", is_flag=True, help="Also start the runs that may have run since the backup.")
+def resume(emulator: bool, data_dir: Path | None, yes: bool, rerun: bool) -> None:
     """Let a restored installation go on. It looks at Google first, and asks before it deletes."""
     from launcher import upkeep
 
@@ -209,7 +210,7 @@ def resume(emulator: bool, data_dir: Path | None, yes: bool) -> None:
             if not click.confirm("Resume?"):
                 raise click.ClickException("Nothing was changed.")
 
-    count = upkeep.resume(emulator, data_dir, approve)
+    count = upkeep.resume(emulator, data_dir, rerun, approve)
     click.echo("Nothing is held." if count is None else f"Resumed. TPUs that were held: {count}.")
 
 

@@ -70,7 +70,7 @@ def _remove_backstops(settings: Settings, is_built_in: bool) -> None:
 
 
 def resume(
-    emulated: bool, data_dir: Path | None, approve: Callable[[list[str], list[str]], None]
+    emulated: bool, data_dir: Path | None, rerun: bool, approve: Callable[[list[str], list[str]], None]
 ) -> int | None:
     """Nothing changes if `approve`, which is given the preview, raises."""
     settings = _existing(emulated, data_dir)
@@ -84,8 +84,8 @@ def resume(
         context = open_context(settings, lambda _: None, Backends(settings, open_channel(settings)))
         stack.callback(context.database.engine.dispose)
         look = resuming.look_at_google(context)
-        approve(*resuming.preview(context, look))
-        return resuming.resume(context, look, "the command line")
+        approve(*resuming.preview(context, look, rerun))
+        return resuming.resume(context, look, "the command line", rerun)
 
 
 def admin_token(emulated: bool, data_dir: Path | None) -> str:

@@ -20,6 +20,7 @@ from orchestrator.db.tables.installation import installation
 from orchestrator.db.tables.placement import waits
 from orchestrator.db.tables.uploads import upload_pieces
 from orchestrator.model.errors import CannotStart
+from orchestrator.runs import restored
 
 BATCH = 500
 UPLOAD_BATCH = 8  # each of these rows holds a megabyte
@@ -61,6 +62,7 @@ def restore(database: Database, file: Path, now: datetime) -> int:
             # The backup knows of no later extension, so a held TPU has no backstop.
             target.execute(backstops.update().values(wanted_at=None, due_at=now, lease_until=None))
             target.execute(attempts.update().where(attempts.c.closed_at.is_(None)).values(backstop_at=None))
+            restored.forget_reports(target)
             unended = tpus.update().where(tpus.c.ended_at.is_(None) | _HAS_HARDWARE)
             return target.execute(unended.values(held=True, due_at=now, waits=())).rowcount
 

@@ -1,6 +1,6 @@
 """Going on after a restore: look at Google, say what would follow, and then let the held TPUs continue."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,15 +16,18 @@ from orchestrator.db.tables.cleanup import rules, strays
 from orchestrator.db.tables.core import attempts, tpus
 from orchestrator.db.tables.installation import installation
 from orchestrator.db.tables.records import AttemptRecord, Phase
+from orchestrator.db.tables.runs import RunRecord
 from orchestrator.lifecycle.actions import ACTIONS
 from orchestrator.lifecycle.decide import decide
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Want
+from orchestrator.model.clock import LONG_AGO
 from orchestrator.model.errors import CannotStart
 from orchestrator.model.failure import CloudError
 from orchestrator.model.resource import ATTEMPT_LABEL, INSTALLATION_LABEL, Condition, Found, Observation
 from orchestrator.ops.catch_up import catch_up, may_seek_hardware
 from orchestrator.placement import zones
+from orchestrator.runs import restored
 from orchestrator.strays import ownership
 from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
 from tpuyard.models.fields import format_duration
@@ -69,15 +72,18 @@ def look_at_google(context: Context) -> CloudView:
     return view
 
 
-def preview(context: Context, view: CloudView) -> Preview:
+def preview(context: Context, view: CloudView, rerun: bool = False) -> Preview:
     """Runs the lifecycle's own rules on snapshots that are never saved."""
     with context.database.read() as connection:
         tx = UnitOfWork(context, connection)
         held, later, ruled = _held(tx), _made_later(connection, view), _deleting_rules(tx)
-    shown = Preview([], [])
-    for snapshot in held:
+        taken_up = [_unhold(snapshot, view, later)[0] for snapshot in held]
+        doubtful = restored.in_doubt(connection, held, restored_at(connection) or LONG_AGO)
+        if not rerun:
+            restored.end_bare_tpus(tx, held)
+    shown = Preview([], list(_risks_of_runs(doubtful, rerun)))
+    for snapshot, taken in zip(held, taken_up, strict=True):
         name = f"{snapshot.tpu.name} ({snapshot.tpu.owner})"
-        taken, _ = _unhold(snapshot, view, later)
         if snapshot.tpu.state == State.RELEASED:
             shown.found.append(f"{name} was released, and is left alone.")
             continue
@@ -97,8 +103,11 @@ def preview(context: Context, view: CloudView) -> Preview:
     return shown
 
 
-def resume(context: Context, view: CloudView, actor: object) -> int | None:
-    """Lets the held TPUs go on, and returns how many. None if nothing was restored."""
+def resume(context: Context, view: CloudView, actor: object, rerun: bool = False) -> int | None:
+    """Lets the held TPUs go on, and returns how many. None if nothing was restored.
+
+    Runs that may have run since the backup are ended, unless `rerun` lets them go on.
+    """
     with unit_of_work(context) as tx:
         if not (since := restored_at(tx.connection)):
             return None
@@ -118,6 +127,9 @@ def resume(context: Context, view: CloudView, actor: object) -> int | None:
                 lost = "Any extension, protection or other change since the backup must be made again."
                 tx.record(snapshot, "tpu.resumed", f"Resumed after a restore. {lost}")
             snapshot.tpu.due_at = tx.now
+        if not rerun:
+            restored.end_runs(tx, restored.in_doubt(tx.connection, held, since))
+            restored.end_bare_tpus(tx, held)
         audit.record(
             tx, "installation.resumed", f"Resumed after a restore. TPUs that were held: {len(held)}.", actor
         )
@@ -187,6 +199,15 @@ def _deleting_rules(tx: UnitOfWork) -> dict[str, list[str]]:
         for tpu_id in tx.connection.scalars(matched.with_only_columns(tpus.c.id)):
             names[tpu_id].append(rule.id)
     return names
+
+
+def _risks_of_runs(doubtful: list[RunRecord], rerun: bool) -> Iterator[str]:
+    fate = "will run, perhaps again" if rerun else "will fail as `restored`, unless you pass --rerun"
+    for (owner, name, sweep), count in Counter(
+        (r.owner, r.sweep or r.name, r.sweep) for r in doubtful
+    ).items():
+        which = f"{count} of the sweep {name}'s runs" if sweep else f"The run {name}"
+        yield f"{which} ({owner}) may have run since the backup, and {fate}."
 
 
 def _risks(snapshot: Snapshot, view: CloudView, rule_names: list[str]) -> Iterator[str]:

@@ -161,8 +161,8 @@ class Turn:
         tpu.report_seconds = interval.total_seconds() if interval else None
 
     def _for_the_engine(self) -> object:
-        tpu = self.tpu
-        return tpu.ending, tpu.read_from, tpu.report_seconds, tpu.expires_at, tpu.request
+        tpu, jobs = self.tpu, len(self.snapshot.jobs)
+        return tpu.ending, tpu.read_from, tpu.report_seconds, tpu.expires_at, tpu.request, jobs
 
     def _save(self) -> None:
         """Also forgets the hosts of hardware that is gone, whose keys then open nothing."""

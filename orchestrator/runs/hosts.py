@@ -15,12 +15,14 @@ from orchestrator.model.errors import Conflict, NotFound, Refusal
 from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.runs import logs, queries, secrets, uploads
 from orchestrator.runs.advance import Turn
-from orchestrator.runs.rules import at_boot
+from orchestrator.runs.rules import at_boot, ordered
 from orchestrator.tpus.unit_of_work import UnitOfWork, commit_in_group
+
+NO_ORDERS = "none"
 
 _BY_DIGEST = select(hosts, tpus.c.held).join_from(hosts, tpus).where(hosts.c.digest == bindparam("digest"))
 _TAGS = (
-    select(*hosts.c["digest", "run_id", "try_number", "step"], tpus.c.held)
+    select(*hosts.c["digest", "run_id", "try_number", "step", "set_up"], tpus.c.held)
     .join_from(hosts, tpus)
     .where(hosts.c.digest.in_(bindparam("digests")))
 )
@@ -51,6 +53,8 @@ class TryOrder(BaseModel):
 class Orders(BaseModel):
     tag: str
     won: bool = True  # only the hosts of the attempt that won are ever known
+    report: bool = False
+    """Asks for the host's report again: a late copy of an earlier one, or a restore, can undo its `setup`."""
     try_: TryOrder | None = Field(None, serialization_alias="try")
 
 
@@ -85,9 +89,10 @@ def digest_of(key: str) -> str:
 def orders(context: Context, key: str) -> Orders:
     with context.database.read() as connection:
         host = _caller(connection, key)
-        answer = Orders(tag=_tag(host.run_id, host.try_number, host.step, host.held))
+        tag = _tag(host.run_id, host.try_number, host.step, host.set_up, host.held)
+        answer = Orders(tag=tag, report=not host.set_up)
         has_obeyed = host.step == Step.START and host.progress == Progress.RUNNING
-        if host.is_busy and not has_obeyed and not host.held:
+        if host.is_busy and not has_obeyed and tag != NO_ORDERS:
             answer.try_ = _try_order(context, connection, host)
     _hear(context, host)
     return answer
@@ -143,9 +148,10 @@ def _caller(connection: Connection, key: str) -> Caller:
     raise UnknownHost
 
 
-def _tag(run_id: str | None, try_number: int, step: Step | None, held: bool) -> str:
-    """A TPU that was restored from a backup gives no orders until `resume`: they may be long out of date."""
-    return f"{run_id}-{try_number}-{step}" if step and not held else "none"
+def _tag(run_id: str | None, try_number: int, step: Step | None, set_up: bool, held: bool) -> str:
+    """Orders from a backup may be long out of date, so they wait for `resume` and for the host's report."""
+    is_given = step and not held and (set_up or step == Step.STOP)
+    return f"{run_id}-{try_number}-{step}" if is_given else NO_ORDERS
 
 
 def _try_order(context: Context, connection: Connection, host: Caller) -> TryOrder:
@@ -181,25 +187,25 @@ def _try_number(host: HostRecord, try_id: str) -> int | None:
 
 
 def _take_in(context: Context, host: HostRecord, said: Report) -> None:
-    """Edits the host only where the report says something new. A late copy of an old report says nothing."""
+    """Edits the host only where the report says something new. A late copy takes no try back."""
     host.address, host.set_up = said.address, said.setup == "done"
     about = said.try_
-    if not about or not _try_number(host, about.id):
+    if not about:
+        return
+    if not (number := _try_number(host, about.id)):
         # After a restore from a backup, a host can be further on than we know.
-        if about and host.is_busy and (later := _later_try(about.id, host)):
-            host.try_number, host.try_id, host.progress = later, None, None
-        else:
+        number = ordered.try_number(host.run_id, about.id)
+        if not host.run_id and not about.id.startswith("boot-"):
+            host.try_id = about.id
+        if not host.is_busy or number <= host.try_number:
             return
+        host.try_number, host.try_id, host.progress = number, None, None
+    if number < (at_boot.try_number(host, host.try_id) or 0):
+        return
     is_further = _PROGRESS_ORDER.index(about.state) > _PROGRESS_ORDER.index(host.progress)
     if about.id != host.try_id or (is_further and host.progress != Progress.ENDED):
         host.try_id, host.progress, host.progress_at = about.id, about.state, context.clock()
         host.exit_status, host.error = about.exit_status, about.error and about.error[:500]
-
-
-def _later_try(try_id: str, host: HostRecord) -> int | None:
-    run_id, _, number = try_id.rpartition("-")
-    is_number = number.isdecimal() and len(number) < 7
-    return int(number) if run_id == host.run_id and is_number and int(number) > host.try_number else None
 
 
 def _step(context: Context, turn: Turn, digest: str, said: Report) -> None:

@@ -28,6 +28,7 @@ class FakeHost:
     output: bytes = b""
     started: list = field(default_factory=list)
     """Every order that it has started."""
+    _earlier: dict = field(default_factory=dict)
     _said: object = None
 
     def prove(self):
@@ -48,8 +49,9 @@ class FakeHost:
         if self.running and self.seconds and self.lab.clock.timestamp() >= self._began + self.seconds:
             self.exit(0)
         try:
-            self._obey(service.orders(self.lab.context, self.key).try_)
-            return self._report()
+            orders = service.orders(self.lab.context, self.key)
+            self._obey(orders.try_)
+            return self._report(again=orders.report)
         except (service.UnknownHost, Conflict):
             return False
 
@@ -65,26 +67,32 @@ class FakeHost:
             self.current = self.current | {"state": "lost"}
 
     def get_new_disk(self):
-        self.current, self.output = None, b""
+        self.current, self.output, self._earlier = None, b"", {}
         self.prove()
+
+    def send(self, about, setup="done"):
+        said = {"address": f"10.0.0.{self.rank + 1}", "setup": setup, "try": about}
+        service.report(self.lab.context, self.key, service.Report.model_validate(said))
 
     def _obey(self, order):
         if not order:
             return
         if not self.current or self.current["id"] != order.id:
             assert not self.running, "A try was ordered while another runs"
-            self.current, self.output = {"id": order.id, "state": "ready"}, b""
+            if self.current:
+                self._earlier[self.current["id"]] = self.current
+            self.current, self.output = self._earlier.get(order.id, {"id": order.id, "state": "ready"}), b""
         if order.step == "start" and self.current["state"] == "ready":
             self.begin(order.id)
             self.started.append(order)
         elif order.step == "stop" and self.obeys_stop and self.current["state"] in ("ready", "running"):
             self.exit(143 if self.running else None)
 
-    def _report(self):
+    def _report(self, again):
         about = self.current and self.current | {"output": base64.b64encode(self.output)}
-        said = {"address": f"10.0.0.{self.rank + 1}", "setup": self.setup, "try": about}
-        if is_news := said != self._said:
-            service.report(self.lab.context, self.key, service.Report.model_validate(said))
+        said = about, self.setup
+        if (is_news := said != self._said) or again:
+            self.send(*said)
             self._said = said
         return is_news
 

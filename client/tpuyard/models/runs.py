@@ -67,7 +67,7 @@ class Run(Reply):
     owner: str
     state: RunState
     reason: str | None
-    """A short code for how it ended: `finished`, `command_failed`, `hosts_missing`, or its TPU's reason."""
+    """A short code for how it ended, such as `finished`, `command_failed`, `hosts_missing` or its TPU's."""
     message: str
     """What it is waiting for or doing, or how it ended."""
     exit_status: int | None

@@ -388,6 +388,7 @@ def keep(this: Try, order: dict[str, Any]) -> None:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     this.put("started", host.boot)
+    poke(open_pipe(host.memory / "news"))
     try:
         command = launch(this, order)
     except (OSError, ValueError) as error:
@@ -668,6 +669,8 @@ class Agent:
             raise
         if orders["won"] and self.host.get("won") is None:
             self.host.put("won", "")
+        if orders.get("report"):
+            self.told = None
         self.orders = orders
         poke(self.news)
         if orders["tag"] == seen:
@@ -791,6 +794,9 @@ class Agent:
         this, data, offset = self.host.current(), b"", 0
         news: dict[str, Any] = {"boot": self.host.boot, "address": self.place.address, "setup": self.setup()}
         news["try"] = this and {"id": this.id, **this.status()}
+        if this and news["try"]["state"] == "running" and this.get("started") is None:
+            # Its keeper may yet die without the order, which the service repeats until it hears "running".
+            news["try"].update(outcome("ready"))
         over = this and news["try"]["state"] in ("ended", "lost")
         if news == self.told and not over and self.quiet_until > time.monotonic():
             return False

@@ -1,7 +1,7 @@
 """What becomes of a TPU after the run that it was asked for: it goes, or stays for a while."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from orchestrator.db.tables.runs import RunKind, RunRecord
 from orchestrator.lifecycle.ending import Reason, end
@@ -66,19 +66,21 @@ def stay(scene: Scene, kept: Stay, run: RunRecord) -> RunWants:
     is_replaced = not live or live.id != kept.attempt_id
     is_disturbed = live is not None and live.disturbed_at is not None and live.disturbed_at > kept.since
     if kept.failed and not run.sweep_id and (is_replaced or (is_disturbed and not was_stopped)):
-        yield from _revive(scene, run, is_replaced)
+        yield from _revive(scene, run, kept.since, is_replaced)
     elif scene.now < until and not is_replaced:
         yield LookAgain(until)
     elif is_replaced or not kept.failed or scene.was_read_again():  # a preemption would bring a new try
         yield from end(scene.snapshot, _reason(run), kept.message)
 
 
-def _revive(scene: Scene, run: RunRecord, is_replaced: bool) -> RunWants:
+def _revive(scene: Scene, run: RunRecord, failed_at: datetime, is_replaced: bool) -> RunWants:
     """Google can show a repair or a preemption well after it has made the command fail."""
     tpu = scene.snapshot.tpu
     tpu.stay, tpu.run_id, tpu.results = None, run.id, ()
     if is_replaced:
         tpu.reports = {}
+    elif tpu.contact != Contact.ORDERS:
+        run.since = failed_at  # hosts that did not reboot are still in the try that failed
     run.state, run.failures, run.closed = RunState.WAITING, min(run.failures, run.retries), False
     run.ended_at = run.reason = run.exit_status = None
     what = "The TPU was preempted" if is_replaced else "Its hardware was repaired or reset"

@@ -6,10 +6,11 @@ It is followed through guest attributes, and through the hosts' own reports wher
 from datetime import datetime
 from typing import NamedTuple
 
+from orchestrator.backends import kinds
 from orchestrator.db.tables.records import AttemptRecord
 from orchestrator.db.tables.runs import HostRecord, Progress, RunRecord
 from orchestrator.lifecycle import reports
-from orchestrator.lifecycle.wants import LookAgain
+from orchestrator.lifecycle.wants import Event, LookAgain
 from orchestrator.model.reports import HostReport
 from orchestrator.model.runs import Halt
 from orchestrator.runs.rules import outcome
@@ -43,18 +44,26 @@ def advance(scene: Scene, run: RunRecord) -> RunWants:
     if tpu.ending:
         yield from outcome.end_with_tpu(scene, run)
     if run.attempt_id and (run.ended_at or not live or live.id != run.attempt_id):
-        yield from _keep_output(scene, run)
-        if not run.ended_at:
-            tpu.results, tpu.reports = (), {}
-        yield from outcome.interrupt(run, "The TPU was preempted.")
+        yield from _interrupt(scene, run, "The TPU was preempted.")
+    elif run.attempt_id and scene.snapshot.job("reset"):
+        yield from _interrupt(scene, run, "The TPU is being reset.")
     if run.ended_at:
         return
     if not (attempt := scene.ready):
         run.message = tpu.message
         return
     if not run.attempt_id:
+        since = run.since or scene.now
         yield from outcome.begin(scene, run, attempt, len(reports.places(attempt)))
+        run.since = since
     yield from _judge(scene, run, attempt)
+
+
+def _interrupt(scene: Scene, run: RunRecord, why: str) -> RunWants:
+    yield from _keep_output(scene, run)
+    if not run.ended_at:
+        scene.snapshot.tpu.results, scene.snapshot.tpu.reports = (), {}
+    yield from outcome.interrupt(run, why)
 
 
 def _judge(scene: Scene, run: RunRecord, attempt: AttemptRecord) -> RunWants:
@@ -82,6 +91,11 @@ def _judge(scene: Scene, run: RunRecord, attempt: AttemptRecord) -> RunWants:
     elif scene.now < believed_from:
         run.message = "Its hardware was repaired or reset. Waiting for its hosts to start the command again."
         yield LookAgain(believed_from)
+    elif len(hosts) > 1 and _was_repaired(scene, run, attempt) and not kinds.obstacle("reset", attempt.kind):
+        # Only a boot starts the command, and a repair may have rebooted just some of the hosts.
+        scene.snapshot.add_job("reset")
+        yield Event("job.requested", "Asked to reset, so that every host starts the command again.")
+        yield from _interrupt(scene, run, "It failed around a repair, so the TPU is being reset.")
     else:
         words = (
             f"The command ended with status {failed.exit_status} on worker {failed.worker} of {failed.node}."
@@ -90,6 +104,12 @@ def _judge(scene: Scene, run: RunRecord, attempt: AttemptRecord) -> RunWants:
         if scene.was_read_again():  # a preemption or a repair would have been the real cause
             yield from _keep_output(scene, run)
             yield from outcome.fail_try(scene, run, run.halt)
+
+
+def _was_repaired(scene: Scene, run: RunRecord, attempt: AttemptRecord) -> bool:
+    """Whether Google has lately worked on the hardware under this try. A reset ends before its try begins."""
+    lately = max(run.since or scene.now, scene.now - scene.snapshot.timings.repair)
+    return attempt.disturbed_at is not None and attempt.disturbed_at > lately
 
 
 def _notice_silence(scene: Scene, run: RunRecord, attempt: AttemptRecord, hosts: list[Seen]) -> RunWants:

@@ -15,6 +15,12 @@ from tpuyard.models.tpus import HostResult
 SECRET_UNAVAILABLE = "secret_unavailable"
 
 
+def try_number(run_id: str | None, try_id: str | None) -> int:
+    """Which try of that run has the id. 0 if none."""
+    run, _, number = (try_id or "").rpartition("-")
+    return int(number) if run == run_id and number.isdecimal() and len(number) < 7 else 0
+
+
 def advance(scene: Scene, run: RunRecord) -> RunWants:
     if scene.snapshot.tpu.ending:
         yield from outcome.end_with_tpu(scene, run)
@@ -55,7 +61,11 @@ def _start(scene: Scene, run: RunRecord) -> RunWants:
     elif unready := [host.rank for host in hosts if not host.set_up]:
         run.since, run.message = None, f"Waiting for the startup script to end on {named(unready)}."
         yield LookAgain(scene.now + scene.snapshot.timings.host_heard)
+    elif any(host.is_busy and not _is_gone(scene, host.attempt_id) for host in scene.hosts):
+        run.message = "Waiting for Google to delete its earlier hardware, where it may still be running."
     else:
+        # On hardware that was made after a backup, the hosts may already have a later try.
+        run.tries = max([run.tries, *(try_number(run.id, host.try_id) - 1 for host in hosts)])
         yield from outcome.begin(scene, run, attempt, count)
         # Only an upload can make one host much later than another.
         step = Step.PREPARE if run.workdir and count > 1 else Step.START
@@ -133,11 +143,10 @@ def _stop(scene: Scene, run: RunRecord, halt: Halt) -> RunWants:
     hosts = scene.hosts_of(run.attempt_id)
     attempt = next((each for each in scene.snapshot.open_attempts if each.id == run.attempt_id), None)
     is_live = attempt is not None and attempt.phase == Phase.LIVE
-    is_gone = not attempt or not (is_live or (attempt.resource and attempt.resource.billed_nodes))
     busy = [host for host in hosts if host.is_busy]
     for host in busy:
         host.step = Step.STOP
-    if attempt and busy and not is_gone:
+    if attempt and busy and not _is_gone(scene, attempt.id):
         yield from _wait_for_stop(scene, run, halt, attempt, [host.rank for host in busy])
         return
     if is_live or run.ended_at:
@@ -148,6 +157,14 @@ def _stop(scene: Scene, run: RunRecord, halt: Halt) -> RunWants:
         yield from outcome.interrupt(run, f"{halt.message} {excuse}")
     elif scene.was_read_again():  # a preemption or a repair would have been the real cause
         yield from outcome.fail_try(scene, run, halt)
+
+
+def _is_gone(scene: Scene, attempt_id: str) -> bool:
+    """Whether Google shows that nothing can run on the attempt's hardware any more."""
+    return not any(
+        each.id == attempt_id and (each.phase == Phase.LIVE or (each.resource and each.resource.billed_nodes))
+        for each in scene.snapshot.open_attempts
+    )
 
 
 def _wait_for_stop(

@@ -181,3 +181,32 @@ def test_a_command_starts_at_boot_until_a_host_has_reached_the_address(make_lab)
     assert (runs.until("succeeded").tries, runs.log(), host.started) == (1, ["live\n"], [])
 
     assert runs.start(name="next")[0].started
+
+
+@pytest.mark.parametrize("seen_late", [False, True])
+@pytest.mark.parametrize(("status", "state"), [(0, "succeeded"), (1, "failed")])
+def test_hosts_that_a_repair_did_not_reboot_are_reset_once(make_lab, seen_late, status, state):
+    runs = Runs(lab := make_lab(poll_interval="20s"), reached=False)
+    nodes = lab.ready(command="train", slices=2).nodes
+    write(lab, "exit", 1, nodes=slice(1))
+    if seen_late:
+        runs.until("failed")
+    lab.cloud.set_state(nodes[1].name, "REPAIRING", 200)
+
+    lab.run_until(lambda: lab.events(type="job.succeeded"), within="20m")
+
+    write(lab, "exit", status)
+    runs.until(state)
+    assert [job.kind for job in lab.jobs()].count("reset") == 1
+
+
+def test_a_late_report_of_an_earlier_boot_changes_nothing(make_lab):
+    runs = Runs(make_lab(poll_interval="20s", host_url=HOST_URL), reached=False)
+    runs.ask()
+    runs.lab.run_until(runs.hosts.of)
+    (host,) = runs.hosts.of()
+    host.begin("boot-2")
+    runs.lab.run_until(lambda: runs.get().tries == 2)
+    host.send({"id": "boot-1", "state": "ended", "exit_status": 1})
+    runs.lab.run("1m")
+    assert runs.get().state == "running"

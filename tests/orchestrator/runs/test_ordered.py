@@ -53,6 +53,30 @@ def test_no_host_starts_until_every_set_up_has_ended(runs):
     runs.running()
 
 
+def test_a_late_report_from_the_set_up_holds_up_no_run(runs):
+    runs.lab.ready()
+    (host,) = runs.start(name="first", on="bert")
+    host.exit(0)
+    runs.until("succeeded", "first")
+    host.send(None, setup="running")
+    runs.start(name="second", on="bert")
+
+
+def test_a_run_that_is_reopened_waits_until_hosts_that_never_stopped_are_gone(make_lab):
+    runs = Runs(make_lab(poll_interval="1m", host_url=HOST_URL))
+    first, second = runs.start(slices=2, **SPOT)
+    second.obeys_stop = False
+    first.exit(1)
+    runs.until("failed")
+    runs.lab.cloud.inject("fail", "Delete*", error="unavailable", times=None)
+    runs.lab.cloud.lose_node(first.node)
+    runs.lab.run_until(lambda: "earlier hardware" in runs.get().message, within="40m")
+    assert runs.get().tries == 1
+
+    runs.lab.cloud.clear_faults()
+    runs.running(tries=2, within="3h")
+
+
 def test_a_retry_waits_until_every_host_has_stopped_and_the_last_failure_is_told_at_once(runs):
     hosts = runs.start(retries=1, callback_url="https://example.org/", **POD)
     hosts[3].obeys_stop = False

@@ -293,6 +293,23 @@ def test_a_try_that_a_reboot_cut_off_is_lost_and_its_output_arrives(booted, serv
     assert (service.output["a"], sleepers(booted)) == (b"up\nunsent\n", [])
 
 
+def test_a_host_reports_again_when_it_is_asked(booted, service):
+    wait_for(lambda: service.setup == "done")
+    service.setup = None
+    service.tell(report=True)
+    wait_for(lambda: service.setup == "done")
+
+
+def test_a_try_whose_keeper_dies_before_it_has_the_order_was_never_called_running(booted, service):
+    (keeper,) = wait_for(lambda: [each for each in booted.processes() if "keeper" in each.cmdline()])
+    keeper.suspend()
+    service.order("echo once")
+    service.until("ready")
+    keeper.kill()
+    service.order("echo once")
+    assert service.result() == (0, b"once\n")
+
+
 def test_a_killed_keeper_leaves_no_command_behind(booted, service):
     service.order("kill -9 $PPID; sleep 60")
     assert "was killed" in service.until("ended")["error"]
