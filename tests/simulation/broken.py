@@ -1,11 +1,12 @@
 """What a check raises."""
 
-STORED, SINGLE, NO_LEAK, NO_WRONG_DELETE, EXPLAINED, WITHIN_LIMITS, SETTLES = (
+STORED, SINGLE, NO_LEAK, NO_WRONG_DELETE, EXPLAINED, ONE_RUN, WITHIN_LIMITS, SETTLES = (
     "Accepted means stored",
     "No duplicates",
     "No leaks",
     "No wrong deletes",
     "Always an explanation",
+    "A run runs once at a time, and its log outlives the hardware",
     "Limits hold, and nobody starves",
     "Everything settles",
 )

@@ -13,6 +13,15 @@ from tests.support.lab import OTHER_ZONE, THIRD_ZONE, ZONE
 
 ZONES = (ZONE, OTHER_ZONE, THIRD_ZONE, "us-east5-a")
 
+# These need hosts that have an address to call.
+HOST_CHANCES = {
+    "lost calls of hosts": 0.1,
+    "lost answers to hosts": 0.15,
+    "repeated reports": 0.3,
+    "new disks": 0.7,
+}
+HOST_MISHAPS = ("reboots", "killed agents")
+HOST_KINDS = (*HOST_CHANCES, *HOST_MISHAPS)
 # The chance of each, where it can strike.
 CHANCES = {
     "crashes": 0.01,
@@ -38,6 +47,7 @@ CHANCES = {
     "slow Google": 1,
     "no v2alpha1": 1,
     "no list of operations": 1,
+    **HOST_CHANCES,
 }
 # What strikes a zone or the whole service, for a while.
 ZONE_SPELLS = ("stockouts", "quotas", "rate limits", "unreachable zones", "stuck builds", "refusing zones")
@@ -50,7 +60,7 @@ MISHAPS = (
 INTERRUPTIBLE = ("spot", "preemptible")
 SMALL_QUOTA = 16  # cores
 UNHEARD_OF = {"code": "FAILED_PRECONDITION", "message": "Constraint gcp.resourceLocations rules this out"}
-KINDS = (*CHANCES, *ZONE_SPELLS, *SPELLS, *MISHAPS)
+KINDS = (*CHANCES, *ZONE_SPELLS, *SPELLS, *MISHAPS, *HOST_MISHAPS)
 
 
 class Faults:
@@ -82,6 +92,8 @@ class Faults:
                 times, strike = 2, self._zone_spell
             elif kind in SPELLS:
                 times, strike = 1, self._spell
+            elif kind in HOST_MISHAPS:
+                times, strike = 4 + tpus // 4, self.simulation.hosts.upset
             else:
                 times, strike = (2 + tpus // 8) * (kind in MISHAPS), self._mishap
             for _ in range(times * (3 if kind == "preemptions" else 1)):
@@ -139,7 +151,9 @@ class Faults:
             return {"action": "fail", "error": random.choice(["unavailable", "rate_limit"])}
         if self.strikes("failed calls"):
             errors = ["unavailable", "internal", "busy", "rate_limit", "iam", *["type_not_in_zone"] * creates]
-            hang = "fail" if self.delay() else "hang"  # on top of a delay, it would outlast the call's timeout
+            hang = (
+                "fail" if self.delay() else "hang"
+            )  # on top of a delay, it would outlast the call's timeout
             return {"action": random.choice(["fail", "fail", hang]), "error": random.choice(errors)}
         if changes and self.strikes("lost replies"):
             return {"action": "drop_reply"}

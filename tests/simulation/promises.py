@@ -22,7 +22,12 @@ class Promises:
     def after_event(self, tpu_id, type, actor, message):
         simulation, story = self.simulation, self.truth.stories[tpu_id]
         simulation.explanations.timelines[tpu_id].append(message)
-        if type == "tpu.extended":
+        if type == "tpu.reused":
+            story.reused_at, story.warning_answered = simulation.now, True
+            self._read_request(tpu_id)
+            simulation.note(f"{self.tpus[tpu_id]['name']}: {message}")
+            simulation.done["reuse"] += 1
+        elif type == "tpu.extended":
             story.warning_answered = True
         elif type == "tpu.expiring" and actor == "tpuyard":  # a late cleanup rule warns too
             if story.warned_at is None or story.warning_answered:
@@ -34,9 +39,7 @@ class Promises:
         (tpu,), attempts = self.rows(_TPU, tpu_id), self.rows(_ATTEMPTS, tpu_id)
         before, self.tpus[tpu_id] = self.tpus.get(tpu_id), tpu
         if not before:
-            self.requests[tpu_id] = json.loads(
-                self.rows("SELECT request FROM tpus WHERE id = ?", tpu_id)[0][0]
-            )
+            self._read_request(tpu_id)
             self.truth.stories[tpu_id].asked_at = self.simulation.now
             if not attempts:  # an adopted one is stored with its attempt
                 self.simulation.admins.stored(tpu, self.requests[tpu_id])
@@ -47,7 +50,11 @@ class Promises:
                 self._attempt_changed(tpu, attempt)
 
         phases = [attempt["phase"] for attempt in attempts]
-        most = 0 if "live" in phases or tpu["ending"] else _most_attempts(self.requests[tpu_id])
+        most = (
+            0
+            if "live" in phases or tpu["ending"]
+            else _most_attempts(self.requests[tpu_id], self.simulation.has_address)
+        )
         single = phases.count("live") <= (not tpu["ending"]) and phases.count("wanted") <= most
         require(single, SINGLE, tpu, f"keeps too much: {phases}")
         if before and before["ended_at"]:
@@ -63,6 +70,9 @@ class Promises:
             require(just, NO_WRONG_DELETE, tpu, f"ends as {tpu['ending']}, which is not true")
         self.simulation.explanations.after_commit(tpu)
 
+    def _read_request(self, tpu_id):
+        self.requests[tpu_id] = json.loads(self.rows("SELECT request FROM tpus WHERE id = ?", tpu_id)[0][0])
+
     def _attempt_changed(self, tpu, attempt):
         before, names, phase = self.ownership.attempts.get(attempt["id"]), names_of(attempt), attempt["phase"]
         moved = not before or before["phase"] != phase
@@ -74,6 +84,7 @@ class Promises:
             if attempt["uid"]:
                 self.simulation.admins.adopted(tpu, attempt)
         elif moved and phase == "live":
+            self.simulation.runs.won.add(attempt["id"])
             built = all(name in self.truth.first_ready for name in names if is_node(name))
             require(built, EXPLAINED, tpu, "is called ready, and never was")
         elif moved and before["phase"] == "live" and not tpu["ending"]:
@@ -88,7 +99,7 @@ class Promises:
         return Reasons(self.simulation, tpu, self.requests[tpu["id"]], self.names[tpu["id"]])
 
 
-def _most_attempts(request):
+def _most_attempts(request, has_address):
     """A hedge is one attempt for each candidate, and never runs a command on a loser."""
     candidates = sum(len(each["zones"]) for each in variants_of(request))
-    return request["race"] or (1 if request["command"] else candidates)
+    return request["race"] or (1 if request["command"] and not has_address else candidates)

@@ -4,7 +4,7 @@ from itertools import product
 
 from emulator.catalogue import ACCELERATORS
 from tests.simulation.faults import INTERRUPTIBLE, SMALL_QUOTA
-from tests.simulation.truth import on_compute, region_of, variants_of, zone_of
+from tests.simulation.truth import on_compute, region_of, tpu_in, variants_of, zone_of
 from tpuyard.models.fields import parse_duration
 
 HOUR = 3600
@@ -18,6 +18,7 @@ class Reasons:
     def __init__(self, simulation, tpu, request, names):
         self.simulation, self.truth, self.uptime = simulation, simulation.truth, simulation.uptime
         self.request, self.names, self.story = request, names, simulation.truth.stories[tpu["id"]]
+        self.tpu_id = tpu["id"]
         self.variants = variants_of(request)
         self.models = {each["provisioning_model"] for each in self.variants}
         self.timeline = simulation.explanations.timelines[tpu["id"]]
@@ -31,11 +32,15 @@ class Reasons:
         cases = {case for _, case in story.errors}
         zones = {zone for each in self.variants for zone in each["zones"]}
         match reason:
+            case "requested" | "finished" | "command_failed" if (
+                request["command"] and self.simulation.has_address and not story.deletion_asked
+            ):
+                return self.simulation.runs.is_done_with(self.tpu_id)  # how each run ended is checked apart
             case "requested" | "released":
                 return story.deletion_asked or story.run in self.simulation.admins.finished_runs
             case "expired":
                 return self._run_is_over() or (
-                    self.now >= ready_at + story.extended_by + _seconds(request["ttl"])
+                    self.now >= (story.reused_at or ready_at + story.extended_by) + _seconds(request["ttl"])
                     and self._could_extend()
                 )
             case "abandoned":
@@ -54,7 +59,7 @@ class Reasons:
                     and not only_outages
                 )
             case "limit":
-                is_bound = request["name"] in self.simulation.limits.owners
+                is_bound = tpu_in(request["name"]) in self.simulation.limits.owners
                 return is_bound and self.uptime.up_for(story.asked_at, of_web=False) + self.slack >= max_wait
             case "never_ready":
                 return self.now >= story.asked_at + max_wait + 3 * HOUR
@@ -112,7 +117,7 @@ class Reasons:
 
     def _ruled_out(self, variant, zone):
         accelerator, slices = ACCELERATORS[variant["accelerator_type"]], variant["slices"]
-        if not self.simulation.limits.could_fit(variant["name"], zone, accelerator.chips * slices):
+        if not self.simulation.limits.could_fit(tpu_in(variant["name"]), zone, accelerator.chips * slices):
             return True
         cores = accelerator.cores * slices
         if cores > SMALL_QUOTA and (zone, "quota") in self.story.errors:

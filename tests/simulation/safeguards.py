@@ -8,12 +8,14 @@ from unittest.mock import ANY, patch
 from google.cloud import tpu_v2, tpu_v2alpha1
 
 from orchestrator.backends.tpu_api.backend import TpuApi
+from orchestrator.db.tables.runs import HostRecord, Step
 from orchestrator.lifecycle import attempts, ownership
 from orchestrator.lifecycle.create import Create
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.placement.turns import Turns
 from orchestrator.reconcile import step
 from orchestrator.reconcile.leases import Lease
+from orchestrator.runs import logs
 from orchestrator.scheduling import tick
 from orchestrator.strays import late
 from tests.simulation.broken import NO_LEAK, SETTLES
@@ -121,6 +123,25 @@ def _spare_room():
     return [patch.object(Turns, "has_spare", lambda *_: True)]
 
 
+def _confirmed_stop():
+    """A host that has been told to stop counts as stopped."""
+    is_busy = HostRecord.is_busy.fget
+    return [
+        patch.object(HostRecord, "is_busy", property(lambda host: is_busy(host) and host.step != Step.STOP))
+    ]
+
+
+def _offsets():
+    """Output is added to the log each time that it arrives."""
+    append = logs.append
+
+    def at_the_end(tx, run_id, try_number, rank, offset, data):
+        append(tx, run_id, try_number, rank, append(tx, run_id, try_number, rank, 0, b""), data)
+        return offset + len(data)
+
+    return [patch.object(logs, "append", at_the_end)]
+
+
 class Safeguard(NamedTuple):
     patches: object
     against: tuple[str, ...]
@@ -141,6 +162,8 @@ SAFEGUARDS = {
     "rewind": Safeguard(_rewind, ("clock steps",), SETTLES),
     "passing-on": Safeguard(_passing_on, ("failed calls",), "never says"),
     "spare-room": Safeguard(_spare_room, ("stockouts",), "past its limit"),
+    "confirmed-stop": Safeguard(_confirmed_stop, ("reboots",), "while .* runs"),
+    "offsets": Safeguard(_offsets, ("lost answers to hosts",), "and its log has"),
 }
 
 

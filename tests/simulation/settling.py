@@ -6,7 +6,7 @@ from tests.simulation.broken import NO_LEAK, SETTLES, SINGLE, STORED, Broken, re
 from tests.simulation.truth import is_node, names_of, on_compute, short, tpu_in, zone_of
 
 _RESTLESS = """SELECT name FROM tpus WHERE due_at IS NOT NULL AND (ended_at IS NOT NULL OR coalesce(
-    expires_at, nullif(waits, '[]'), json_extract(request, '$.heartbeat_timeout'),
+    expires_at, report_seconds, nullif(waits, '[]'), json_extract(request, '$.heartbeat_timeout'),
     json_extract(request, '$.idle_timeout'), json_extract(request, '$.command')) IS NULL)"""
 
 
@@ -18,6 +18,8 @@ def disagreement(simulation):
     if simulation.requests_open:
         return Broken(SETTLES, "a request has no answer")
     if problem := simulation.limits.stuck():
+        return problem
+    if problem := simulation.has_address and simulation.runs.unfinished():
         return problem
     waiting = simulation.limits.waiting()
     for tpu in promises.tpus.values():

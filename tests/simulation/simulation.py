@@ -27,22 +27,26 @@ from tests.simulation import settling
 from tests.simulation.admins import Admins
 from tests.simulation.broken import SETTLES, Broken
 from tests.simulation.explanations import Explanations
-from tests.simulation.faults import KINDS, ZONES, Faults
+from tests.simulation.faults import HOST_KINDS, KINDS, ZONES, Faults
+from tests.simulation.hosts import Hosts
 from tests.simulation.limits import Limits
 from tests.simulation.loop import Crash, Loop
 from tests.simulation.ownership import Ownership
 from tests.simulation.promises import Promises
 from tests.simulation.rest_wire import RestWire
+from tests.simulation.runs import Runs
 from tests.simulation.trace import Trace, watching_logs
 from tests.simulation.truth import Truth
 from tests.simulation.uptime import Uptime
 from tests.simulation.users import Users
 from tests.simulation.wire import Wire
 from tests.simulation.wiring import wiring
+from tests.support.fake_hosts import HOST_URL
 from tests.support.lab import Lab, VirtualClock
 
 PROCESSES = 3
 HORIZON = 20  # poll intervals of faults
+LONGEST_POLL_WITH_HOSTS = 20  # seconds; hosts call every few minutes, however long a seed lasts
 MOST_SKEW = 5  # seconds, either way
 BUSY = 40  # tasks or calls about one thing, in one poll interval
 
@@ -86,9 +90,15 @@ class Simulation(Lab):
         self.note = self.trace.note
         self.struck, self.done, self.recent = Counter(), Counter(), Counter()
         self.requests_open = self.wakeups = 0
-        self.poll = poll = random.choice([5, 10, 10, 20, 120, 1200])  # the long ones reach the slow rules
+        poll = random.choice([5, 10, 10, 20, 120, 1200])  # the long ones reach the slow rules
+        if kinds:
+            self.has_address = any(kind in HOST_KINDS for kind in kinds)
+        else:
+            self.has_address = poll <= LONGEST_POLL_WITH_HOSTS and seed % 2 == 0
+        self.poll = poll = min(poll, LONGEST_POLL_WITH_HOSTS) if self.has_address else poll
         self.settings = Settings.model_construct(
             project="demo",
+            host_url=HOST_URL if self.has_address else None,
             emulator_host="in-process",
             emulator_rest_host="in-process:80",
             poll_interval=timedelta(seconds=poll),
@@ -107,7 +117,8 @@ class Simulation(Lab):
 
         self.ownership, self.explanations = Ownership(self), Explanations()
         share = random.choice([0.15, 0.3, 0.6])
-        self.faults = Faults(self, kinds or [kind for kind in KINDS if random.random() < share])
+        possible = [kind for kind in KINDS if self.has_address or kind not in HOST_KINDS]
+        self.faults = Faults(self, kinds or [kind for kind in possible if random.random() < share])
         self.kinds = tuple(self.faults.kinds)
         most = MOST_SKEW if self.faults.strikes("skewed clocks") else 0
         self.slack = 2 * most + 0.01  # by how much two clocks can differ
@@ -117,6 +128,9 @@ class Simulation(Lab):
         self.context = self.processes[0].context
         self.promises, self.users = Promises(self), Users(self)
         self.admins, self.limits, self.wire = Admins(self), Limits(self), Wire(self)
+        self.hosts, self.runs = Hosts(self), Runs(self)
+        if self.has_address:
+            self.truth.on_change = self.hosts.changed
         parts.channel.reset(self.cloud, self.loop.sleep, self.wire.call)
 
     def _world(self):
@@ -163,8 +177,11 @@ class Simulation(Lab):
     def _play(self):
         horizon = HORIZON * self.poll
         self.limits.plan(self.size)
-        self.users.plan(horizon, self.size)
+        runs = (self.size + 1) // 2 if self.has_address else 0
+        self.users.plan(horizon, self.size - runs)
         self.admins.plan(horizon, self.size)
+        if runs:
+            self.runs.plan(horizon, runs)
         self.faults.plan(horizon, self.size)
         self._beat()
         self.loop.run(horizon)
@@ -185,6 +202,7 @@ class Simulation(Lab):
         self.request(0, "sweep", lambda _: self.do(sweep_now))
         self._settle(settling.unknown_stray)
         settling.audit(self)
+        self.runs.audit()
 
     def _settle(self, problem_of, within=None):
         deadline = self.now + (within or 5 * self.settings.timings.longest_retry.total_seconds())
@@ -339,7 +357,11 @@ class Simulation(Lab):
             self.promises.after_event(*event)
         for tpu_id in filter(None, touched):
             self.promises.after_commit(tpu_id)
-        touched.clear()
-        events.clear()
+        for run_id in self.database.runs_changed if self.has_address else ():
+            self.runs.state_changed(run_id)
+        for digest in self.database.orders_changed:
+            self.hosts.orders_changed(digest)
+        for each in (touched, events, self.database.runs_changed, self.database.orders_changed):
+            each.clear()
         self.boundary("after a commit")
         self.acting_on = at

@@ -16,6 +16,7 @@ class Story:
     adopted_at: float | None = None
     deletion_asked: bool = False
     extended_by: float = 0
+    reused_at: float = 0
     heartbeat_at: float = 0
     warned_at: float | None = None  # first, for the expiry that it has now
     warning_answered: bool = False
@@ -53,6 +54,7 @@ class Truth:
         self.wiped = Counter()
         self.deleted_outside = {}  # when
         self.stories = defaultdict(Story)
+        self.on_change = lambda name, state: None
         self._read = 0
         self._building = None  # the history has the nodes of a queued resource right after its PROVISIONING
 
@@ -67,6 +69,7 @@ class Truth:
             if not what.isupper():  # a call
                 continue
             self.note(f"{short(name)} is {what}", "google", time)
+            self.on_change(name, what)
             if self.states.get(name) == "TERMINATED":
                 self.terminated[name] = self.terminated[name][0], time
             if what == GONE:

@@ -122,6 +122,8 @@ class Users:
         acts += [self._heartbeat] * (random.randint(0, 5) if request.heartbeat_timeout else 0)
         acts += [self._report] * (2 if request.command or request.idle_timeout else 0)
         acts += random.choices([[], [self._delete], [self._delete] * 2, [self._release]], [8, 10, 1, 1])[0]
+        if self.simulation.has_address:
+            self.simulation.runs.plan_guests(tpu)
         for act in acts:
             self.later(self.poll * random.choice([0.1, 3, 12, 12]) * random.random(), act, tpu)
 
@@ -183,7 +185,8 @@ class Users:
         hosts = [(name, worker) for name in self._running_nodes(tpu) for worker in range(workers[name])]
         if not hosts:
             return
-        verdict = random.choice(["finished", "command_failed"]) if tpu.request.command else "idle"
+        at_boot = tpu.request.command and not simulation.has_address
+        verdict = random.choice(["finished", "command_failed"]) if at_boot else "idle"
         path, value = {
             "finished": ("exit", "0"),
             "command_failed": ("exit", "1"),

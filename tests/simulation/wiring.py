@@ -34,6 +34,7 @@ class MemoryDatabase:
         self.raw = sqlite3.connect(":memory:", isolation_level=None, cached_statements=1000)
         self.engine = create_engine("sqlite://", creator=lambda: self.raw, poolclass=StaticPool)
         self.touched, self.events = {}, []
+        self.runs_changed, self.orders_changed = {}, {}
         self.simulation = None
         self._connection = self.engine.connect()
         migrate(self)
@@ -48,14 +49,22 @@ class MemoryDatabase:
             """CREATE TRIGGER told AFTER INSERT ON events WHEN new.tpu_id IS NOT NULL
             BEGIN SELECT tell(new.tpu_id, new.type, new.actor, new.message); END"""
         )
+        for name, change, column in [
+            ("runs_changed", "UPDATE OF state, reason ON runs", "id"),
+            ("orders_changed", "INSERT ON hosts", "digest"),
+            ("orders_changed", "UPDATE OF digest, run_id, try_number, step, set_up ON hosts", "digest"),
+        ]:
+            self.raw.create_function(name, 1, getattr(self, name).setdefault)
+            trigger = f"CREATE TRIGGER {name}_{change.split()[0]} AFTER {change}"
+            self.raw.execute(f"{trigger} BEGIN SELECT {name}(new.{column}); END")
         self._empty = self.raw.serialize()
 
     def reset(self, simulation):
         self.simulation = simulation
         self.raw.deserialize(self._empty)
         self.raw.execute("PRAGMA foreign_keys=ON")
-        self.touched.clear()
-        self.events.clear()
+        for each in (self.touched, self.events, self.runs_changed, self.orders_changed):
+            each.clear()
 
     def rows(self, query, *parameters):
         """Reads with none of the service's own code."""
@@ -78,13 +87,18 @@ class MemoryDatabase:
             yield self._connection
         except BaseException:
             self.raw.rollback()
-            self.events.clear()
+            for each in (self.events, self.runs_changed, self.orders_changed):
+                each.clear()
             raise
         self.raw.commit()
         if simulation:
             simulation.committed()
 
     migration = write
+
+    def write_in_group(self, work):
+        with self.write() as connection:
+            return work(connection)
 
 
 class Channel(InProcessChannel):
