@@ -10,7 +10,7 @@ from itertools import cycle
 from pathlib import Path
 from random import Random
 
-from tests.chaos import verdict
+from tests.chaos import runs, verdict
 from tests.chaos.cluster import Cluster
 from tests.chaos.faults import FAULTS
 from tests.chaos.users import Users
@@ -43,13 +43,15 @@ def main():
         users.finish()
         wait_for(lambda: verdict.has_settled(cluster), 300, "every TPU to settle")
         violations = verdict.violations(cluster, users)
+        violations += runs.violations(cluster.record.read_text(), users.logs())
         users.delete_the_rest()
         wait_for(lambda: not cluster.count("ended_at IS NULL"), 300, "every TPU to end")
         violations += verdict.leftovers(cluster, outsiders)
         warnings = Counter(verdict.gist(line) for line in cluster.logs if line["level"] != "info")
 
     print("\nLogged:", *(f"{count:6}  {text}" for text, count in warnings.most_common(15)), sep="\n")
-    print(f"\n{len(users.accepted)} TPUs in {time.monotonic() - began:.0f} s. Replies: {dict(users.replies)}")
+    asked = f"{len(users.accepted)} TPUs and {len(users.run_ids)} runs"
+    print(f"\n{asked} in {time.monotonic() - began:.0f} s. Replies: {dict(users.replies)}")
     print(*violations[:50] or ["Nothing was lost, doubled, leaked or wrongly deleted."], sep="\n")
     return bool(violations)
 

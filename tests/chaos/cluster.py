@@ -1,4 +1,4 @@
-"""2 web, 3 worker and 2 scheduler processes, with their PostgreSQL, Redis and emulator."""
+"""2 web, 3 worker and 2 scheduler processes, with their PostgreSQL, Redis, emulator and local hosts."""
 
 import time
 from datetime import UTC, datetime
@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import httpx
 import psycopg
 
+from tests.chaos.hosts import Hosts
 from tests.support.emulated import client_on, node_spec, parent_in
 from tests.support.processes import Emulator, Postgres, Process, Redis, Web, run, wait_for
 
@@ -35,10 +36,14 @@ class Cluster:
         self.processes = [*self.webs, *self.workers, *self.schedulers]
         self.earlier_logs = []
         for process in self.processes:
+            process.settings["host_url"] = self.webs[0].url
             stack.callback(process.start().kill)
-        for process in self.processes:
             process.wait_until_started()
         self.time_to_recover()
+        ((installation_id,),) = self.query("SELECT id FROM installation")
+        hosts = Hosts(self.emulator.cloud, installation_id, folder, self.webs[0].url)
+        self.hosts, self.record = stack.enter_context(hosts.running()), folder / "record"
+        self.record.touch()
 
     def create_outsiders(self):
         """Somebody else's nodes, which must come through untouched."""
@@ -83,7 +88,7 @@ class Cluster:
 
         def recovered():
             time.sleep(0.2)
-            ticked = self.query("SELECT 1 FROM pulses WHERE part = 'tick' AND at > %s", since)
+            ticked = self.query("SELECT 1 FROM liveness WHERE part = 'tick' AND at > %s", since)
             return ticked and all(web.api.is_ready() for web in self.webs) and not self.query(unsent, since)
 
         wait_for(recovered, 180, "the service to recover", ignoring=AWAY)

@@ -37,9 +37,22 @@ def lose_replies(cluster, _):
     cluster.emulator.cloud.clear_faults()
 
 
+def kill_agents(cluster, random):
+    """Several times, so as to meet them at different points of a try."""
+    for _ in range(4):
+        time.sleep(random.uniform(1, 3))
+        cluster.hosts.kill_agents()
+
+
+def kill_everything(cluster, _):
+    cluster.hosts.kill_agents()
+    kill_in_mid_call(cluster, cluster.processes)
+
+
 FAULTS = {
     "kill -9 a worker": lambda c, random: kill_in_mid_call(c, random.sample(c.workers, 1)),
-    "kill -9 a web process": lambda c, random: c.kill_and_start(random.sample(c.webs, 1), DOWN_SECONDS),
+    "kill -9 the web process that hosts call": lambda c, _: c.kill_and_start(c.webs[:1], DOWN_SECONDS),
+    "kill -9 every agent": kill_agents,
     "kill -9 both schedulers": lambda c, _: c.kill_and_start(c.schedulers, DOWN_SECONDS),
     "SIGSTOP two workers past their leases": lambda c, random: pause(
         random.sample(c.workers, 2), PAST_A_LEASE
@@ -49,5 +62,5 @@ FAULTS = {
     "kill -9 Redis, which comes back empty": lambda c, _: crash(c.redis),
     "crash PostgreSQL": lambda c, _: crash(c.postgres),
     "lose Google's replies to creates and deletes": lose_replies,
-    "kill -9 all seven processes": lambda c, _: kill_in_mid_call(c, c.processes),
+    "kill -9 all seven processes and the agents": kill_everything,
 }

@@ -9,18 +9,22 @@ from itertools import cycle
 
 import httpx
 
+from tests.chaos import runs
 from tests.chaos.cluster import ZONES
 
 # A TPU's name begins with what is to become of it.
 KEPT, EXPIRED, DELETED = FATES = ("kept", "expired", "deleted")
 HARDWARE = [{}, {}, {"api": "compute"}, {"api": "compute", "accelerator_type": "v6e-16"}]
+ROUND_SECONDS = 200  # about as long as it takes for each fault to strike once
 
 
 class Users:
     def __init__(self, cluster, count, seconds, random):
         self.apis = cycle([web.api for web in cluster.webs])
         self.accepted, self.replies = {}, Counter()
-        self.steps = []
+        self.run_ids = []
+        sweeps = runs.sweeps(cluster.record, max(seconds, ROUND_SECONDS))
+        self.steps = [(0, self.start_sweep, request) for request in sweeps]
         for n in range(count):
             at, fate = seconds * n / count, random.choice(FATES)
             name, ttl = f"{fate}-{n}", "20s" if fate == EXPIRED else "1d"
@@ -58,9 +62,15 @@ class Users:
     def ask(self, request):
         name = request["name"]
         try:
-            self.accepted[name] = self.call("POST", "/tpus", json=request, headers={"Idempotency-Key": name})
+            self.accepted[name] = self.post("/tpus", request)["tpu"]["id"]
         finally:
             self.answered[name].set()
+
+    def start_sweep(self, request):
+        self.run_ids += [run["id"] for run in self.post("/runs", request)["items"]]
+
+    def logs(self):
+        return [runs.read_log(next(self.apis), run_id) for run_id in self.run_ids]
 
     def delete(self, name):
         self.answered[name].wait()
@@ -69,8 +79,11 @@ class Users:
     def delete_the_rest(self):
         list(self.pool.map(self.delete, [name for name in self.accepted if name.startswith(KEPT)]))
 
+    def post(self, path, request):
+        return self.call("POST", path, json=request, headers={"Idempotency-Key": request["name"]})
+
     def call(self, method, path, **options):
-        """Returns the TPU's id. Any answer but 202 and 503 is a fault of the service."""
+        """Any answer but 202 and 503 is a fault of the service."""
         while True:
             assert not self.leaving.is_set()
             status = "no answer"
@@ -79,6 +92,6 @@ class Users:
                 status = reply.status_code
             self.replies[status] += 1
             if status == 202:
-                return reply.json()["tpu"]["id"]
+                return reply.json()
             assert status in ("no answer", 503), f"{method} {path}: {reply.text}"
             time.sleep(0.25)

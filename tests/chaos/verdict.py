@@ -3,13 +3,15 @@
 import re
 from collections import Counter, defaultdict
 
+from tests.chaos.hosts import PREFIX
 from tests.chaos.users import DELETED, EXPIRED, KEPT
 
 OUTCOMES = {KEPT: ("ready", None), EXPIRED: ("deleted", "expired"), DELETED: ("deleted", "requested")}
 
 
 def has_settled(cluster):
-    return not cluster.count("ended_at IS NULL AND NOT (state = 'ready' AND name LIKE %s)", f"{KEPT}-%")
+    busy = cluster.count("ended_at IS NULL AND NOT (state = 'ready' AND name LIKE %s)", f"{KEPT}-%")
+    return not busy and not cluster.query("SELECT 1 FROM runs WHERE ended_at IS NULL")
 
 
 def tpu_of(node):
@@ -17,7 +19,8 @@ def tpu_of(node):
 
 
 def violations(cluster, users):
-    stored = {row[0]: row[1:] for row in cluster.query("SELECT id, state, reason, expires_at FROM tpus")}
+    rows = cluster.query(f"SELECT id, state, reason, expires_at FROM tpus WHERE name !~ '^{PREFIX}'")
+    stored = {row[0]: row[1:] for row in rows}
     built, deleting_at = defaultdict(list), {}
     for event in cluster.emulator.cloud.history():
         if event["what"] == "CREATING":
