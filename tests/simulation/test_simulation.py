@@ -23,7 +23,7 @@ def test_the_promises_hold_under_every_fault_at_once():
 def test_every_kind_of_fault_can_strike():
     unused = list(KINDS)
     for seed in range(30):
-        struck = Simulation(seed, 10, ["swaps", *unused[:6]]).play().struck
+        struck = Simulation(seed, 10, ["swaps", "repairs", *unused[:6]]).play().struck
         unused = [kind for kind in unused if kind not in struck]
         if not unused:
             break
