@@ -241,7 +241,7 @@ class Yard:
     ) -> Spend:
         """Estimated spend by one or two of owner, label, offer, type, day and month."""
         query = {"by": ",".join(by) or (label and "label"), "label": label, "owner": owner}
-        query |= {"since": since and str(since), "until": until and str(until)}
+        query |= {"since": str(since) if since else None, "until": str(until) if until else None}
         return parse(Spend, self.api.call("GET", "/spend", query=query))
 
     # Changing

@@ -162,9 +162,8 @@ def _warning(rule: RuleRow, run: CleanupRun, now: datetime) -> str:
 
 def _say_once(tx: UnitOfWork, snapshot: Snapshot, message: str, actor: str) -> None:
     """Records the message unless it is a repeat, so that a frequent rule does not fill the timeline."""
-    if not tx.connection.scalar(
-        select(events.c.id).filter_by(tpu_id=snapshot.tpu.id, message=message).limit(1)
-    ):
+    same_event = select(events.c.id).filter_by(tpu_id=snapshot.tpu.id, message=message).limit(1)
+    if not tx.connection.scalar(same_event):
         tx.record(snapshot, "cleanup_rule.skipped", message, actor)
 
 

@@ -146,9 +146,8 @@ def _fit(tx: UnitOfWork, owner: Actor, snapshot: Snapshot, run: RunRecord) -> Fi
         candidates = submit.choices_of(tx, owner, request, Room(tx.connection, tx.now)).candidates
     except Refusal:  # its own request for a TPU meets the same refusal, and reports it
         return None
-    if tpu.contact != Contact.ORDERS or (
-        request.labels != tpu.request.labels and kinds.obstacle("update", live.kind)
-    ):
+    cannot_relabel = request.labels != tpu.request.labels and kinds.obstacle("update", live.kind)
+    if tpu.contact != Contact.ORDERS or cannot_relabel:
         return None
     got = suitability.match(tpu.request, live.candidate, request, candidates, tx.now - run.created_at)
     return Fit(request, candidates, got) if got else None

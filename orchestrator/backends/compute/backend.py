@@ -175,9 +175,8 @@ class Compute:
             )
             names = [f"{_collection(address, INSTANCES)}/{vm['name']}" for vm in vms]
             # A list can be stale, so what we go by comes from a get.
-            if path in (kinds.path(address), *names) and (
-                resource := _read(calls, address).observation(address).resource
-            ):
+            is_named = path in (kinds.path(address), *names)
+            if is_named and (resource := _read(calls, address).observation(address).resource):
                 return Found(address, resource), specs.request_fields(vms[0]) if vms else {}
         return None
 

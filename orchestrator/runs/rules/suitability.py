@@ -29,10 +29,8 @@ def match(
     """The candidate of `wanted` that the hardware is, if any. It was `got` for the request `made`."""
     has = got.applied_to(made)
     for candidate in candidates:
-        is_alike = (candidate.pool, candidate.api) == (got.pool, got.api) and wanted.queued in (
-            None,
-            got.queued,
-        )
+        is_same_place = (candidate.pool, candidate.api) == (got.pool, got.api)
+        is_alike = is_same_place and wanted.queued in (None, got.queued)
         if is_alike and candidate.after_seconds <= waited.total_seconds():
             needs = candidate.applied_to(wanted)
             if all(getattr(has, name) == getattr(needs, name) for name in _MUST_MATCH):
