@@ -12,13 +12,14 @@ from orchestrator.db.tables.records import AttemptRecord
 from orchestrator.db.transaction import Transaction
 from orchestrator.lifecycle.backstop import wanted_time
 from orchestrator.lifecycle.snapshot import Snapshot
+from orchestrator.model.errors import Unavailable
 
 
-class TasksInTheWay(Exception):
+class TasksInTheWay(Unavailable):
     """These attempts' tasks must be gone before a command can be done. `backstops.clearing` sees to that."""
 
     def __init__(self, attempt_ids: list[str]) -> None:
-        super().__init__(", ".join(attempt_ids))
+        super().__init__("Its backstop is about to delete it.")
         self.attempt_ids = attempt_ids
 
 

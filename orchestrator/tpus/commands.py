@@ -71,8 +71,8 @@ def lengthen(tx: UnitOfWork, actor: Actor, snapshot: Snapshot, more: timedelta) 
     tpu = snapshot.tpu
     if tpu.ttl_seconds is None:
         raise Conflict(f"{tpu.name} never expires, so there is nothing to extend.")
-    if fixed_end(snapshot):
-        raise Conflict(f"{tpu.name} cannot be extended, since Google fixed its end when it was made.")
+    if (end := fixed_end(snapshot)) and max(tpu.expires_at or end, snapshot.now) + more > end:
+        raise Conflict(f"{tpu.name} cannot be extended past {moment(end)}, when Google ends its run.")
     if not snapshot.live and any(each.provisioning_model == FLEX_START for each in tpu.candidates):
         raise Conflict(f"{tpu.name} asks for flex-start, whose run cannot be extended.")
     room = Room(tx.connection, tx.now)
@@ -91,6 +91,8 @@ def lengthen(tx: UnitOfWork, actor: Actor, snapshot: Snapshot, more: timedelta) 
     if (latest := offer_ends.bound(snapshot)) and latest < (tpu.ready_at or tx.now) + lifetime:
         raise Forbidden(f"{tpu.name} cannot be extended past {moment(latest)}, when its offer ends.")
     budgets.admit(tx, room, tpu.owner, "The extension", commitment.hourly(snapshot), more / commitment.HOUR)
+    if expires_at:
+        backstop_intents.require_none(tx, snapshot, before=min(expires_at, tx.now + BACKSTOP_NEAR))
     tpu.ttl_seconds, tpu.expires_at = lifetime.total_seconds(), expires_at
     if expires_at and expires_at - warning_lead(tpu) > snapshot.now:
         tpu.warned = False

@@ -3,7 +3,10 @@ from datetime import timedelta
 import pytest
 
 from orchestrator.limits import offers
+from tests.orchestrator.tpus.test_backstops import ON
+from tests.support.fake_hosts import HOST_URL
 from tests.support.outsider import read_node
+from tests.support.runs import Runs
 from tpuyard.models.people import NewOffer
 
 
@@ -97,3 +100,23 @@ def test_cancelling_a_sweep_starts_none_of_its_waiting_runs(runs):
     assert [run.state for run in runs.cancel("lr")] == 4 * ["cancelled"]
     runs.lab.run_until(lambda: not runs.lab.hardware())
     assert (len(host.started), creates(runs)) == (1, 2)
+
+
+@pytest.mark.parametrize(("ttl", "reused"), [("25m", True), ("4h", False)])
+def test_a_tpu_is_not_reused_past_a_backstop_that_is_about_to_run(make_lab, tmp_path, ttl, reused):
+    settings = ON | {"backstop_grace": "10m", "host_url": HOST_URL, "data_dir": tmp_path}
+    runs = Runs(make_lab(poll_interval="20s", **settings))
+    ada = runs.user("ada", max_chips=8)
+    (host,) = runs.start(actor=ada, ttl="20m")
+    runs.ask(actor=ada, name="next", ttl=ttl)
+    host.exit(0)
+    assert (runs.running("next") == [host]) == reused
+
+
+def test_flex_start_hardware_serves_short_runs_until_google_ends_it(runs):
+    flex = {"actor": runs.user("ada", max_chips=8), "provisioning_model": "flex_start"}
+    (host,) = runs.start(**flex, ttl="4h")
+    for name, ttl, reused in [("a", "20m", True), ("b", "30m", True), ("c", "4h", False)]:
+        runs.ask(**flex, name=name, ttl=ttl)
+        host.exit(0)
+        assert (runs.running(name) == [host]) == reused

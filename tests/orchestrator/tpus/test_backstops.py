@@ -205,3 +205,14 @@ def test_a_restore_removes_the_tasks_and_a_resume_sets_them_after_the_warning(la
         assert lab.tpu().ends_by >= lab.tpu().expires_at > lab.clock.now
         assert names(lab) == {"bert", "later"}
         lab.close()
+
+
+def test_a_slice_that_waits_or_whose_run_has_ended_leaves_nothing(lab):
+    flex = guarded(lab, api="compute", accelerator_type="v6e-16", provisioning_model="flex_start")
+    assert flex.ends_by == flex.expires_at  # which is sooner than its task
+    lab.cloud.stock_out()
+    lab.ask(name="waiting", api="compute", accelerator_type="v6e-16", max_wait="1h")
+    lab.run("1m")
+    assert len(lab.hardware()) == 6
+    lab.outage("22h")
+    assert not lab.hardware()

@@ -46,12 +46,7 @@ def test_a_tpu7x_needs_no_api_and_runs_its_command_on_four_hosts(lab):
     [node] = tpu.nodes
     assert (len(node.endpoints), tpu.estimated_hourly_cost) == (4, 16 * 12.00)
     assert tpu.request.runtime_version == "ubuntu-accel-2404-amd64-tpu-tpu7x"
-    assert ssh_command(tpu, flags=["--worker=2"])[:4] == [
-        "gcloud",
-        "compute",
-        "ssh",
-        node.endpoints[2].instance,
-    ]
+    assert ssh_command(tpu)[:4] == ["gcloud", "compute", "ssh", node.endpoints[0].instance]
     for worker in range(4):
         lab.run("6m")
         assert lab.tpu().state == "ready"
@@ -299,3 +294,10 @@ def test_one_apis_refusal_does_not_delay_the_other(lab, out, other):
     lab.until("ready")
     seen = lab.read(overview, CapacityQuery(), lab.clock.now, lab.settings).items
     assert {each.api: each.avoided for each in seen} == {out: True, other: False}
+
+
+def test_a_change_is_judged_by_the_hardware_that_it_got(lab):
+    lab.cloud.inject("fail", "Create[NQ]*", error="type_not_in_zone", times=None)
+    lab.ready(accelerator_type="v6e-16", alternatives=[{"api": "compute"}])
+    with pytest.raises(Conflict, match="made from a template"):
+        lab.do(commands.change, "bert", TpuChange(labels={"team": "a"}))
