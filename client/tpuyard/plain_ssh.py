@@ -36,7 +36,7 @@ def options(tpu: Tpu, host: SshHost) -> dict[str, str]:
 
 
 def _alias(tpu: Tpu, host: SshHost) -> str:
-    return f"{tpu.id}-{host.node}-{host.worker}"
+    return f"{tpu.id}-{host.node}-{host.instance or host.worker}"
 
 
 def _known_hosts(tpu: Tpu) -> Path:

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from tpuyard.models.ssh import SshAccess
     from tpuyard.models.tpus import Tpu
 
-KEY_TRIES, KEY_PAUSE_SECONDS = 20, 3.0  # a host publishes its keys while it boots
+KEY_TRIES, KEY_PAUSE_SECONDS = 8, 10.0  # while it boots; Google allows ten reads of a host's keys a minute
+NO_RANKS = "Its hosts have not told their ranks, so they are counted by the names of their VMs."
 GCLOUD_ENDPOINT = "CLOUDSDK_API_ENDPOINT_OVERRIDES_TPU"  # points gcloud at an emulator
 INSTALL = {"gcloud": "Install it from https://cloud.google.com/sdk/docs/install.", "ssh": "Install OpenSSH."}
 
@@ -59,9 +60,18 @@ def ssh(
         raise YardError(f"{tpu.name} is a TPU Node, which has no hosts to log in to.")
     if node >= len(tpu.nodes):
         raise YardError(f"{tpu.name} has no node {node}. Its last is {len(tpu.nodes) - 1}.")
-    access = None if gcloud or set(flags) - {"--internal-ip"} else _access(yard, tpu)
-    if access and access.user and user in ("", access.user):
+    may_be_plain = not (gcloud or set(flags) - {"--internal-ip"})
+    has_vms = any(host.instance for host in tpu.nodes[node].endpoints)
+    access = _access(yard, tpu) if may_be_plain or has_vms else None
+    if access and not access.by_rank and passed["worker"] != "all":
+        output.note(f"{tpu.name}: {NO_RANKS}")
+    if access and may_be_plain and access.user and user in ("", access.user):
         commands = _plain(yard, tpu, access, node, bool(flags), tail[1:], **passed)
+    elif access and has_vms:  # gcloud reaches one of these at a time
+        workers = _workers(len(access.hosts), **passed)
+        flags = (*([f"--command={passed['command']}"] if passed["command"] else []), *flags)
+        instances = [host.instance for host in access.hosts if host.worker in workers]
+        commands = [[*ssh_command(tpu, node, user, flags, instance), *tail] for instance in instances]
     else:
         flags = (*(f"--{flag}={value}" for flag, value in given(passed).items()), *flags)
         commands = [[*ssh_command(tpu, node, user, flags), *tail]]
@@ -107,9 +117,7 @@ def _plain(
     """One command for each of the chosen hosts."""
     from tpuyard import plain_ssh
 
-    workers = _workers(worker or "0", len(tpu.nodes[node].endpoints))
-    if len(workers) > 1 and not command:
-        raise click.UsageError("Give --command to use several hosts.")
+    workers = _workers(len(tpu.nodes[node].endpoints), worker, command)
     for _ in range(KEY_TRIES):
         hosts = [host for host in access.hosts if host.node == node and host.worker in workers]
         if len(hosts) == len(workers) and all(host.host_keys for host in hosts):
@@ -131,9 +139,9 @@ def _plain(
     ]
 
 
-def _workers(text: str, count: int) -> set[int]:
+def _workers(count: int, worker: str | None, command: str | None) -> set[int]:
     """As gcloud takes them: all, or numbers and ranges with commas."""
-    chosen = set[int]()
+    chosen, text = set[int](), worker or "0"
     for part in (f"0-{count - 1}" if text.lower() == "all" else text).split(","):
         first, _, last = part.partition("-")
         if not (
@@ -141,6 +149,8 @@ def _workers(text: str, count: int) -> set[int]:
         ):
             raise click.BadParameter(f"give all, or numbers from 0 to {count - 1}", param_hint="--worker")
         chosen.update(range(int(first), int(last or first) + 1))
+    if len(chosen) > 1 and not command:
+        raise click.UsageError("Give --command to use several hosts.")
     return chosen
 
 
@@ -163,6 +173,8 @@ def ssh_config(internal_ip: bool) -> None:
         if not (access.user and all(host.host_keys for host in access.hosts)):
             output.note(f"{tpu.name} is left out. {access.reason or 'It has yet to publish its host keys.'}")
             continue
+        if not access.by_rank:
+            output.note(f"{tpu.name}: {NO_RANKS}")
         plain_ssh.trust(tpu, access)
         for index, host in enumerate(access.hosts):
             options = {"HostName": plain_ssh.address(host, internal_ip), "User": access.user}

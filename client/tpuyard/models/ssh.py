@@ -33,6 +33,8 @@ class MeChange(NoticeChange):
 class SshHost(Reply):
     node: int
     worker: int
+    instance: str | None = None
+    """Its VM, on Compute Engine."""
     ip_address: str
     external_ip: str | None
     host_keys: list[str]
@@ -45,3 +47,5 @@ class SshAccess(Reply):
     reason: str | None = None
     """Why it cannot."""
     hosts: list[SshHost] = []
+    by_rank: bool = True
+    """False while `worker` follows the names of a slice's VMs, since they have not all told their ranks."""

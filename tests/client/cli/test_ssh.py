@@ -123,3 +123,21 @@ def test_the_console_shows_and_replaces_keys(api, mine):
     assert "must be one public key" in send(page, {"ssh_keys": "nonsense"}).text
     send(page, {"ssh_keys": "\r\n"})
     assert api.get("/me").json["ssh_keys"] == []
+
+
+def test_the_hosts_of_a_slice_on_compute_engine_are_counted_by_rank(lab, cli, mine):
+    [node] = lab.ready(api="compute", accelerator_type="v6e-16").nodes
+    publish(lab, mine, hosts=4)
+    unranked = cli("ssh bert --worker 1 --gcloud --dry-run")
+    assert node.endpoints[1].instance in unranked.stdout and "not told their ranks" in unranked.stderr
+
+    places = [2, 0, 3, 1]
+    for rank, place in enumerate(places):
+        proof = json.dumps({"digest": "0" * 64, "attempt": "att_1", "rank": rank})
+        lab.cloud.set_guest_attribute(node.name, "tpuyard/host", proof, place)
+    lab.run("61s")
+    first = cli("ssh bert --dry-run")
+    assert f"@{node.endpoints[2].external_ip}" in first.stdout and "ranks" not in first.stderr
+    lines = cli("ssh bert --worker all --command uptime --gcloud --dry-run").stdout.splitlines()
+    assert [line.split()[3] for line in lines] == [node.endpoints[place].instance for place in places]
+    assert all("--command=uptime" in line and "--worker" not in line for line in lines)
