@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import select
 
 from launcher import doctor_google
-from launcher.findings import Finding, failed, fine
+from launcher.findings import Finding, failed, fine, note
 from launcher.storage import exists, opened
 from orchestrator.backends import kinds, shapes
 from orchestrator.backends.compute.backend import Compute
@@ -25,6 +25,8 @@ NEEDED = [
     *(f"compute.{kind}.{verb}" for kind in _MADE for verb in ("create", "delete", "get", "list")),
     "compute.disks.create",
     "compute.disks.setLabels",
+    "compute.instanceGroups.create",
+    "compute.instanceGroups.delete",
     "compute.instanceTemplates.useReadOnly",
     "compute.instances.getGuestAttributes",
     "compute.instances.setLabels",
@@ -34,6 +36,7 @@ NEEDED = [
     "compute.regionOperations.get",
     "compute.resourcePolicies.use",
     "compute.subnetworks.use",
+    "compute.subnetworks.useExternalIp",
     "compute.zoneOperations.get",
     "compute.zoneOperations.list",
 ]
@@ -48,6 +51,9 @@ def examine(settings: Settings, asked: bool) -> Iterator[Finding]:
             yield fine(SUBJECT, f"Compute Engine answers for {project}.")
             if not settings.emulator_host:
                 yield _permissions(project)
+            if not settings.emulator_host and settings.backstop_queue:
+                why = f"Whether {settings.backstop_account} may delete in {project} is not checked."
+                yield note(SUBJECT, why, "See docs/backstop.md for the rights that Compute Engine adds.")
         except (CloudError, CannotStart) as error:
             why = str(error).partition(" Run `tpuyard doctor")[0]
             yield failed(SUBJECT, f"{zone} of {project} cannot be read: {why}", f"The service needs {ROLE}.")

@@ -28,7 +28,7 @@ def plan(tx: UnitOfWork, actor: Actor, fields: dict[str, Any]) -> Plan:
         limits = room.limits_on(actor.name, candidate.pool)
         full = next((limit for limit in limits if room.used(limit, ADMITTED) + chips > limit.max_chips), None)
         return PlanItem(
-            **candidate.pool._asdict(),
+            **candidate.supply._asdict(),
             runtime_version=candidate.runtime_version,
             chips=chips,
             hourly_cost=candidate.price and candidate.price * request.slices,

@@ -1,11 +1,14 @@
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from emulator.cloud import Cloud
+from emulator.inprocess import in_process_session
 from emulator.server import serve
 from launcher.doctor_google import NEEDED, OPTIONAL
+from orchestrator.backends.rest import Rest
 from tests.support.google import ACCOUNT, fake_google
 from tests.support.servers import Redis, free_port
 
@@ -132,9 +135,26 @@ def test_the_manual_grants_what_the_doctor_asks_for():
 def test_compute_engine_is_checked_only_when_asked_for(tpuyard):
     cloud = Cloud()
     with serve(cloud) as server:
-        settings = {"project": "demo", "TPU_EMULATOR_HOST": server.address, "TPU_EMULATOR_REST_HOST": server.rest_address}
+        settings = {
+            "project": "demo",
+            "TPU_EMULATOR_HOST": server.address,
+            "TPU_EMULATOR_REST_HOST": server.rest_address,
+        }
         assert "Compute" not in tpuyard("doctor", **settings).stdout
         assert "Compute Engine answers for demo" in tpuyard("doctor", "--compute", **settings).stdout
         cloud.inject("fail", "ListTemplates", error="iam")
         result = tpuyard("doctor", "--compute", **settings)
     assert result.exit_code == 1 and "roles/compute.instanceAdmin.v1" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "denied", [[], ["compute.instanceGroups.delete"], ["compute.subnetworks.useExternalIp"]]
+)
+def test_compute_engines_permissions(doctor, google, monkeypatch, denied):
+    monkeypatch.setattr(
+        "launcher.doctor_compute.Rest", partial(Rest, session=in_process_session(google.cloud))
+    )
+    google.denied = denied
+    result = doctor("--compute")
+    assert result.failures == ["Compute"] * len(denied)
+    assert (f"Missing: {denied[0]}." if denied else "Every permission is granted.") in result.stdout

@@ -31,6 +31,7 @@ class Availability(Place):
 class PlanItem(Availability):
     """One candidate."""
 
+    api: str = "tpu"
     runtime_version: str | None
     after_seconds: float
     """It is not asked for until the search has lasted this long."""
@@ -47,6 +48,7 @@ class PlanItem(Availability):
         """Sentences on why it may come late, or not at all."""
         after = format_duration(timedelta(seconds=self.after_seconds))
         sentences = [
+            self.api == "compute" and "On Compute Engine.",
             self.listed is False and f"Google does not list {self.accelerator_type} there.",
             self.avoided and "Moved back, since it has just said no.",
             self.after_seconds and f"Only after {after}.",
