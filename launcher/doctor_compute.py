@@ -6,12 +6,11 @@ from sqlalchemy import select
 
 from launcher import doctor_google
 from launcher.findings import Finding, failed, fine, note
-from launcher.storage import exists, opened
+from launcher.storage import read_if_usable
 from orchestrator.backends import kinds, shapes
 from orchestrator.backends.compute.backend import Compute
 from orchestrator.backends.credentials import find_credentials
 from orchestrator.backends.rest import Rest
-from orchestrator.db import installation
 from orchestrator.db.tables.placement import zones
 from orchestrator.model.errors import CannotStart
 from orchestrator.model.failure import CloudError
@@ -61,15 +60,9 @@ def examine(settings: Settings, asked: bool) -> Iterator[Finding]:
 
 def _used(settings: Settings) -> dict[str, str]:
     """One zone for each project."""
-    if not exists(settings):
-        return {}
-    try:
-        with opened(settings) as database, database.read() as connection:
-            installation.require_current(connection)
-            rows = connection.execute(select(zones).filter_by(api=kinds.COMPUTE))
-            return {row.project: row.zone for row in rows}
-    except CannotStart:  # the check of the database says why
-        return {}
+    query = select(zones).filter_by(api=kinds.COMPUTE)
+    rows = read_if_usable(settings, lambda connection: connection.execute(query).all())
+    return {row.project: row.zone for row in rows or []}
 
 
 def _permissions(project: str) -> Finding:

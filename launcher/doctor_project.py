@@ -7,16 +7,15 @@ import httpx
 from sqlalchemy import select
 
 from launcher.findings import Finding, failed, fine, note
-from launcher.storage import exists, opened
+from launcher.storage import read_if_usable
 from orchestrator.backends import projects
 from orchestrator.backends.cloud_tasks import CloudTasks
 from orchestrator.backends.rest import Rest
-from orchestrator.db import installation
 from orchestrator.db.tables.placement import zones
 from orchestrator.limits import defaults
 from orchestrator.model import hardware
-from orchestrator.model.errors import CannotStart
 from orchestrator.model.failure import Cause, CloudError
+from orchestrator.placement.zones import is_zone
 from orchestrator.settings import Settings
 from tpuyard.models.fields import format_duration
 
@@ -104,15 +103,8 @@ def account(rest: Rest, name: str) -> Finding:
 
 def _in_use(settings: Settings) -> tuple[dict[str, Any], set[tuple[str, str]]]:
     """The defaults for requests, and each project and region that they name or that has been asked."""
-    if not exists(settings):
-        return {}, set()
-    try:
-        with opened(settings) as database, database.read() as connection:
-            installation.require_current(connection)
-            usual = defaults.get(connection).request
-            places = [(row.project, row.zone) for row in connection.execute(select(zones))]
-    except CannotStart:  # the check of the database says why
-        return {}, set()
+    usual = read_if_usable(settings, lambda connection: defaults.get(connection).request) or {}
+    rows = read_if_usable(settings, lambda connection: connection.execute(select(zones)).all())
+    places = [(row.project, row.zone) for row in rows or []]
     places += [(usual.get("project") or settings.project, zone) for zone in usual.get("zones") or []]
-    is_zone = [(project, zone) for project, zone in places if "*" not in zone and zone.count("-") == 2]
-    return usual, {(project, hardware.region(zone)) for project, zone in is_zone}
+    return usual, {(project, hardware.region(zone)) for project, zone in places if is_zone(zone)}

@@ -1,16 +1,20 @@
 """Opening the database from the command line."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
-from sqlalchemy import make_url
+from sqlalchemy import Connection, make_url
 from sqlalchemy.exc import DBAPIError
 
 from launcher.environment import make_data_dir
+from orchestrator.db import installation
 from orchestrator.db.database import Database
 from orchestrator.model.errors import CannotStart
 from orchestrator.settings import Settings
+
+T = TypeVar("T")
 
 
 def exists(settings: Settings) -> bool:
@@ -39,3 +43,15 @@ def opened(settings: Settings) -> Iterator[Database]:
             yield database
         finally:
             database.engine.dispose()
+
+
+def read_if_usable(settings: Settings, read: Callable[[Connection], T]) -> T | None:
+    """None if the database is missing, broken or out of date. The doctor's own check of it says which."""
+    if not exists(settings):
+        return None
+    try:
+        with opened(settings) as database, database.read() as connection:
+            installation.require_current(connection)
+            return read(connection)
+    except CannotStart:
+        return None

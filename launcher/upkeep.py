@@ -28,7 +28,7 @@ from orchestrator.model.failure import CloudError
 from orchestrator.ops import backup
 from orchestrator.ops import resume as resuming
 from orchestrator.settings import Settings
-from orchestrator.tpus import backstops
+from orchestrator.tpus import backstop_queue
 from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
 from tpuyard.models.people import NewToken, NewUser, Role
 
@@ -66,7 +66,7 @@ def _remove_backstops(settings: Settings, is_built_in: bool) -> None:
             point_at(stack.enter_context(start_emulator(None, settings.data_dir / "emulator.db")), settings)
         context = open_context(settings, lambda _: None, Backends(settings, open_channel(settings)))
         stack.callback(context.database.engine.dispose)
-        backstops.remove_all(context)
+        backstop_queue.remove_all(context)
 
 
 def resume(

@@ -12,7 +12,7 @@ from orchestrator.ops import alarms, budget_notices, retention
 from orchestrator.placement import zones
 from orchestrator.settings import Settings
 from orchestrator.strays import sweep
-from orchestrator.tpus import backstops, repricing
+from orchestrator.tpus import backstop_queue, repricing
 
 
 class PeriodicTask(NamedTuple):
@@ -22,7 +22,7 @@ class PeriodicTask(NamedTuple):
 
 PERIODIC_TASKS: dict[str, PeriodicTask] = {
     "sweep": PeriodicTask(sweep.sweep, lambda settings: settings.sweep_interval),
-    "backstops": PeriodicTask(backstops.check, lambda settings: settings.sweep_interval),
+    "backstops": PeriodicTask(backstop_queue.check, lambda settings: settings.sweep_interval),
     "alarms": PeriodicTask(alarms.announce, lambda settings: 30 * settings.poll_interval),
     "rule_warnings": PeriodicTask(
         warnings.warn_owners, lambda settings: min(30 * settings.poll_interval, timedelta(minutes=5))

@@ -16,7 +16,7 @@ from orchestrator.model.errors import Unavailable
 
 
 class TasksInTheWay(Unavailable):
-    """These attempts' tasks must be gone before a command can be done. `backstops.clearing` sees to that."""
+    """These attempts' tasks must go before a command is done. `commit_removing_tasks` sees to that."""
 
     def __init__(self, attempt_ids: list[str]) -> None:
         super().__init__("Its backstop is about to delete it.")

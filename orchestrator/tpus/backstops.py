@@ -12,14 +12,13 @@ from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-import structlog
 from sqlalchemy import bindparam, select
 
 from orchestrator.backends.cloud_tasks import FURTHEST, CloudTasks
 from orchestrator.context import Context
 from orchestrator.db.changes import fetch
 from orchestrator.db.tables.backstops import BackstopRow, CloudTask, backstops
-from orchestrator.db.tables.core import attempts, tpus
+from orchestrator.db.tables.core import attempts
 from orchestrator.db.tables.records import AttemptRecord
 from orchestrator.db.transaction import Transaction
 from orchestrator.model.clock import backoff
@@ -31,7 +30,6 @@ from orchestrator.tpus.unit_of_work import UnitOfWork, unit_of_work
 T = TypeVar("T")
 
 MOST_THREADS = 8
-BATCH = 200
 LEASE_TRIES, LEASE_PAUSE_SECONDS = 40, 0.05  # how long a person's command waits for a worker's calls
 
 _NOW = bindparam("now", type_=backstops.c.due_at.type)
@@ -42,19 +40,11 @@ NEXT_DUE = (
     .order_by(backstops.c.due_at, backstops.c.id)
     .limit(1)
 )
-_UNGUARDED = (
-    select(attempts.c.tpu_id)
-    .join(tpus)
-    .where(attempts.c.closed_at.is_(None), attempts.c.backstop_at.is_(None), ~attempts.c.adopted)
-    .where(tpus.c.ttl_seconds.is_not(None), ~tpus.c.held)
-)
-
-log = structlog.get_logger()
 
 
 @dataclass
-class _Turn:
-    """One turn at an attempt's tasks: what was stored before the calls, and what they did."""
+class _Sync:
+    """One pass over an attempt's tasks: what was stored before the calls, and what they did."""
 
     attempt: AttemptRecord
     wanted_at: datetime | None
@@ -79,43 +69,43 @@ def _drain(context: Context) -> None:
             if not due:
                 return
             row = tx.session.get_one(BackstopRow, due)
-            turn = _begin(context, tx, row, row.wanted_at)
-        _call(context, turn)
+            sync = _begin(context, tx, row, row.wanted_at)
+        _call(context, sync)
         with unit_of_work(context) as tx:
-            _finish(tx, turn)
+            _finish(tx, sync)
 
 
-def clearing(
+def commit_removing_tasks(
     context: Context,
     command: Callable[[UnitOfWork], T],
     begin: Callable[[], AbstractContextManager[UnitOfWork]] | None = None,
 ) -> T:
     """Commits a command, such as a release, that may first need a TPU's tasks to be gone."""
-    turns: list[_Turn] = []
+    syncs: list[_Sync] = []
     try:
         for _ in range(3):  # the TPU may get another attempt meanwhile
             try:
                 with begin() if begin else unit_of_work(context) as tx:
-                    for turn in turns:
-                        _finish(tx, turn)
+                    for sync in syncs:
+                        _finish(tx, sync)
                     result = command(tx)
             except TasksInTheWay as found:
                 for attempt_id in found.attempt_ids:
-                    turns += _withdraw(context, attempt_id)
-                if error := next((turn.error for turn in turns if turn.error), None):
+                    syncs += _withdraw(context, attempt_id)
+                if error := next((sync.error for sync in syncs if sync.error), None):
                     raise _still_there(error) from None
             else:
-                turns = []
+                syncs = []
                 return result
         raise _still_there("Its tasks keep changing.")
     finally:
-        if turns:  # the command was not done, so the worker puts back what we have deleted
+        if syncs:  # the command was not done, so the worker puts back what we have deleted
             with unit_of_work(context) as tx:
-                for turn in turns:
-                    _finish(tx, turn)
+                for sync in syncs:
+                    _finish(tx, sync)
 
 
-def _withdraw(context: Context, attempt_id: str) -> list[_Turn]:
+def _withdraw(context: Context, attempt_id: str) -> list[_Sync]:
     """Deletes the attempt's tasks, and keeps the lease so that no worker makes new ones."""
     for _ in range(LEASE_TRIES):
         with context.transaction() as tx:
@@ -123,10 +113,10 @@ def _withdraw(context: Context, attempt_id: str) -> list[_Turn]:
             if not row:
                 return []
             leased = row.lease_until and row.lease_until > tx.now
-            turn = None if leased else _begin(context, tx, row, None)
-        if turn:
-            _call(context, turn)
-            return [turn]
+            sync = None if leased else _begin(context, tx, row, None)
+        if sync:
+            _call(context, sync)
+            return [sync]
         time.sleep(LEASE_PAUSE_SECONDS)
     raise _still_there("A call to Cloud Tasks is under way.")
 
@@ -135,7 +125,7 @@ def _still_there(why: str) -> Unavailable:
     return Unavailable(f"Nothing was changed, since its backstop could still delete it. {why} Try again.")
 
 
-def _begin(context: Context, tx: Transaction, row: BackstopRow, wanted_at: datetime | None) -> _Turn:
+def _begin(context: Context, tx: Transaction, row: BackstopRow, wanted_at: datetime | None) -> _Sync:
     """Takes the lease, and stores which tasks are to be made and which deleted."""
     (attempt,) = fetch(tx.connection, AttemptRecord, select(attempts).filter_by(id=row.id))
     tasks = [replace(task, outdated=task.outdated or task.at != wanted_at) for task in row.tasks]
@@ -144,19 +134,22 @@ def _begin(context: Context, tx: Transaction, row: BackstopRow, wanted_at: datet
         # Google is slow with names that sort in sequence, so the random part comes first.
         new = [
             CloudTask(
-                f"{queue}/tasks/{tx.random.getrandbits(64):016x}{_suffix(context)}", wanted_at, url, index > 0
+                f"{queue}/tasks/{tx.random.getrandbits(64):016x}{name_suffix(context)}",
+                wanted_at,
+                url,
+                index > 0,
             )
             for index, url in enumerate(context.backends[attempt.api].deleting_urls(attempt.address))
         ]
     row.tasks, row.due_at = (*tasks, *new), tx.now
     row.lease_until = lease_until = tx.now + tx.settings.timings.lease
-    return _Turn(attempt, wanted_at, lease_until, row.tasks, {task.name for task in new})
+    return _Sync(attempt, wanted_at, lease_until, row.tasks, {task.name for task in new})
 
 
-def _call(context: Context, turn: _Turn) -> None:
+def _call(context: Context, sync: _Sync) -> None:
     cloud, settings = CloudTasks(context.backends.rest), context.settings
-    outdated = [task for task in turn.tasks if task.outdated]
-    for task in turn.tasks:
+    outdated = [task for task in sync.tasks if task.outdated]
+    for task in sync.tasks:
         if task.outdated or task.made or not settings.backstop_account:
             continue
         try:
@@ -164,33 +157,33 @@ def _call(context: Context, turn: _Turn) -> None:
             cloud.create(task.name, at, task.url, settings.backstop_account)
         except CloudError as error:
             if error.failure.unknown_outcome:
-                turn.unsent.discard(task.name)
-            turn.error = str(error)
+                sync.unsent.discard(task.name)
+            sync.error = str(error)
             # Until it has a successor, an old task is better than none, unless it would end the TPU early.
             outdated = [old for old in outdated if old.at < task.at - settings.backstop_grace]
             break
-        turn.unsent.discard(task.name)
-        turn.made.append(replace(task, made=True))
+        sync.unsent.discard(task.name)
+        sync.made.append(replace(task, made=True))
     try:
         for task in outdated:
             cloud.delete(task.name)
-            turn.deleted.add(task.name)
+            sync.deleted.add(task.name)
     except CloudError as error:
-        turn.error = str(error)
+        sync.error = str(error)
 
 
-def _finish(tx: UnitOfWork, turn: _Turn) -> None:
+def _finish(tx: UnitOfWork, sync: _Sync) -> None:
     """Stores what the calls did, and when more is to be done."""
-    snapshot = tx.lock(turn.attempt.tpu_id) if turn.attempt.tpu_id else None
-    stored = tx.session.get(BackstopRow, turn.attempt.id, with_for_update=True)
-    row = stored or BackstopRow(id=turn.attempt.id)
-    still_ours = row.lease_until == turn.lease_until
-    gone = turn.deleted | (turn.unsent if still_ours else set())
+    snapshot = tx.lock(sync.attempt.tpu_id) if sync.attempt.tpu_id else None
+    stored = tx.session.get(BackstopRow, sync.attempt.id, with_for_update=True)
+    row = stored or BackstopRow(id=sync.attempt.id)
+    still_ours = row.lease_until == sync.lease_until
+    gone = sync.deleted | (sync.unsent if still_ours else set())
     tasks = {task.name: task for task in row.tasks if task.name not in gone}
-    for task in turn.made:  # one that another worker has dropped meanwhile must be deleted again
+    for task in sync.made:  # one that another worker has dropped meanwhile must be deleted again
         tasks[task.name] = replace(task, outdated=tasks[task.name].outdated if task.name in tasks else True)
-    if turn.made and turn.unsent:  # the first of a set was made, so the others are still wanted
-        tasks |= {task.name: task for task in turn.tasks if task.name in turn.unsent and still_ours}
+    if sync.made and sync.unsent:  # the first of a set was made, so the others are still wanted
+        tasks |= {task.name: task for task in sync.tasks if task.name in sync.unsent and still_ours}
     row.tasks = tuple(tasks.values())
     row.lease_until = None if still_ours else row.lease_until
 
@@ -199,12 +192,12 @@ def _finish(tx: UnitOfWork, turn: _Turn) -> None:
             attempt.ends_by = min(
                 (task.at for task in row.tasks if task.made and not task.for_leftover), default=None
             )
-        if turn.error and turn.error != row.error:
-            message = f"The backstop of {turn.attempt.name} could not be set or removed: {turn.error}"
+        if sync.error and sync.error != row.error:
+            message = f"The backstop of {sync.attempt.name} could not be set or removed: {sync.error}"
             tx.record(snapshot, "backstop.failed", message)
-    row.error, row.failures = turn.error, row.failures + 1 if turn.error else 0
-    row.failing_since = (row.failing_since or tx.now) if turn.error else None
-    row.due_at = _next_time(tx, row, turn)
+    row.error, row.failures = sync.error, row.failures + 1 if sync.error else 0
+    row.failing_since = (row.failing_since or tx.now) if sync.error else None
+    row.due_at = _next_time(tx, row, sync)
     if row.wanted_at or row.tasks:
         tx.session.add(row)
     elif stored:
@@ -212,11 +205,11 @@ def _finish(tx: UnitOfWork, turn: _Turn) -> None:
     tx.session.flush()
 
 
-def _next_time(tx: UnitOfWork, row: BackstopRow, turn: _Turn) -> datetime | None:
+def _next_time(tx: UnitOfWork, row: BackstopRow, sync: _Sync) -> datetime | None:
     timings = tx.settings.timings
-    if row.wanted_at != turn.wanted_at:
+    if row.wanted_at != sync.wanted_at:
         return tx.now
-    if turn.error:
+    if sync.error:
         return tx.now + backoff(row.failures, timings.first_retry, timings.longest_retry, tx.random)
     if any(task.outdated for task in row.tasks):
         return tx.now
@@ -225,59 +218,6 @@ def _next_time(tx: UnitOfWork, row: BackstopRow, turn: _Turn) -> datetime | None
     return None
 
 
-def check(context: Context) -> None:
-    """Guards TPUs that are older than the setting, and compares the queue with what we have stored."""
-    if not context.settings.backstop_queue:
-        return
-    with context.database.read() as connection:
-        ids = connection.scalars(_UNGUARDED).all()
-    for start in range(0, len(ids), BATCH):
-        with unit_of_work(context) as tx:
-            tx.lock_all(ids[start : start + BATCH])  # the commit stores what is wanted
-    context.background.start("backstop queue", partial(_compare, context))
-
-
-def _compare(context: Context) -> None:
-    before = _stored(context)
-    try:
-        listed = set(_ours_at_google(context))
-        # A task is stored before it is made. So these are from before a restore, or have landed late.
-        for name in sorted(listed - _stored(context).keys() - before.keys()):
-            CloudTasks(context.backends.rest).delete(name)
-    except CloudError as error:
-        log.warning("backstop.queue_unread", error=str(error))
-        return
-    for name, (attempt_id, task) in before.items():
-        if task.made and not task.outdated and name not in listed and task.at > context.clock():
-            with context.transaction() as tx:  # somebody has purged it, or the setting names another queue
-                row = tx.session.get(BackstopRow, attempt_id, with_for_update=True)
-                if row and task in row.tasks:
-                    row.tasks, row.due_at = tuple(replace(each, outdated=True) for each in row.tasks), tx.now
-
-
-def remove_all(context: Context) -> None:
-    """After a restore: deletes this installation's tasks, since the backup knows of no later extension."""
-    names = _ours_at_google(context) if context.settings.backstop_queue else []
-    for name in sorted({*names, *_stored(context)}):
-        CloudTasks(context.backends.rest).delete(name)
-    with context.database.write() as connection:
-        connection.execute(backstops.delete())
-        connection.execute(attempts.update().where(attempts.c.ends_by.is_not(None)).values(ends_by=None))
-
-
-def _ours_at_google(context: Context) -> list[str]:
-    assert context.settings.backstop_queue
-    names = CloudTasks(context.backends.rest).names(context.settings.backstop_queue)
-    return [name for name in names if name.endswith(_suffix(context))]
-
-
-def _stored(context: Context) -> dict[str, tuple[str, CloudTask]]:
-    """Each task that may exist, by name, with the id of its attempt."""
-    with context.database.read() as connection:
-        rows = connection.execute(select(backstops.c.id, backstops.c.tasks))
-        return {task.name: (row.id, task) for row in rows for task in row.tasks}
-
-
-def _suffix(context: Context) -> str:
+def name_suffix(context: Context) -> str:
     """What tells our tasks from those of another installation that shares the queue."""
     return f"-{context.installation.id}"

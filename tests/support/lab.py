@@ -25,7 +25,7 @@ from orchestrator.scheduling.tasks import tasks_of
 from orchestrator.scheduling.tick import tick
 from orchestrator.settings import Settings
 from orchestrator.tpus import commands, queries
-from orchestrator.tpus.backstops import clearing
+from orchestrator.tpus.backstops import commit_removing_tasks
 from orchestrator.tpus.submit import submit
 from tpuyard.models.fields import parse_duration
 from tpuyard.models.people import NewUser, Role
@@ -137,7 +137,7 @@ class Lab:
         """Any of `orchestrator.tpus.commands`, or another function of a transaction and an actor."""
         while True:
             try:
-                return clearing(self.context, lambda tx: command(tx, actor, *args, **kwargs))
+                return commit_removing_tasks(self.context, lambda tx: command(tx, actor, *args, **kwargs))
             except SurveyNeeded as needed:
                 take_survey(self.context, needed.api, needed.project)
 

@@ -3,7 +3,7 @@
 from flask import Blueprint, request
 
 from orchestrator.tpus import commands, guest_attributes, queries, ssh
-from orchestrator.tpus.backstops import clearing
+from orchestrator.tpus.backstops import commit_removing_tasks
 from orchestrator.tpus.plan import plan
 from orchestrator.tpus.submit import submit
 from orchestrator.tpus.summaries import summaries
@@ -104,7 +104,9 @@ def change_tpu(ref: str, body: TpuChange) -> Accepted:
 def extend_tpu(ref: str, body: Extension) -> Tpu:
     """Put off a TPU's expiry"""
     key = request.headers.get("Idempotency-Key")
-    return clearing(current_context(), lambda tx: commands.extend(tx, actor(), ref, body.by, key))
+    return commit_removing_tasks(
+        current_context(), lambda tx: commands.extend(tx, actor(), ref, body.by, key)
+    )
 
 
 @blueprint.post("/<ref>/heartbeat")
@@ -121,7 +123,7 @@ def send_heartbeat(ref: str) -> Tpu:
 @endpoint()
 def release_tpu(ref: str) -> Tpu:
     """Stop managing a TPU without deleting it"""
-    return clearing(current_context(), lambda tx: commands.release(tx, actor(), ref))
+    return commit_removing_tasks(current_context(), lambda tx: commands.release(tx, actor(), ref))
 
 
 @blueprint.get("/<ref>/events")

@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict
-from orchestrator.tpus.backstops import clearing
+from orchestrator.tpus.backstops import commit_removing_tasks
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from web.context import actor, current_context
 from web.pages import once
@@ -48,7 +48,9 @@ def do(
     **kwargs: Arguments.kwargs,
 ) -> Result:
     """Runs one of the orchestrator's commands as the signed-in user, and commits. A post does so once."""
-    return clearing(current_context(), lambda tx: command(tx, actor(), *args, **kwargs), once.counting)
+    return commit_removing_tasks(
+        current_context(), lambda tx: command(tx, actor(), *args, **kwargs), once.counting
+    )
 
 
 def done(message: str | None, url: str, doubts: Iterable[str] = ()) -> ResponseReturnValue:

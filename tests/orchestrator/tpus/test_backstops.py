@@ -7,7 +7,7 @@ from orchestrator.db.tables.backstops import backstops as table
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Forbidden, Unavailable
 from orchestrator.ops import alarms, backup
-from orchestrator.tpus import backstops, commands
+from orchestrator.tpus import backstop_queue, backstops, commands
 from tests.support.lab import ADMIN
 from tpuyard.models.people import Role
 
@@ -22,7 +22,7 @@ def lab(make_lab):
 
 
 def do(lab, command, *args, actor=ADMIN):
-    return backstops.clearing(lab.context, lambda tx: command(tx, actor, *args))
+    return backstops.commit_removing_tasks(lab.context, lambda tx: command(tx, actor, *args))
 
 
 def guarded(lab, **fields):
@@ -197,7 +197,7 @@ def test_a_restore_removes_the_tasks_and_a_resume_sets_them_after_the_warning(la
         backup.restore(database := backup.Database(url), tmp_path / "backup.db", lab.clock.now)
         database.engine.dispose()
         lab.context = lab.open()
-        backstops.remove_all(lab.context)
+        backstop_queue.remove_all(lab.context)
         lab.run("6m")
         assert not lab.cloud.tasks()
         lab.resume()
