@@ -10,6 +10,7 @@ from concurrent.futures import Executor
 
 import structlog
 
+from orchestrator.db.database import DATABASE_DOWN
 from web.holding import Hold, Watch
 
 POLL_SECONDS = 0.05
@@ -69,7 +70,8 @@ def _changed(holds: list[Hold]) -> tuple[list[Hold], float]:
         try:
             versions = watch(group[0].context, list({hold.key for hold in group}))
             changed += [hold for hold in group if versions.get(hold.key) != hold.seen]
-        except Exception:
-            log.exception("web.watch_failed")
+        except Exception as error:
+            if not isinstance(error, DATABASE_DOWN):  # an outage needs no traceback, and each view logs it
+                log.exception("web.watch_failed")
             changed += group  # each view meets the fault itself, and tells its client
     return changed, time.thread_time() - began

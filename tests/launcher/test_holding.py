@@ -2,6 +2,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+from sqlalchemy.exc import OperationalError
 
 from launcher.server import THREADS
 from tests.support.web import serving
@@ -34,3 +35,17 @@ def test_held_requests_take_no_thread_and_end_with_news_time_or_the_server(lab, 
             versions["a"] = "news"
             assert {reply.result().text for reply in waiting} == {"news"}
         assert unanswered.result().text == "nothing"
+
+
+def test_a_database_outage_ends_a_held_request_without_a_traceback(lab, app):
+    def watch(context, keys):
+        raise OperationalError("SELECT", None, Exception("the server closed the connection"))
+
+    @app.get("/held")
+    @public
+    def held():
+        hold(watch, "key", None, 60)
+        return "nothing"
+
+    with serving(lab, app, pause=None) as url:
+        assert httpx.get(f"{url}/held", trust_env=False, timeout=10).text == "nothing"
