@@ -151,7 +151,9 @@ class Safeguard(NamedTuple):
 SAFEGUARDS = {
     "intent": Safeguard(_intent, ("crashes",), "no row knows of it"),
     "fencing": Safeguard(_fencing, ("pauses after a get",), "relies on a get that is older than a lease"),
-    "confirming-read": Safeguard(_confirming_read, ("stale lists", "partial lists"), "a row closed"),
+    "confirming-read": Safeguard(
+        _confirming_read, ("stale lists", "partial lists"), "a row closed|as preempted, which is not true"
+    ),
     "ownership": Safeguard(_ownership, ("taken names", "swaps"), "which is not ours"),
     "paging": Safeguard(_paging, ("taken names", "swaps"), f"{NO_LEAK}|{SETTLES}"),
     "copies": Safeguard(_copies, ("reused names", "copied labels"), "which is not ours"),
