@@ -83,7 +83,8 @@ def _revive(scene: Scene, run: RunRecord, failed_at: datetime, is_replaced: bool
         run.since = failed_at  # hosts that did not reboot are still in the try that failed
     run.state, run.failures, run.closed = RunState.WAITING, min(run.failures, run.retries), False
     run.ended_at = run.reason = run.exit_status = None
-    what = "The TPU was preempted" if is_replaced else "Its hardware was repaired or reset"
+    # A preemption can first show as hardware that is merely no longer ready.
+    what = "The TPU was preempted" if is_replaced else "Its hardware was repaired, reset or preempted"
     message = f"{what}, which may be why it failed. The run starts again."
     yield Note(run, message)
     yield Event("run.restarting", f"{run.name}: {message}")

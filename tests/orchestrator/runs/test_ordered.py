@@ -138,6 +138,17 @@ def test_a_failure_that_google_caused_starts_the_whole_run_again_and_spends_no_r
     assert len(runs.lab.events(type="run.failed")) == seen_late
 
 
+def test_a_preemption_that_first_shows_as_a_host_going_away_is_not_called_a_repair(runs):
+    [host] = runs.start(**SPOT)
+    host.exit(1)
+    runs.until("failed")
+
+    runs.lab.cloud.set_state(host.node, "HIDING")
+    runs.until("waiting")
+
+    assert "preempted" in runs.lab.events(type="run.restarting")[0].message
+
+
 def test_stopping_and_starting_its_tpu_does_not_reopen_a_failed_run(runs):
     runs.start()[0].exit(1)
     runs.until("failed")
