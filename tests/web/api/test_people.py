@@ -113,6 +113,8 @@ def test_me_shows_the_limits_in_force(api):
         "committed": 172.8,
         "left": None,
         "ssh_keys": [],
+        "notify_url": None,
+        "notify_events": None,
         "project": "demo",
         "emulated": True,
         "service_accounts": [],
