@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
+# The tests start many processes, and each would compile the whole source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-postgres test-install test-deploy test-senders test-airflow migration soak chaos bench bench-all
 

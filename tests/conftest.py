@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from unittest.mock import patch
@@ -19,6 +20,12 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("database") == "postgresql":
         items[:] = [item for item in items if "databases" in item.fixturenames]
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector from walking all that was imported, again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, select
 
 from orchestrator.accounts import users
+from orchestrator.db.tables import people
 from orchestrator.db.tables.core import tpus
 from orchestrator.db.tables.runs import runs
 from orchestrator.lifecycle import commitment, meter
@@ -42,6 +43,13 @@ def movable(connection: Connection, owner: str) -> dict[str, str]:
     """The names of the owner's TPUs that are not ending, by id."""
     query = select(tpus.c.id, tpus.c.name).filter_by(owner=owner, ended_at=None, ending=None)
     return {row.id: row.name for row in connection.execute(query.order_by(tpus.c.id))}
+
+
+def owners_among(connection: Connection, names: list[str]) -> set[str]:
+    """Those who have a TPU that could be moved."""
+    name = people.users.c.name
+    has_one = select(tpus.c.id).filter_by(owner=name, ended_at=None, ending=None).exists()
+    return set(connection.scalars(select(name).where(name.in_(names), has_one)))
 
 
 def _has_waiting_runs(connection: Connection, tpu_id: str) -> bool:

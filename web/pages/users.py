@@ -25,7 +25,9 @@ blueprint = Blueprint("users", __name__, url_prefix="/users")
 @allow(Role.ADMIN)
 def index() -> str:
     with reading() as connection:
-        return render_template("users.html", page=users.page(connection, Filters().query(PageQuery)))
+        page = users.page(connection, Filters().query(PageQuery))
+        owners = handover.owners_among(connection, [user.name for user in page.items])
+        return render_template("users.html", page=page, owners=owners)
 
 
 @blueprint.route("/new", methods=["GET", "POST"])

@@ -30,7 +30,7 @@ def test_durations(text, seconds):
     [
         *(("ttl", ttl) for ttl in (4, "4", "-1h", "1:30", "0s", "4000d", "9" * 400 + "h", "", None, True)),
         *(("name", name) for name in ("7up", "a" * 41, "a_b", "é", "a\nb")),
-        *(("zones", zones) for zones in ([], "us-east5-b", ["us-east5"], ["us-east5-b/../x"], ["-"])),
+        *(("zones", zones) for zones in ([], "us-east5-b", ["us east5"], ["us-east5-b/../x"], ["-"])),
         *(("labels", labels) for labels in ({"v": "1.5"}, {"Team": "x"}, {"tpuyard-owner": "x"})),
         ("description", "a\0b"),
         ("node", {"a": ["\ud800"]}),

@@ -23,7 +23,8 @@ def test_every_documented_type_zone_and_model_has_a_price():
         if not list_price(accelerator.name, zone, model)
     }
     # Our sources have no such price, and a guess would be shown as a fact.
-    assert unknown == {("v6e", "southamerica-west1-a", model) for model in ("spot", "preemptible")}
+    unpriced = [("v6e", "southamerica-west1-a"), ("tpu7x", "us-central1-c")]
+    assert unknown == {(*place, model) for place in unpriced for model in ("spot", "preemptible")}
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def test_only_the_chosen_events_come_and_those_of_runs_and_budgets_too(lab, api,
     api.patch("/users/member", {"budget": 10})
     api.member.ask(command="train", ttl="25m")
     lab.until("deleted", within="40m")
-    lab.run("30m")
+    lab.run("1h")  # budgets are looked at every thirty polls
     assert {"run.failed", "budget.low"} <= set(types(inbox)) and "tpu.ready" not in types(inbox)
     assert types(inbox).count("run.failed") == 1
     assert "must be one of" in refused(api.member.patch("/me", {"notify_events": ["tpu.redy"]}), 422)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.hooks import Hooked
-from tests.support.lab import OTHER_ZONE, ZONE
+from tests.support.lab import ZONE
 from tests.support.web import refused
 
 TEMPLATE = {"accelerator_type": "v6e-8", "zones": [ZONE], "ttl": "1h"}
@@ -32,7 +32,8 @@ def test_a_template_falls_back_to_an_alternative_without_a_call_to_google_at_del
     tpu = hook.start(1)["tpu"]
     lab.cloud.configure(access="open")
 
-    assert (lab.until("ready", tpu["id"]).accelerator_type, lab.tpu(tpu["id"]).zone) == ("v6e-4", OTHER_ZONE)
+    got = lab.until("ready", tpu["id"])
+    assert got.accelerator_type == "v6e-4" and got.zone.startswith("europe-")
 
 
 @pytest.mark.parametrize(

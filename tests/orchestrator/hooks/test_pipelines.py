@@ -87,7 +87,7 @@ def test_two_hooks_do_not_share_runs(hook, api):
 
 def test_the_users_limits_apply_and_a_refused_run_can_be_sent_again(api, lab):
     api.user("ada", max_chips=8)
-    hook = Hooked(api, user="ada")
+    hook = Hooked(api, user="ada", template=TEMPLATE | {"on_limit": "refuse"})
     first = hook.start(1)["tpu"]
     assert first["owner"] == "ada"
 
