@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
-PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
+# More workers than cores, since many tests wait for processes of their own.
+PYTEST := $(BIN)/pytest -q -n 4 --dist worksteal
 # The tests start many processes, and each would compile the whole source again.
 unexport PYTHONDONTWRITEBYTECODE
 

@@ -39,7 +39,7 @@ def expire(snapshot: Snapshot) -> Wants:
     lead, ends_at = warning_lead(tpu), fixed_end(snapshot)
     latest = min(filter(None, [ends_at, tpu.offer_ends_at]), default=datetime.max.replace(tzinfo=now.tzinfo))
     tpu.expires_at = min(tpu.expires_at, latest)
-    if ends_at and now >= ends_at - (CLOCK_SKEW if _is_lost(snapshot) else timedelta(0)):
+    if ends_at and now >= ends_at - (_google_ahead(snapshot) if _is_lost(snapshot) else timedelta(0)):
         yield from end(snapshot, Reason.EXPIRED, "Its time ran out.")
         return
     if tpu.offer_ends_at:
@@ -78,6 +78,14 @@ def _unless(snapshot: Snapshot) -> str:
     if snapshot.tpu.expires_at == snapshot.tpu.offer_ends_at:
         return ", when its offer ends"
     return "" if fixed_end(snapshot) else ", unless it is extended"
+
+
+def _google_ahead(snapshot: Snapshot) -> timedelta:
+    """How far Google's clock may be ahead of ours, going by the time that it put on what we made."""
+    live = snapshot.live
+    if not (live and live.seen and live.seen.created_at and live.create_sent_at):
+        return CLOCK_SKEW
+    return CLOCK_SKEW + max(live.seen.created_at - live.create_sent_at, timedelta(0))
 
 
 def _is_lost(snapshot: Snapshot) -> bool:

@@ -69,6 +69,9 @@ def _after_max_wait(snapshot: Snapshot, waited_until: datetime) -> Wants:
         yield from (Read(attempt) for attempt in wanted if attempt.operation_id or attempt.seen)
     elif not wanted and tpu.waits and all(wait.kind in LIMITS for wait in tpu.waits):
         yield from end(snapshot, Reason.LIMIT, f"No room came free under its limit within {waited}.")
+    elif _has_heard_nothing(snapshot):  # its worker died or overslept, which says nothing about capacity
+        tpu.wait_until = snapshot.now + max_wait(tpu.request)
+        yield LookAgain(snapshot.now)
     elif not any(map(is_building, wanted)):
         reason = Reason.PREEMPTED if tpu.ready_at else Reason.NO_CAPACITY
         yield from end(snapshot, reason, f"No capacity came within {waited}. {answer}".strip())
@@ -80,3 +83,15 @@ def _after_max_wait(snapshot: Snapshot, waited_until: datetime) -> Wants:
         for attempt in wanted:
             if not is_building(attempt):
                 yield from attempts.give_up(snapshot, attempt, Reason.NO_CAPACITY, message)
+
+
+def _has_heard_nothing(snapshot: Snapshot) -> bool:
+    """Whether the only creates so far are recent ones whose answers we never stored."""
+    tpu, wanted = snapshot.tpu, snapshot.in_phase(Phase.WANTED)
+    recent = snapshot.now - snapshot.timings.build_grace
+    unheard = [
+        each
+        for each in wanted
+        if each.unanswered_creates and not (each.seen or each.operation_id) and each.created_at > recent
+    ]
+    return bool(wanted) and unheard == wanted and not tpu.last_answer

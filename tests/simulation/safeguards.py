@@ -100,7 +100,10 @@ def _twin_count():
 
 def _downtime():
     """Downtime after a warning is not given back."""
-    return [patch.object(Snapshot, "take_downtime", lambda _: timedelta(0))]
+    real = Snapshot.take_downtime
+    return [
+        patch.object(Snapshot, "take_downtime", lambda own: timedelta(0) if own.tpu.warned else real(own))
+    ]
 
 
 def _renewal():

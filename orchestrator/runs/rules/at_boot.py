@@ -3,7 +3,7 @@
 It is followed through guest attributes, and through the hosts' own reports where those do arrive.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from orchestrator.backends import kinds
@@ -11,6 +11,7 @@ from orchestrator.db.tables.records import AttemptRecord
 from orchestrator.db.tables.runs import HostRecord, Progress, RunRecord
 from orchestrator.lifecycle import reports
 from orchestrator.lifecycle.wants import Event, LookAgain
+from orchestrator.model.clock import LONG_AGO
 from orchestrator.model.reports import HostReport
 from orchestrator.model.runs import Halt
 from orchestrator.runs.rules import outcome
@@ -122,13 +123,20 @@ def _notice_silence(scene: Scene, run: RunRecord, attempt: AttemptRecord, hosts:
     if not (silent := [rank for rank in silence if silence[rank] >= timings.host_join]):
         return
     run.message += f" Nothing has been heard lately from {named(silent)}."
-    lost = [rank for rank in silent if silence[rank] >= timings.host_silence]
+    # A node's silence counts only up to our last read of it, since nodes are read one after another.
+    unread = {host.rank: _unread_for(scene, host.node) for host in hosts}
+    lost = [rank for rank in silent if silence[rank] - unread[rank] >= timings.host_silence]
     # If no host can be heard, guest attributes may be forbidden, and the command may be doing well.
     if lost and len(silent) < len(hosts) and not reports.error(scene.snapshot):
         yield from _keep_output(scene, run)
         message = f"Nothing was heard from {named(lost)} for {format_duration(timings.host_silence)}."
         yield from end(run, scene.now, RunState.FAILED, HOSTS_MISSING, message)
         outcome.close_try(run)
+
+
+def _unread_for(scene: Scene, node: str) -> timedelta:
+    read = scene.snapshot.tpu.reports.get(node)
+    return scene.now - (read.read_at if read else LONG_AGO)
 
 
 def _seen(scene: Scene, attempt_id: str | None, places: list[tuple[str, int]]) -> list[Seen]:

@@ -1,4 +1,5 @@
 from tests.support.lab import OTHER_ZONE, ZONE
+from tests.support.servers import wait_for
 
 
 def rows(result):
@@ -28,5 +29,5 @@ def test_the_same_in_python(lab, yard):
     yard.api.call("PATCH", "/users/admin", {"budget": 100})
     yard.wait_until_ready(yard.create("bert", "v6e-8", zones=[ZONE], ttl="4h").tpu)
     assert (yard.budget().left, yard.budget().is_low) == (13.6, True)
-    (row,) = yard.spend("type", "month", since=lab.clock.now.date()).items
+    (row,) = wait_for(lambda: yard.spend("type", "month", since=lab.clock.now.date()).items)
     assert row.group == ["v6e-8", "2030-01"]

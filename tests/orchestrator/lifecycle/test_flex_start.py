@@ -53,6 +53,16 @@ def test_an_end_by_a_clock_that_is_ahead_of_ours_is_no_preemption(lab):
     assert len(lab.attempts()) == 1
 
 
+def test_nor_is_it_when_our_clock_has_been_minutes_behind_all_along(lab):
+    lab.cloud._now = lambda: lab.clock.timestamp() + 240
+    lab.ask(**FLEX)
+    lab.work()
+    lab.outage("3m")  # so that Google's end comes before that of the ttl
+    lab.until("ready")
+    assert lab.until("deleted", within="15m").reason == "expired"
+    assert len(lab.attempts()) == 1
+
+
 def test_a_ttl_below_googles_shortest_run_is_kept_by_us(lab):
     tpu = lab.ready(**FLEX | {"ttl": "2m"})
     assert tpu.expires_at < tpu.ends_by

@@ -2,7 +2,10 @@ import base64
 
 import pytest
 
+from orchestrator.model.reports import HostReport, NodeReport
+from orchestrator.model.resource import last_part
 from orchestrator.tpus import commands
+from orchestrator.tpus.unit_of_work import unit_of_work
 from tests.support.fake_hosts import HOST_URL
 from tests.support.runs import Runs
 from tpuyard.models.request import TpuChange
@@ -167,6 +170,19 @@ def test_hosts_that_never_report_are_named_and_given_up_on(make_lab):
     runs.lab.ready(command="train", accelerator_type="v6e-16")
     write(runs.lab, "exit", 0, workers=[0])
     assert runs.until("failed", within="50m").message == "Nothing was heard from workers 1, 2 and 3 for 30m."
+
+
+def test_a_slice_that_has_not_been_read_again_yet_is_not_silent(make_lab):
+    runs = Runs(make_lab(poll_interval="4m"), reached=False)  # guest attributes are read once an hour
+    tpu = runs.lab.ready(command="train", slices=2)
+    runs.lab.run("40m")
+    write(runs.lab, "exit", 0)
+    first = NodeReport(runs.lab.clock(), {0: HostReport(exit_status=0)})
+    with unit_of_work(runs.lab.context) as tx:
+        record = tx.lock(tpu.id).tpu
+        record.reports = record.reports | {last_part(tpu.nodes[0].name): first}
+
+    assert runs.until("succeeded", within="90m").tries == 1
 
 
 def test_a_command_starts_at_boot_until_a_host_has_reached_the_address(make_lab):
