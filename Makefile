@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -q -n 4 --dist worksteal
 # The tests start many processes, and each would compile the whole source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-postgres test-install test-deploy test-senders test-airflow migration soak chaos bench bench-all
+.PHONY: demo test lint test-system test-postgres test-install test-deploy test-senders test-airflow migration soak chaos bench bench-all
 
 demo: export TPUYARD_BACKSTOP_QUEUE = projects/demo/locations/us-east5/queues/tpuyard
 demo: export TPUYARD_BACKSTOP_ACCOUNT = tpuyard-backstop@demo.iam.gserviceaccount.com
@@ -22,9 +22,13 @@ lint: $(READY)-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The whole service as processes, with real agents, Chromium and gcloud.
+test-system: $(READY)-dev
+	$(PYTEST) -m system
+
 # Every test that has a database, on a real PostgreSQL.
 test-postgres: $(READY)-dev
-	$(PYTEST) --database postgresql
+	$(PYTEST) --database postgresql -m "not (senders or airflow or install or deploy)"
 
 # Installs a built wheel, and the last commit by its git URL, outside the checkout.
 test-install: $(READY)-dev

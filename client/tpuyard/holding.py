@@ -15,6 +15,7 @@ from tpuyard.models.runs import Run
 from tpuyard.models.tpus import Accepted, Tpu
 
 SLOWEST_HEARTBEAT = 30.0
+LAST_HEARTBEAT = 2  # seconds for which one that is under way may hold up the end of a block
 FIRST_LOOK = 0.5
 
 log = logging.getLogger("tpuyard")
@@ -74,7 +75,7 @@ def hold(yard: Service, request: dict[str, Any]) -> Iterator[Tpu]:
             may_exist = isinstance(error, OutcomeUnknown)
             raise
         if pause := _heartbeat_pause(tpu):
-            threading.Thread(target=_send_heartbeats, args=(yard, tpu, pause, left), daemon=True).start()
+            way_out.enter_context(_beating(left, _send_heartbeats, yard, tpu, pause))
         yield tpu
 
 
@@ -86,8 +87,8 @@ def attend(yard: Service, request: dict[str, Any], key: str) -> Iterator[list[Ru
     with _exit_on_sigterm():
         try:
             runs = yard.submit_runs(request, key)
-            threading.Thread(target=_send_run_heartbeats, args=(yard, runs[0], left), daemon=True).start()
-            yield runs
+            with _beating(left, _send_run_heartbeats, yard, runs[0]):
+                yield runs
         except BaseException as error:
             if runs and isinstance(error, Unreachable):
                 raise Unreachable(f"{error} {name} carries on: see `tpuyard logs {name} --follow`.") from None
@@ -100,8 +101,18 @@ def attend(yard: Service, request: dict[str, Any], key: str) -> Iterator[list[Ru
                 except YardError as failure:
                     log.error(f"{name} may not have been cancelled: run `tpuyard cancel {name}`. {failure}")
             raise
-        finally:
-            left.set()
+
+
+@contextmanager
+def _beating(left: threading.Event, send: Callable[..., None], *args: object) -> Iterator[None]:
+    """Sends heartbeats from a thread until the block is left."""
+    thread = threading.Thread(target=send, args=(*args, left), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        left.set()
+        thread.join(LAST_HEARTBEAT)  # Python can crash if it exits while a thread is at work
 
 
 def _heartbeat_pause(tpu: Tpu) -> float:

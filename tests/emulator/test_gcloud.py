@@ -7,6 +7,8 @@ from tests.support.emulated import ZONE, Emulated
 from tests.support.gcloud import gcloud_on
 from tests.support.lab import Lab
 
+pytestmark = pytest.mark.system
+
 INSTANT = dict.fromkeys(("build_seconds", "delete_seconds", "action_seconds", "queue_seconds"), 0)
 
 

@@ -3,11 +3,15 @@
 import time
 from datetime import UTC, datetime
 
+import pytest
+
 from emulator.cloud import Cloud
 from emulator.server import serve
 from emulator.world import World
 from tests.support.processes import QUICK_WORLD, Up
 from tpuyard import Yard
+
+pytestmark = pytest.mark.system
 
 SETTINGS = {
     "backstop_queue": "projects/demo/locations/us-east5/queues/tpuyard",

@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.processes import Api, Up, wait_for
 
+pytestmark = pytest.mark.system
+
 MIB = 2**20
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n"
 DOCUMENT = b"GET /openapi.json HTTP/1.1\r\nHost: x\r\n\r\n"

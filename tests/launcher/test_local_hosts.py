@@ -11,6 +11,8 @@ import pytest
 from tests.support.processes import TPUYARD, Up, environment, free_port, wait_for
 from tpuyard import Yard
 
+pytestmark = pytest.mark.system
+
 # Notes its start, and counts until it is told that that is enough.
 COUNT = """
 echo $TPUYARD_RANK >> $NOTES/starts

@@ -18,6 +18,8 @@ from emulator.world import World
 from orchestrator.reconcile.engine import CALLS_PER_ROUTE
 from tests.support.processes import QUICK_WORLD, REQUEST, Up, run, wait_for
 
+pytestmark = pytest.mark.system
+
 MIB = 2**20
 HUNG_ZONE = "europe-west4-a"
 

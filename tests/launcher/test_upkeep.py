@@ -14,6 +14,8 @@ from orchestrator.db.database import Database
 from orchestrator.ops import alarms
 from orchestrator.tpus import commands
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture
 def lab(make_lab):

@@ -15,6 +15,8 @@ from tests.support.processes import TPUYARD, Up
 from tests.support.servers import wait_for
 from tpuyard.errors import RunFailed
 
+pytestmark = pytest.mark.system
+
 ONE_HOST = "--accelerator-type v6e-8 --zone us-east5-b --ttl 1h"
 
 

@@ -1,4 +1,8 @@
+import pytest
+
 from tpuyard import Yard
+
+pytestmark = pytest.mark.system
 
 
 def test_it_says_the_cost_and_makes_nothing_without_a_yes(lab, cli):

@@ -17,6 +17,8 @@ from tests.support.programs import need
 from tests.support.provider import OIDC, provider
 from tests.support.web import ADMIN_TOKEN, Api, serving
 
+pytestmark = pytest.mark.system
+
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
