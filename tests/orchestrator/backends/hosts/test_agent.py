@@ -8,8 +8,10 @@ import re
 import sys
 import tarfile
 import threading
+from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -109,7 +111,12 @@ def archive(*members):
 
 
 def sleepers(host):
-    return [process for process in host.processes() if process.name() == "sleep"]
+    found = []
+    for process in host.processes():
+        with suppress(psutil.NoSuchProcess):  # it may end between the list and this look
+            if process.name() == "sleep":
+                found.append(process)
+    return found
 
 
 def test_a_host_proves_itself_with_the_digest_of_a_private_key_that_outlasts_a_reboot(host, service):
