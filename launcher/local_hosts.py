@@ -22,7 +22,10 @@ from emulator.catalogue import ACCELERATORS
 from emulator.cloud import Cloud
 from emulator.errors import ApiError
 from launcher.supervisor import Part
-from orchestrator.backends.hosts import agent
+from orchestrator.backends.hosts.agent.files import write_whole
+from orchestrator.backends.hosts.agent.host import MEMORY, Host
+from orchestrator.backends.hosts.agent.tries import POWER_OFF, current_try
+from orchestrator.backends.hosts.script import AGENT_ZIP
 from orchestrator.context import Context
 from orchestrator.model.resource import ATTEMPT_LABEL, INSTALLATION_LABEL
 
@@ -104,20 +107,21 @@ class LocalHosts:
 
     def _start(self, root: Path, emulated: EmulatedHost) -> None:
         """Does what the startup script does on a TPU. The commands of an earlier agent carry on."""
-        memory, home = root / agent.MEMORY, root / "root"
+        memory, home = root / MEMORY, root / "root"
         for folder in (memory, home):
             folder.mkdir(parents=True, exist_ok=True)
         config = {"url": self._url, "attempt": emulated.attempt, "rank": emulated.rank}
-        agent.write_whole(memory / "config.json", json.dumps(config))
+        write_whole(memory / "config.json", json.dumps(config))
+        (memory / "agent.pyz").write_bytes(AGENT_ZIP)
         (memory / "set-up").touch()
         if not (memory / "boot").exists():
-            agent.write_whole(memory / "boot", uuid4().hex)
-        proof = agent.Host(root).proof(emulated.rank)
+            write_whole(memory / "boot", uuid4().hex)
+        proof = Host(root).proof(emulated.rank)
         with suppress(ApiError):  # the node has just gone
             self._cloud.set_guest_attribute(emulated.node, "tpuyard/host", proof, emulated.worker)
         with (root / "agent.log").open("ab") as errors:
             self._agents[root] = subprocess.Popen(
-                [sys.executable, "-I", "-S", agent.__file__, root],
+                [sys.executable, "-I", "-S", memory / "agent.pyz", root],
                 env={"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8"},
                 cwd=home,
                 stdin=subprocess.PIPE,  # the agent ends when this closes, however we end
@@ -131,8 +135,8 @@ class LocalHosts:
         if process := self._agents.pop(root, None):
             process.kill()
             process.communicate()
-        if (root / agent.MEMORY / "boot").exists():
-            this, deadline = agent.Host(root).current(), time.monotonic() + POWER_OFF_SECONDS
-            while this and this.tell(agent.POWER_OFF) and time.monotonic() < deadline:
+        if (root / MEMORY / "boot").exists():
+            this, deadline = current_try(Host(root)), time.monotonic() + POWER_OFF_SECONDS
+            while this and this.tell(POWER_OFF) and time.monotonic() < deadline:
                 time.sleep(0.01)
-            shutil.rmtree(root / agent.MEMORY)
+            shutil.rmtree(root / MEMORY)

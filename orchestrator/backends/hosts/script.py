@@ -2,9 +2,11 @@
 
 import base64
 import gzip
+import io
 import json
 import shlex
 from importlib.resources import files
+from zipfile import ZipFile, ZipInfo
 
 from orchestrator.model.agent import AgentSetup
 from tpuyard.models.request import STARTUP_SCRIPT_KEY, TpuRequest
@@ -14,8 +16,23 @@ METADATA_SERVER = "http://metadata.google.internal"
 _FILES = files(__package__)
 _BODY = _FILES.joinpath("startup.bash").read_text()
 _UNIT = _FILES.joinpath("tpuyard-agent.service").read_text()
-# Compressed, since every list of a zone brings each node's metadata back.
-_AGENT = base64.b64encode(gzip.compress(_FILES.joinpath("agent.py").read_bytes(), mtime=0)).decode()
+_MAIN = "import sys\nfrom agent.main import main\nmain(*sys.argv[1:])\n"
+
+
+def _pack_agent() -> bytes:
+    """The agent as a zip file that Python can run. It has no dates, so it is the same on every machine."""
+    archive = io.BytesIO()
+    with ZipFile(archive, "w") as zipped:
+        zipped.writestr(ZipInfo("__main__.py"), _MAIN)
+        for file in sorted(_FILES.joinpath("agent").iterdir(), key=str):
+            if file.name.endswith(".py"):
+                zipped.writestr(ZipInfo(f"agent/{file.name}"), file.read_bytes())
+    return archive.getvalue()
+
+
+AGENT_ZIP = _pack_agent()
+# Every list of a zone brings each node's metadata back. Compressed whole, it is smaller than file by file.
+_AGENT = base64.b64encode(gzip.compress(AGENT_ZIP, mtime=0)).decode()
 
 
 def host_metadata(request: TpuRequest, agent: AgentSetup | None = None) -> dict[str, str]:

@@ -1,5 +1,5 @@
 # tpuyard's startup script, which Google runs as root on every host at each boot. It starts the agent,
-# and then runs the user's own script. The service sets agent (agent.py, gzipped and in base64), unit,
+# and then runs the user's own script. The service sets agent (agent.pyz, gzipped and in base64), unit,
 # config, hold and user_script above this line.
 
 root=${TPUYARD_ROOT:-} # lets a test give it a machine of its own
@@ -9,7 +9,7 @@ memory=$root/run/tpuyard # emptied at each boot, and writable when the disk is f
 mkdir -p "$disk" "$memory" "$root/run/systemd/system"
 chmod 700 "$disk" "$memory"
 [[ -e $memory/boot ]] || cat /proc/sys/kernel/random/uuid >"$memory/boot"
-printf %s "$agent" | base64 --decode | gunzip >"$memory/agent.py"
+printf %s "$agent" | base64 --decode | gunzip >"$memory/agent.pyz"
 printf %s "$config" >"$memory/config.json"
 printf %s "$unit" >"$root/run/systemd/system/tpuyard-agent.service"
 ln -sf "$(command -v python3)" "$memory/tpuyard-agent"

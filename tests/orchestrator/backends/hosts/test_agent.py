@@ -16,7 +16,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.backends.hosts import agent
+from orchestrator.backends.hosts.agent import files, tries, upload
+from orchestrator.backends.hosts.agent.host import Host as AgentHost
+from orchestrator.backends.hosts.agent.output import Mask
 from orchestrator.model.agent import AgentSetup
 from tests.support.host import Host, oldest_python
 from tests.support.receiver import Receiver
@@ -205,31 +207,31 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path, members):
     outside.mkdir()
     (outside / "old").write_text("old")
     members = [[x.format(outside=outside) if isinstance(x, str) else x for x in each] for each in members]
-    with pytest.raises((agent.BadUpload, FileExistsError)):
-        agent.unpack(io.BytesIO(archive(*members)), tmp_path / "folder")
+    with pytest.raises((upload.BadUpload, FileExistsError)):
+        upload.unpack(io.BytesIO(archive(*members)), tmp_path / "folder")
     assert [(path.name, path.read_text()) for path in outside.iterdir()] == [("old", "old")]
 
 
 def test_an_archive_keeps_its_links_loses_special_modes_and_is_bounded(tmp_path, monkeypatch):
     data = archive((".", tarfile.DIRTYPE, ""), ("a", b"x" * 9999), ("data", tarfile.SYMTYPE, "/mnt/data"))
-    agent.unpack(io.BytesIO(data), tmp_path / "one")
+    upload.unpack(io.BytesIO(data), tmp_path / "one")
     assert str((tmp_path / "one/data").readlink()) == "/mnt/data"
     assert (tmp_path / "one/a").stat().st_mode & 0o7777 == 0o755
-    monkeypatch.setattr(agent, "MAX_UNPACKED", 9000)
-    with pytest.raises(agent.BadUpload, match="when unpacked"):
-        agent.unpack(io.BytesIO(data), tmp_path / "two")
+    monkeypatch.setattr(upload, "MAX_UNPACKED", 9000)
+    with pytest.raises(upload.BadUpload, match="when unpacked"):
+        upload.unpack(io.BytesIO(data), tmp_path / "two")
 
 
 @given(st.lists(st.text("ab", min_size=1, max_size=4), max_size=3), st.lists(st.text("abc", max_size=5)))
 def test_masking_does_not_depend_on_how_the_output_is_split(secrets, pieces):
-    mask = agent.Mask(secrets)
+    mask = Mask(secrets)
     masked = b"".join(mask.feed(piece.encode()) for piece in pieces) + mask.feed(b"", last=True)
-    assert masked == agent.Mask(secrets).feed("".join(pieces).encode(), last=True)
+    assert masked == Mask(secrets).feed("".join(pieces).encode(), last=True)
     assert not any(secret.encode() in masked for secret in secrets)
 
 
 def test_the_lines_of_a_key_file_are_masked_and_other_output_is_not_delayed():
-    assert agent.Mask(['{\n  "key": "0123456789"\n}']).feed(b'{}: "key": "0123456789"\n') == b"{}: ***\n"
+    assert Mask(['{\n  "key": "0123456789"\n}']).feed(b'{}: "key": "0123456789"\n') == b"{}: ***\n"
 
 
 def test_no_line_is_lost_or_doubled_when_the_agent_is_killed_and_answers_are_lost(booted, service):
@@ -324,16 +326,16 @@ def test_a_killed_keeper_leaves_no_command_behind(booted, service):
 
 
 def test_a_flood_is_bounded_on_the_host_and_keeps_its_start_and_its_end(booted, service):
-    size = 100 * agent.MIB
+    size = 100 * files.MIB
     service.order(f"echo up; until [ -e go ]; do sleep 0.01; done; head -c {size} /dev/zero; echo end")
     service.printed(b"up")
     service.down = True
     (booted.home / "go").touch()
     folder = booted.root / "var/lib/tpuyard/tries/a"
     wait_for((folder / "result").exists)
-    assert sum(path.stat().st_size for path in folder.iterdir()) < 40 * agent.MIB
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 40 * files.MIB
 
-    this = agent.Try(agent.Host(booted.root), "a")
+    this = tries.Try(AgentHost(booted.root), "a")
     output = this.output(0, size)[1]
     left_out = re.fullmatch(rb"up\n\0+\n\[tpuyard: ([\d,]+) bytes are left out.*\n\0+end\n", output)
     assert output.count(0) + int(left_out[1].replace(b",", b"")) == size
