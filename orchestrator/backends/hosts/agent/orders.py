@@ -170,29 +170,29 @@ class Agent:
     def report(self) -> bool:
         """Tells the service what is new, and returns whether there was anything."""
         this, data, offset = current_try(self.host), b"", 0
-        news: dict[str, Any] = {
+        status: dict[str, Any] = {
             "boot": self.host.boot,
             "address": self.place.address,
             "setup": self.host.setup(),
         }
-        news["try"] = this and {"id": this.id, **this.status()}
-        if this and news["try"]["state"] == "running" and this.get("started") is None:
+        status["try"] = this and {"id": this.id, **this.status()}
+        if this and status["try"]["state"] == "running" and this.get("started") is None:
             # Its keeper may yet die without the order, which the service repeats until it hears "running".
-            news["try"].update(outcome("ready"))
-        over = this and news["try"]["state"] in ("ended", "lost")
-        if news == self.told and not over and self.quiet_until > time.monotonic():
+            status["try"].update(outcome("ready"))
+        over = this and status["try"]["state"] in ("ended", "lost")
+        if status == self.told and not over and self.quiet_until > time.monotonic():
             return False
         if this:
             offset, data = this.output(self.offset, MAX_REPORT + 1)
             if len(data) > MAX_REPORT:  # the end is told with the last of the output
-                news["try"].update(outcome("running"))
+                status["try"].update(outcome("running"))
                 data = data[:MAX_REPORT]
-        if news == self.told and not data:
+        if status == self.told and not data:
             return False
         output = {"offset": offset, "output": base64.b64encode(data).decode()}
-        body = {**news, "try": this and {**news["try"], **output}}
+        body = {**status, "try": this and {**status["try"], **output}}
         answer = json.load(self.reporting.call("POST", "/report", json.dumps(body)))
-        self.told = news
+        self.told = status
         if this:
             self.offset = answer["offset"]
             this.drop_output(self.offset)

@@ -16,9 +16,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.backends.hosts.agent import files, tries, upload
+from orchestrator.backends.hosts.agent import files, tries
 from orchestrator.backends.hosts.agent.host import Host as AgentHost
 from orchestrator.backends.hosts.agent.output import Mask
+from orchestrator.backends.hosts.agent.upload import BadUpload, unpack
 from orchestrator.model.agent import AgentSetup
 from tests.support.host import Host, oldest_python
 from tests.support.receiver import Receiver
@@ -207,19 +208,19 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path, members):
     outside.mkdir()
     (outside / "old").write_text("old")
     members = [[x.format(outside=outside) if isinstance(x, str) else x for x in each] for each in members]
-    with pytest.raises((upload.BadUpload, FileExistsError)):
-        upload.unpack(io.BytesIO(archive(*members)), tmp_path / "folder")
+    with pytest.raises((BadUpload, FileExistsError)):
+        unpack(io.BytesIO(archive(*members)), tmp_path / "folder")
     assert [(path.name, path.read_text()) for path in outside.iterdir()] == [("old", "old")]
 
 
 def test_an_archive_keeps_its_links_loses_special_modes_and_is_bounded(tmp_path, monkeypatch):
     data = archive((".", tarfile.DIRTYPE, ""), ("a", b"x" * 9999), ("data", tarfile.SYMTYPE, "/mnt/data"))
-    upload.unpack(io.BytesIO(data), tmp_path / "one")
+    unpack(io.BytesIO(data), tmp_path / "one")
     assert str((tmp_path / "one/data").readlink()) == "/mnt/data"
     assert (tmp_path / "one/a").stat().st_mode & 0o7777 == 0o755
-    monkeypatch.setattr(upload, "MAX_UNPACKED", 9000)
-    with pytest.raises(upload.BadUpload, match="when unpacked"):
-        upload.unpack(io.BytesIO(data), tmp_path / "two")
+    monkeypatch.setattr("orchestrator.backends.hosts.agent.upload.MAX_UNPACKED", 9000)
+    with pytest.raises(BadUpload, match="when unpacked"):
+        unpack(io.BytesIO(data), tmp_path / "two")
 
 
 @given(st.lists(st.text("ab", min_size=1, max_size=4), max_size=3), st.lists(st.text("abc", max_size=5)))
