@@ -8,6 +8,8 @@ from orchestrator.accounts import audit
 from orchestrator.db.tables.people import users
 from orchestrator.db.transaction import Transaction
 from orchestrator.model.actor import Actor
+from orchestrator.model.errors import Invalid
+from orchestrator.model.receivers import objection_to_url
 from tpuyard.models.notices import NoticeChange
 
 _OF_USER = select(*users.c["notify_url", "notify_events", "console_url"]).where(
@@ -39,6 +41,8 @@ def user_at(connection: Connection, url: str) -> str | None:
 
 def change(tx: Transaction, actor: Actor, fields: NoticeChange, console: str) -> None:
     """Stores the fields that are given. The audit has no values, since a chat's address is a secret."""
+    if fields.notify_url and (why := objection_to_url(fields.notify_url, tx.settings.callback_allow)):
+        raise Invalid({"notify_url": f"would get nothing, since {why}"})
     if values := fields.model_dump(include=set(NoticeChange.model_fields), exclude_unset=True):
         tx.connection.execute(users.update().filter_by(name=actor.name).values(**values, console_url=console))
         audit.record(tx, "user.changed", f"Changed {actor.name}: {', '.join(values)}.", actor)

@@ -11,7 +11,7 @@ from http import HTTPStatus
 
 import httpx
 
-from orchestrator.callbacks.guard import objection
+from orchestrator.model.receivers import objection
 from orchestrator.settings import Settings
 
 LONGEST_TRY = timedelta(seconds=15)

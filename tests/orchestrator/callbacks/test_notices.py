@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.pages import send, visitor
+from tests.support.pages import error_at, send, visitor
 from tests.support.receiver import Receiver
 from tests.support.web import refused
 
@@ -58,6 +58,8 @@ def test_silence_and_an_admins_doing_are_told_of_first(lab, api, inbox):
     api.delete("/tpus/bert")
     lab.run("5m")
     assert types(inbox) == ["tpu.ready", "tpu.will_delete", "job.requested", "tpu.deleting", "tpu.deleted"]
+    stopping, deleting = (seen.json["text"] for seen in inbox.seen[2:4])
+    assert "Asked to stop. By admin." in stopping and "Deletion asked for by admin." in deleting
 
 
 def test_only_the_chosen_events_come_and_those_of_runs_and_budgets_too(lab, api, inbox):
@@ -78,3 +80,12 @@ def test_the_address_is_guarded_as_any_callbacks(lab, api, inbox):
     lab.run_until(lambda: lab.events(type="callback.failed"))
     assert "member's notify_url: its address is not public" in lab.events(type="callback.failed")[0].message
     assert not inbox.seen
+
+
+def test_an_address_that_could_never_be_sent_to_is_refused_when_it_is_set(lab, api, inbox):
+    lab.settings.callback_allow.clear()
+    other = f"{inbox.url}/other"
+    assert "TPUYARD_CALLBACK_ALLOW" in refused(api.member.patch("/me", {"notify_url": other}), 422)
+    page = send(visitor(api.member).get("/notices"), {"notify_url": other}, status=422)
+    assert "not public" in error_at(page, "notify_url")
+    assert api.member.get("/me").json["notify_url"] == f"{inbox.url}/"

@@ -1,6 +1,6 @@
 from ipaddress import ip_network
 
-from orchestrator.callbacks.guard import objection
+from orchestrator.model.receivers import objection, objection_to_url
 
 NOT_PUBLIC = [
     *("127.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.169.254", "100.64.0.1"),
@@ -21,3 +21,11 @@ def test_plain_http_needs_an_allowed_network():
     assert not any(
         objection(address, "http", allowed) for address in ("10.8.0.9", "::ffff:10.8.0.9", "fd00::1")
     )
+
+
+def test_a_url_is_judged_as_far_as_it_can_be_without_a_look_up():
+    never = ["https://10.1.2.3/", "https://a:b@[::1]:8443/", "https://localhost/", "http://chat.example/"]
+    assert all(objection_to_url(url, []) for url in never)
+    assert not any(objection_to_url(url, []) for url in ("https://chat.example/", "https://8.8.8.8/"))
+    allowed = [ip_network("127.0.0.1/32")]
+    assert not any(objection_to_url(url, allowed) for url in ("http://localhost/", "http://chat.example/"))

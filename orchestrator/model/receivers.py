@@ -2,19 +2,34 @@
 
 from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
+from urllib.parse import urlsplit
+
+Networks = Sequence[IPv4Network | IPv6Network]
 
 _GLOBAL_V6 = IPv6Network("2000::/3")
 _NAT64 = IPv6Network("64:ff9b::/96")
+_NEEDS_HTTPS = "it needs https, or an address in TPUYARD_CALLBACK_ALLOW"
 
 
-def objection(address: str, scheme: str, allowed: Sequence[IPv4Network | IPv6Network]) -> str | None:
+def objection(address: str, scheme: str, allowed: Networks) -> str | None:
     """Why we must not connect to this address. Members read the reason, so it leaves the address out."""
     ip = _unwrapped(ip_address(address))
     if any(ip in network for network in allowed):
         return None
     if not _is_public(ip):
         return "its address is not public, nor in TPUYARD_CALLBACK_ALLOW"
-    return None if scheme == "https" else "it needs https, or an address in TPUYARD_CALLBACK_ALLOW"
+    return None if scheme == "https" else _NEEDS_HTTPS
+
+
+def objection_to_url(url: str, allowed: Networks) -> str | None:
+    """The same, as far as it can be told without looking up a name."""
+    parts = urlsplit(url)
+    if parts.hostname == "localhost":
+        return objection("::1", parts.scheme, allowed) and objection("127.0.0.1", parts.scheme, allowed)
+    try:
+        return objection(parts.hostname or "", parts.scheme, allowed)
+    except ValueError:  # it is a name
+        return None if parts.scheme == "https" or allowed else _NEEDS_HTTPS
 
 
 def _unwrapped(ip: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
