@@ -25,6 +25,6 @@ def test_a_project_is_adopted_changed_and_handed_on(cli, yard, lab):
 
 
 def test_an_address_for_notices_is_set_narrowed_and_forgotten(cli, yard):
-    yard.notify("http://127.0.0.1:1/chat")
-    assert cli("notify --events tpu.idle").stdout == "Notices (tpu.idle) go to http://127.0.0.1:1/chat\n"
+    yard.notify("https://chat.example/hook")
+    assert cli("notify --events tpu.idle").stdout == "Notices (tpu.idle) go to https://chat.example/hook\n"
     assert cli("notify --off --events all --json") == {"notify_url": None, "notify_events": None}
