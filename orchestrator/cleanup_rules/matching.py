@@ -1,14 +1,15 @@
 """Which TPUs a rule is about. A run and a preview both ask here."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import Connection, exists, select
 
 from orchestrator.db.paging import Query
 from orchestrator.db.tables.core import jobs, tpus
-from orchestrator.db.tables.records import AttemptRecord, TpuRecord
+from orchestrator.db.tables.records import AttemptRecord, Phase, TpuRecord
 from orchestrator.lifecycle import actions
-from orchestrator.tpus.queries import with_labels
+from orchestrator.tpus.queries import open_attempts, with_labels
 from tpuyard.models.cleanup import Match
 from tpuyard.models.fields import parse_duration
 from tpuyard.models.tpus import State
@@ -39,7 +40,7 @@ def concerns(action: str, match: Match, tpu: TpuRecord) -> bool:
     at_rest = tpu.state == State.STOPPED or (tpu.state, tpu.reason) == (State.CHANGING, "stop")
     if tpu.ending or tpu.held or (action == "stop" and at_rest):
         return False
-    return (match.labels or {}).items() <= tpu.request.labels.items()
+    return match.owner in (None, tpu.owner) and (match.labels or {}).items() <= tpu.request.labels.items()
 
 
 def obstacle(action: str, tpu: TpuRecord, live: AttemptRecord | None) -> str | None:
@@ -49,3 +50,10 @@ def obstacle(action: str, tpu: TpuRecord, live: AttemptRecord | None) -> str | N
     if action == "delete":
         return None
     return actions.obstacle(action, tpu, live) if live else "It has no hardware to stop yet."
+
+
+def obstacles(connection: Connection, action: str, matched: Sequence[TpuRecord]) -> dict[str, str]:
+    """The `obstacle` of each TPU that has one, by id. It takes no lock."""
+    attempts = open_attempts(connection, [tpu.id for tpu in matched])
+    live = {attempt.tpu_id: attempt for attempt in attempts if attempt.phase == Phase.LIVE}
+    return {tpu.id: why for tpu in matched if (why := obstacle(action, tpu, live.get(tpu.id)))}

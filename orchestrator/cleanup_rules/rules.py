@@ -12,7 +12,6 @@ from orchestrator.cleanup_rules import matching
 from orchestrator.db import paging
 from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables.cleanup import RuleRow, rules
-from orchestrator.db.tables.records import Phase
 from orchestrator.model import schedule
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, Invalid, NotFound
@@ -96,18 +95,13 @@ def preview(
         # Protected TPUs come on top of the limit, or they could hide those that are at risk.
         counts=lambda tpu: not tpu.request.protected,
     )
-    attempts = queries.open_attempts(connection, [tpu.id for tpu in page.items])
-    live = {attempt.tpu_id: attempt for attempt in attempts if attempt.phase == Phase.LIVE}
-    skipped = {
-        tpu.id: Skipped(id=tpu.id, name=tpu.name, reason=reason)
-        for tpu in page.items
-        if (reason := matching.obstacle(rule.action, tpu, live.get(tpu.id)))
-    }
-    touched = [tpu for tpu in page.items if tpu.id not in skipped]
+    obstacles = matching.obstacles(connection, rule.action, page.items)
+    skipped = [tpu for tpu in page.items if tpu.id in obstacles]
+    touched = [tpu for tpu in page.items if tpu.id not in obstacles]
     return CleanupPreview(
         items=queries.present_tpus(connection, viewer, touched, now),
         next=page.next,
-        skipped=list(skipped.values()),
+        skipped=[Skipped(id=tpu.id, name=tpu.name, reason=obstacles[tpu.id]) for tpu in skipped],
         next_runs=list(islice(schedule.times_after(rule.cron, rule.timezone, now), NEXT_RUNS_SHOWN)),
     )
 

@@ -12,10 +12,9 @@ from orchestrator.db.changes import fetch
 from orchestrator.db.installation import restored_at
 from orchestrator.db.tables.cleanup import RuleRow, rules
 from orchestrator.db.tables.core import events, tpus
-from orchestrator.db.tables.records import Phase, TpuRecord
+from orchestrator.db.tables.records import TpuRecord
 from orchestrator.lifecycle.expiry import LONGEST_WARNING
 from orchestrator.model import schedule
-from orchestrator.tpus import queries
 from orchestrator.tpus.unit_of_work import unit_of_work
 from tpuyard.models.fields import format_duration, parse_duration
 
@@ -49,9 +48,8 @@ def _unwarned(
     query = matching.matched_tpus(connection, rule.match, last_run).where(~warned, tpus.c.id > cursor)
     batch = fetch(connection, TpuRecord, query.order_by(tpus.c.id).limit(BATCH))
     concerned = [tpu for tpu in batch if matching.concerns(rule.action, rule.match, tpu)]
-    attempts = queries.open_attempts(connection, [tpu.id for tpu in concerned])
-    live = {attempt.tpu_id: attempt for attempt in attempts if attempt.phase == Phase.LIVE}
-    ids = [tpu.id for tpu in concerned if not matching.obstacle(rule.action, tpu, live.get(tpu.id))]
+    obstacles = matching.obstacles(connection, rule.action, concerned)
+    ids = [tpu.id for tpu in concerned if tpu.id not in obstacles]
     return ids, batch[-1].id if len(batch) == BATCH else None
 
 
