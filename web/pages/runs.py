@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from flask import Blueprint, render_template, url_for
+from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from orchestrator.model.errors import Conflict, Forbidden, NotFound, validated
@@ -108,8 +108,11 @@ def _find(ref: str) -> Run:
 
 
 def _sweep(name: str) -> list[Run]:
+    """A name can be used again, so `?run=` says which sweep is meant. Without it, the newest is."""
     with reading() as connection:
-        if sweep_id := queries.newest_sweep(connection, name):
+        ref = request.args.get("run")
+        sweep_id = queries.record(connection, ref).sweep_id if ref else queries.newest_sweep(connection, name)
+        if sweep_id:
             return queries.together(connection, actor(), sweep_id)
     raise NotFound(f"There is no sweep {name[:80]!r}.")
 

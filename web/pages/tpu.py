@@ -62,12 +62,11 @@ def show(ref: str) -> ResponseReturnValue:
 @allow(Role.MEMBER)
 def delete(ref: str) -> ResponseReturnValue:
     tpu = _changeable(ref)
-    whose = "" if tpu.owner == actor().name else f"It belongs to {tpu.owner}. "
     return confirm(
         Question(
             "Delete",
             tpu.name,
-            f"{whose}Whatever runs on it ends, and its boot disks are lost for good.",
+            f"{_whose(tpu)}Whatever runs on it ends, and its boot disks are lost for good.",
             about=tpu.id,
         ),
         _page_of(tpu),
@@ -104,7 +103,7 @@ def release(ref: str) -> ResponseReturnValue:
         Question(
             "Release",
             tpu.name,
-            "Its hardware stays at Google as a stray: it bills, and never expires.",
+            f"{_whose(tpu)}Its hardware stays at Google as a stray: it bills, and never expires.",
             about=tpu.id,
         ),
         _page_of(tpu),
@@ -140,13 +139,19 @@ def act(ref: str, action: str) -> ResponseReturnValue:
     asked = {"tensorflow_version": ("TensorFlow version", "")} if reimage else {}
     subject = f"on {tpu.name}" if " " in verb else tpu.name
     return confirm(
-        Question(verb.capitalize(), subject, CONSEQUENCES[action], action != "start", asked, tpu.id),
+        Question(
+            verb.capitalize(), subject, _whose(tpu) + CONSEQUENCES[action], action != "start", asked, tpu.id
+        ),
         _page_of(tpu),
         lambda fields: do(
             commands.act, tpu.id, action, validated(Reimage, fields).model_dump() if reimage else None
         ),
         None,  # the TPU's page follows the job
     )
+
+
+def _whose(tpu: Tpu) -> str:
+    return "" if tpu.owner == actor().name else f"It belongs to {tpu.owner}. "
 
 
 def _is_news(job: Job) -> bool:

@@ -191,3 +191,9 @@ def test_the_reference_has_every_call_and_every_model_that_it_links_to(api, memb
     assert "key=value" in text(page, "dd code")
     links = {link["href"][1:] for link in page.html.select("main a[href^='#']")}
     assert "TpuRequest" in links and links <= {each["id"] for each in page.html.select("[id]")}
+
+
+def test_the_default_limits_are_shown_only_for_those_whom_they_bind(api, admin):
+    api.user("ada")
+    rows = {row.th.get_text(): row.get_text() for row in admin.get("/users").html.select("tbody tr")}
+    assert (rows["ada"].count("Default"), rows["admin"].count("Default")) == (3, 0)

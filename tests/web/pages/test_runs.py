@@ -42,3 +42,12 @@ def test_a_secret_is_stored_and_removed_and_never_shown(lab, api):
     with lab.context.database.read() as connection:
         assert secrets.reveal(connection, lab.settings, "member", ["KEY"]) == {"KEY": "hunter2\nmore"}
     assert "no secrets" in text(send(page.click("Remove")).follow())
+
+
+def test_a_run_links_to_its_own_sweep_and_not_to_a_later_namesake(lab, api):
+    sweep = REQUEST | {"name": "lr", "command": "train", "parallel": 1}
+    first = api.post("/runs", sweep | {"count": 2}).json["items"][0]
+    api.delete("/runs/lr")
+    lab.run("2m")
+    api.post("/runs", sweep | {"count": 3})
+    assert "2 of 2 runs ended" in text(visitor(api).get(f"/runs/{first['id']}").click("Its sweep"))

@@ -109,3 +109,10 @@ def test_a_dev_box_says_when_it_stops_and_starts(lab, admin):
     said = text(admin.get("/tpus/bert"), "dl")
 
     assert "at0 20 * * * (UTC) Starts at0 8 * * MON (UTC) When idleStops after 2h" in said
+
+
+def test_an_admin_is_told_whose_tpu_an_action_would_interrupt(api, lab, admin, member):
+    api.member.ask()
+    lab.until("ready")
+    assert "It belongs to member." in text(admin.get("/tpus/bert/actions/stop"))
+    assert "It belongs to" not in text(member.get("/tpus/bert/actions/stop"))
