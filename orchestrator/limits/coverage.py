@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
+from operator import attrgetter
 
 from sqlalchemy import Connection, select
 
@@ -14,6 +15,7 @@ from orchestrator.model.candidate import Pool
 from tpuyard.models.people import Offer
 
 PATTERNS = Pool._fields
+_patterns = attrgetter(*PATTERNS)
 
 _ALL = select(offers).order_by(offers.c.id)
 
@@ -38,17 +40,13 @@ def digest(known: Sequence[OfferRecord]) -> str:
 
 def deciding(known: Sequence[OfferRecord], pool: Pool) -> OfferRecord | None:
     """Of the offers that cover the pool, the one that is most exact about it."""
-    covering = (offer for offer in known if all(map(fnmatchcase, pool, _patterns(offer))))
-    return max(covering, key=_exactness, default=None)
+    covering = [offer for offer in known if all(map(fnmatchcase, pool, _patterns(offer)))]
+    return covering[0] if len(covering) == 1 else max(covering, key=_exactness, default=None)
 
 
 def describe(offer: OfferRecord | Offer) -> str:
     covered = f"{offer.accelerator_type} ({offer.provisioning_model}) in {offer.project}/{offer.zone}"
     return f"{covered} ({offer.name})" if offer.name else covered
-
-
-def _patterns(offer: OfferRecord) -> list[str]:
-    return [getattr(offer, name) for name in PATTERNS]
 
 
 def _exactness(offer: OfferRecord) -> tuple[int, int]:

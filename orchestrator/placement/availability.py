@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from itertools import islice
 
 from sqlalchemy import Connection
 
 from orchestrator.backends import shapes
 from orchestrator.backends.kinds import COMPUTE
 from orchestrator.billing.prices import list_price
+from orchestrator.db import paging
 from orchestrator.limits import admission
 from orchestrator.limits.room import Room
 from orchestrator.model import hardware
@@ -23,15 +25,37 @@ from tpuyard.models.catalogue import AvailabilityQuery
 from tpuyard.models.fields import PROVISIONING_MODELS
 from tpuyard.models.plan import Availability
 from tpuyard.models.request import FLEX_START
+from tpuyard.models.tpus import Page
 
 
-def find(
+def page(
     connection: Connection, actor: Actor, wanted: AvailabilityQuery, now: datetime, settings: Settings
-) -> list[Availability]:
+) -> Page[Availability]:
+    """By type, zone and provisioning model. There are thousands in all, so only the page is described."""
+    pools = list(islice(usable(connection, actor, wanted, now, settings), wanted.limit + 1))
+    return paging.page(describe(connection, pools, now, settings), wanted, _key)
+
+
+def usable(
+    connection: Connection, actor: Actor, wanted: AvailabilityQuery, now: datetime, settings: Settings
+) -> Iterator[Pool]:
     """What Google lists and the actor may ask for. A type or zone that Google does not list is refused."""
     project, room = wanted.project or settings.project, Room(connection, now)
     admission.check_project(connection, actor, project, settings)
-    memories = capacity.known(connection, [project])
+    models = [wanted.provisioning_model] if wanted.provisioning_model else sorted(PROVISIONING_MODELS)
+    places = sorted(_listed(connection, project, wanted), key=lambda place: f"{place[1]}/{place[0]}/")
+    for pool in (Pool(project, zone, type, model) for zone, type in places for model in models):
+        if wanted.cursor and _key(pool) <= wanted.cursor:
+            continue
+        if (wanted.provisioning_model or _is_usual(pool, room)) and room.is_offered(actor.name, pool):
+            yield pool
+
+
+def describe(
+    connection: Connection, pools: list[Pool], now: datetime, settings: Settings
+) -> list[Availability]:
+    """Each pool with its price and its last answer."""
+    room, memories = Room(connection, now), capacity.known(connection, list({pool.project for pool in pools}))
 
     def item(pool: Pool) -> Availability:
         api = COMPUTE if shapes.is_only_here(pool.accelerator_type) else TPU_API
@@ -42,15 +66,7 @@ def find(
             **capacity.last_seen(memories.get(Supply(*pool, api)), now, settings.timings),
         )
 
-    models = [wanted.provisioning_model] if wanted.provisioning_model else PROVISIONING_MODELS
-    pools = [
-        Pool(project, *place, model) for place in _listed(connection, project, wanted) for model in models
-    ]
-    return [
-        item(pool)
-        for pool in pools
-        if (wanted.provisioning_model or _is_usual(pool, room)) and room.is_offered(actor.name, pool)
-    ]
+    return [item(pool) for pool in pools]
 
 
 def types_by_zone(connection: Connection, project: str) -> dict[str, list[str]]:
@@ -64,6 +80,10 @@ def types_by_zone(connection: Connection, project: str) -> dict[str, list[str]]:
 def not_listed(name: str, listed: set[str], project: str) -> str:
     hint = "".join(f" Did you mean {nearest}?" for nearest in get_close_matches(name, listed, n=1))
     return f"Google lists no {name} for {project}.{hint}"
+
+
+def _key(each: Pool | Availability) -> str:
+    return f"{each.accelerator_type}/{each.zone}/{each.provisioning_model}"
 
 
 def _listed(connection: Connection, project: str, wanted: AvailabilityQuery) -> Iterator[tuple[str, str]]:

@@ -44,15 +44,8 @@ def list_availability(query: AvailabilityQuery) -> Page[Availability]:
 
     A member sees only what the offers cover.
     """
-
-    def key(each: Availability) -> str:
-        return f"{each.accelerator_type}/{each.zone}/{each.provisioning_model}"
-
     with reading() as connection:
-        found = availability.find(connection, actor(), query, now(), current_context().settings)
-    return paging.page(
-        sorted((each for each in found if key(each) > (query.cursor or "")), key=key), query, key
-    )
+        return availability.page(connection, actor(), query, now(), current_context().settings)
 
 
 @blueprint.get("/zones")
@@ -148,5 +141,4 @@ def _project(query: ProjectQuery) -> str:
 
 
 def _page(entries: Sequence[Item], query: CatalogueQuery) -> Page[Item]:
-    later = [entry for entry in entries if entry.id > (query.cursor or "")]
-    return paging.page(later, query, lambda entry: entry.id)
+    return paging.of_all(entries, query, lambda entry: entry.id)

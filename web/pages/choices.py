@@ -4,6 +4,7 @@ from fnmatch import filter as matching
 
 from orchestrator.limits import coverage
 from orchestrator.model import hardware
+from orchestrator.model.candidate import Pool
 from orchestrator.model.errors import Refusal, Unavailable, validated
 from orchestrator.placement import availability
 from tpuyard.models.catalogue import AvailabilityQuery
@@ -21,7 +22,7 @@ class Choices:
 
     def __init__(self, me: Me, project: str, provisioning_model: str) -> None:
         self.project, self.model = project or me.project, provisioning_model or "on_demand"
-        self._most_chips, self._found = me.max_chips, list[Availability]()
+        self._most_chips, self._pools = me.max_chips, list[Pool]()
         self._listed, self._silent = set[str](), set[str]()
         self.why_no_zones = "No zone that you may use lists this type."
         try:
@@ -33,7 +34,7 @@ class Choices:
 
     @property
     def types(self) -> list[str]:
-        return sorted({each.accelerator_type for each in self._found}, key=hardware.by_size)
+        return sorted({each.accelerator_type for each in self._pools}, key=hardware.by_size)
 
     @property
     def common_types(self) -> list[str]:
@@ -47,7 +48,9 @@ class Choices:
 
     def zones(self, type: str) -> list[Availability]:
         """The zones of a type: first those that have not just run out, and among them the cheapest."""
-        found = [each for each in self._found if each.accelerator_type == type]
+        pools = [each for each in self._pools if each.accelerator_type == type]
+        with reading() as connection:
+            found = availability.describe(connection, pools, now(), current_context().settings)
         return sorted(found, key=lambda zone: _preference(zone, found))
 
     def fault_of(self, type: str, zones: list[str]) -> str | None:
@@ -59,7 +62,9 @@ class Choices:
     def _load(self) -> None:
         wanted = validated(AvailabilityQuery, {"project": self.project, "provisioning_model": self.model})
         with reading() as connection:
-            self._found = availability.find(connection, actor(), wanted, now(), current_context().settings)
+            self._pools = list(
+                availability.usable(connection, actor(), wanted, now(), current_context().settings)
+            )
             by_zone = availability.types_by_zone(connection, wanted.project or "")
         self._listed = {type for types in by_zone.values() for type in types}
         self._silent = {zone for zone, types in by_zone.items() if not types}
@@ -82,7 +87,7 @@ def first_usable(me: Me, project: str, provisioning_model: str) -> Choices:
 
 
 def suggested(zones: list[Availability]) -> list[str]:
-    """The best, and two to fall back on that are on its continent and cost no more."""
+    """The best, and two to fall back on that are on its continent and cost the same."""
     return [each.zone for each in _alike(zones[0], zones)[:3]] if zones else []
 
 
