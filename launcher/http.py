@@ -10,11 +10,8 @@ from web.app import MAX_BODY, create_app
 
 
 def web_part(context: Context, listener: socket.socket) -> Part:
-    app = create_app(context)
-    https = (context.settings.public_url or "").startswith("https:")
-    if https:
-        app.config["SESSION_COOKIE_SECURE"] = True
-    return server_part(behind_proxy(app, context.settings, "https" if https else "http"), listener, MAX_BODY)
+    scheme = "https" if (context.settings.public_url or "").startswith("https:") else "http"
+    return server_part(behind_proxy(create_app(context), context.settings, scheme), listener, MAX_BODY)
 
 
 def local_url(listener: socket.socket) -> str:

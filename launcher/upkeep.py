@@ -17,7 +17,7 @@ from launcher.storage import database_faults, exists, opened
 from orchestrator.accounts import tokens, users
 from orchestrator.backends.registry import Backends
 from orchestrator.backends.tpu_api.clients import open_channel
-from orchestrator.context import open_context
+from orchestrator.context import Context, open_context
 from orchestrator.db import installation
 from orchestrator.db.tables import installation as tables
 from orchestrator.db.tables import people
@@ -64,8 +64,7 @@ def _remove_backstops(settings: Settings, is_built_in: bool) -> None:
     with database_faults(settings), ExitStack() as stack:
         if is_built_in:
             point_at(stack.enter_context(start_emulator(None, settings.data_dir / "emulator.db")), settings)
-        context = open_context(settings, lambda _: None, Backends(settings, open_channel(settings)))
-        stack.callback(context.database.engine.dispose)
+        context = stack.enter_context(_without_broker(settings, open_channel(settings)))
         backstop_queue.remove_all(context)
 
 
@@ -81,8 +80,7 @@ def resume(
     with database_faults(settings), ExitStack() as stack:
         if is_built_in:
             point_at(stack.enter_context(_copy_of_built_in_emulator(settings)), settings)
-        context = open_context(settings, lambda _: None, Backends(settings, open_channel(settings)))
-        stack.callback(context.database.engine.dispose)
+        context = stack.enter_context(_without_broker(settings, open_channel(settings)))
         look = resuming.look_at_google(context)
         approve(*resuming.preview(context, look, rerun))
         return resuming.resume(context, look, "the command line", rerun)
@@ -111,18 +109,26 @@ def _existing(emulated: bool, data_dir: Path | None) -> Settings:
 
 
 @contextmanager
+def _without_broker(settings: Settings, channel: grpc.Channel) -> Iterator[Context]:
+    """Its wake-ups are dropped. The service's tick finds what it leaves due."""
+    context = open_context(settings, lambda _: None, Backends(settings, channel))
+    try:
+        yield context
+    finally:
+        context.database.engine.dispose()
+
+
+@contextmanager
 def _offline(settings: Settings) -> Iterator[UnitOfWork]:
-    """A transaction in a process that reaches neither cloud nor broker. The tick finds what it leaves due."""
+    """A transaction in a process that reaches neither cloud nor broker."""
     with opened(settings) as database, database.read() as connection:
         installation.require_current(connection)
         emulated = connection.scalar(select(tables.installation.c.emulated))
         if emulated is None:
             raise CannotStart("This database has never been used: start the service first.")
         settings.emulator_host = "unused" if emulated else None
-        context = open_context(
-            settings, lambda _: None, Backends(settings, grpc.insecure_channel("unused.invalid"))
-        )
-        with unit_of_work(context) as tx:
+        nowhere = grpc.insecure_channel("unused.invalid")
+        with _without_broker(settings, nowhere) as context, unit_of_work(context) as tx:
             yield tx
 
 

@@ -34,9 +34,8 @@ class Worker:
         )
         for name, task in {TICK: lambda: tick(context, backlog(app)), **tasks_of(self._engine)}.items():
             self._register(app, name, task)
-        setup_worker_optimizations(
-            app
-        )  # as `celery worker` does: the pool's threads find the tasks through it
+        # As `celery worker` does: the pool's threads find the tasks through it.
+        setup_worker_optimizations(app)
         self._controller = WorkController(
             app=app,
             pool_cls="threads",

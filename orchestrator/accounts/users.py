@@ -8,7 +8,7 @@ from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables.people import removed_users, tokens, users
 from orchestrator.db.transaction import Transaction
 from orchestrator.model.actor import SERVICE, Actor
-from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound, validated
+from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound, nothing_given, validated
 from tpuyard.models.people import NewUser, Role, User, UserChange
 from tpuyard.models.queries import PageQuery
 from tpuyard.models.tpus import Page
@@ -28,8 +28,7 @@ def get(connection: Connection, name: str, lock: bool = False) -> User:
 
 def page(connection: Connection, wanted: PageQuery) -> Page[User]:
     """By name."""
-    query = select(users).where(users.c.name > (wanted.cursor or "")).order_by(users.c.name)
-    rows = connection.execute(query.limit(wanted.limit + 1))
+    rows = connection.execute(paging.ascending(select(users), users.c.name, wanted))
     return paging.page([User(**row._asdict()) for row in rows], wanted, lambda user: user.name)
 
 
@@ -41,7 +40,7 @@ def create(tx: Transaction, actor: Actor, fields: NewUser) -> User:
 
 
 def add_if_new(tx: Transaction, actor: Actor, fields: NewUser) -> bool:
-    # Events name their actor in words, and a browser would drop dots from a path.
+    # In an event, a colon marks a hook or a server command as the actor. Browsers drop . and .. from a path.
     if fields.name in (SERVICE.name, ".", "..") or ":" in fields.name or not fields.name.isprintable():
         raise Invalid({"name": f"must be printable, have no colon, and not be {SERVICE.name}"})
     added = insert_if_new(tx.connection, users, fields.model_dump() | {"created_at": tx.now})
@@ -59,7 +58,7 @@ def for_address(tx: Transaction, address: str, role: Role = Role.MEMBER) -> Acto
     fields = validated(NewUser, {"name": address, "role": role})
     if "@" not in fields.name:
         raise Invalid({"email": "must be an e-mail address"})
-    # Adding waits for a removal that is under way, so it comes before the look. The refusal undoes it.
+    # The insert waits for any removal that is under way, so the check comes second. A refusal rolls it back.
     added = add_if_new(tx, Actor(fields.name, role), fields)
     if added and _was_removed(tx, fields.name):
         raise Forbidden(f"{fields.name} was removed. Ask an admin to add you again.")
@@ -70,7 +69,7 @@ def change(tx: Transaction, actor: Actor, name: str, fields: UserChange) -> User
     actor.require_admin()
     values = fields.model_dump(exclude_unset=True)
     if not values:
-        raise Invalid({"body": f"give at least one of {', '.join(UserChange.model_fields)}"})
+        raise nothing_given(UserChange)
     name = get(tx.connection, name).name
     if values.get("role", Role.ADMIN) != Role.ADMIN:
         _keep_an_admin(tx, name)

@@ -79,7 +79,7 @@ def read(connection: Connection, now: datetime, owner: str | None = None) -> def
         if row.month <= month:
             balance.spent += (row.spent * (row.month == month) + row.spent_hourly * passed) / MICRO
         balance.committed += (row.committed - row.committed_hourly * ran + row.endless_hourly * left) / MICRO
-    for balance in found.values():  # a TPU that is past its expiry counts for less than nothing
+    for balance in found.values():  # the line of a TPU that has outlived its expiry goes below zero
         balance.spent, balance.committed = max(0.0, balance.spent), max(0.0, balance.committed)
     return found
 

@@ -11,6 +11,7 @@ from orchestrator.db.tables.spend import spend_rates
 from orchestrator.model.money import Meter
 
 DAILY, BEFORE = ([f"{part}_{name}" for name in MEASURES] for part in ("daily", "before"))
+"""The columns for what meters count in a whole day, and for the part of their first day before they began."""
 
 Changes = Counter[tuple[Row, str]]
 

@@ -14,7 +14,7 @@ from orchestrator.db.database import insert_if_new
 from orchestrator.db.tables.cleanup import RuleRow, rules
 from orchestrator.model import schedule
 from orchestrator.model.actor import Actor
-from orchestrator.model.errors import Conflict, Invalid, NotFound
+from orchestrator.model.errors import Conflict, NotFound, nothing_given
 from orchestrator.tpus import queries
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.cleanup import CleanupPreview, CleanupRule, CleanupRuleChange, NewCleanupRule, Skipped
@@ -39,7 +39,7 @@ def change(tx: UnitOfWork, actor: Actor, name: str, fields: CleanupRuleChange) -
     actor.require_admin()
     row = lock(tx, name)
     if not _settings(fields):
-        raise Invalid({"body": f"give at least one of {', '.join(CleanupRuleChange.model_fields)}"})
+        raise nothing_given(CleanupRuleChange)
     row.sqlmodel_update(_settings(fields))
     row.next_run_at = row.due_at = schedule.next_time(row.cron, row.timezone, tx.now)
     if row.stops:
@@ -72,9 +72,9 @@ def get(connection: Connection, name: str) -> CleanupRule:
 
 def listed(connection: Connection, wanted: PageQuery) -> Page[CleanupRule]:
     """In order of name."""
-    query = select(RuleRow).where(rules.c.id > (wanted.cursor or "")).order_by(rules.c.id)
+    query = paging.ascending(select(RuleRow), rules.c.id, wanted)
     with Session(connection) as session:
-        found = [_present(row) for row in session.scalars(query.limit(wanted.limit + 1))]
+        found = [_present(row) for row in session.scalars(query)]
     return paging.page(found, wanted, lambda rule: rule.name)
 
 

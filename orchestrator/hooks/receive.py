@@ -47,7 +47,7 @@ def receive(context: Context, name: str, message: Message) -> HookAnswer:
 
 
 def try_out(context: Context, name: str, trial: Trial) -> HookAnswer:
-    """What a verified delivery would be told now. It runs in earnest, and is rolled back."""
+    """What a verified delivery would be told now. It is carried out, and then rolled back."""
     with context.database.read() as connection:
         hook = saved.record(connection, name)
     body = trial.payload if isinstance(trial.payload, str) else json.dumps(trial.payload)

@@ -42,8 +42,7 @@ def one(connection: Connection, name: str, now: datetime) -> Hook:
 
 def listed(connection: Connection, wanted: PageQuery, now: datetime) -> Page[Hook]:
     """By name."""
-    query = select(hooks).where(hooks.c.name > (wanted.cursor or "")).order_by(hooks.c.name)
-    records = fetch(connection, HookRecord, query.limit(wanted.limit + 1))
+    records = fetch(connection, HookRecord, paging.ascending(select(hooks), hooks.c.name, wanted))
     return paging.page([_present(hook, now) for hook in records], wanted, lambda hook: hook.name)
 
 

@@ -59,6 +59,10 @@ class CannotStart(Exception):
     """A fault of the installation, in one sentence that says how to mend it."""
 
 
+def nothing_given(change: type[BaseModel]) -> Invalid:
+    return Invalid({"body": f"give at least one of {', '.join(change.model_fields)}"})
+
+
 def validated(model: type[Model], fields: object) -> Model:
     try:
         return model.model_validate(fields)

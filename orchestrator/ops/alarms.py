@@ -68,8 +68,7 @@ def current(connection: Connection, now: datetime, settings: Settings) -> list[A
 
 
 def listed(connection: Connection, wanted: PageQuery, now: datetime, settings: Settings) -> Page[Alarm]:
-    later = [alarm for alarm in current(connection, now, settings) if alarm.id > (wanted.cursor or "")]
-    return paging.page(sorted(later, key=lambda alarm: alarm.id), wanted, lambda alarm: alarm.id)
+    return paging.of_all(current(connection, now, settings), wanted, lambda alarm: alarm.id)
 
 
 def announce(context: Context) -> None:

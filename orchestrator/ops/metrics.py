@@ -88,7 +88,7 @@ def _counts(connection: Connection) -> Iterator[Metric]:
     def named(name: str) -> dict[str, float]:
         return {row.labels: row.value for row in rows if row.name == name}
 
-    calls = CounterMetricFamily("tpuyard_api_calls", "Calls to the TPU API.", labels=["method", "status"])
+    calls = CounterMetricFamily("tpuyard_api_calls", "Calls to Google.", labels=["method", "status"])
     for labels, count in named(counters.API_CALLS).items():
         calls.add_metric(labels.split(), count)
     delay = SummaryMetricFamily("tpuyard_queue_delay_seconds", "From wake-up to worker.", labels=["task"])

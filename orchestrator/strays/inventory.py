@@ -15,6 +15,7 @@ from orchestrator.model.resource import Condition, Found, last_part
 from orchestrator.tpus import outbox
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.cleanup import Stray, StrayQuery, Strays, UnreadZone
+from tpuyard.text import count_of
 
 DIGEST = "strays_digest"
 NAMED_IN_DIGEST = 5
@@ -41,12 +42,10 @@ def listed(connection: Connection, wanted: StrayQuery, now: datetime) -> Strays:
     """In order of name."""
     here = wanted.model_dump(include={"project", "zone"}, exclude_none=True)
     zones = select(swept_zones).filter_by(**here)
-    query = select(strays.c.seen).where(
-        strays.c.zone_id.in_(zones.with_only_columns(swept_zones.c.id)), strays.c.name > (wanted.cursor or "")
-    )
+    query = select(strays.c.seen).where(strays.c.zone_id.in_(zones.with_only_columns(swept_zones.c.id)))
     if wanted.dead is not None:
         query = query.where(strays.c.dead == wanted.dead)
-    found: list[Stray] = list(connection.scalars(query.order_by(strays.c.name).limit(wanted.limit + 1)))
+    found: list[Stray] = list(connection.scalars(paging.ascending(query, strays.c.name, wanted)))
     for stray in found:
         stray.age_seconds = _age(stray.created_at, now)
     page = paging.page(found, wanted, lambda stray: stray.name)
@@ -73,7 +72,7 @@ def summary(connection: Connection) -> str | None:
         for stray in connection.scalars(query.order_by(strays.c.name).limit(NAMED_IN_DIGEST))
     ]
     sentences = [
-        f"{count} stray{'s' * (count != 1)}, costing {cost}.",
+        f"{count_of(count, 'stray')}, costing {cost}.",
         f"Dearest: {', '.join(dearest)}." if dearest else "",
         f"Dead queued resources that hold quota: {dead} (`tpuyard strays rm --dead`)." if dead else "",
     ]

@@ -4,7 +4,7 @@ from flask import Blueprint, request
 
 from orchestrator.accounts import audit, notices, ssh_keys, tokens, users
 from orchestrator.limits import admission
-from orchestrator.model.errors import Invalid
+from orchestrator.model.errors import nothing_given
 from tpuyard.models.people import (
     AuditEvent,
     AuditQuery,
@@ -44,7 +44,7 @@ def get_me() -> Me:
 def change_me(body: MeChange) -> Me:
     """Change your own ssh keys and notices"""
     if not body.model_fields_set:
-        raise Invalid({"body": f"give at least one of {', '.join(MeChange.model_fields)}"})
+        raise nothing_given(MeChange)
     with writing() as tx:
         notices.change(tx, actor(), body, request.url_root)
         if "ssh_keys" in body.model_fields_set:

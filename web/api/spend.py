@@ -29,6 +29,10 @@ def get_spend(query: SpendQuery) -> Spend:
 @endpoint(media_type="text/csv")
 def export_spend(query: SpendQuery) -> Response:
     """Export the same estimate as CSV"""
+    return csv_download(query)
+
+
+def csv_download(query: SpendQuery) -> Response:
     headers = {
         "Content-Disposition": f"attachment; filename=estimated-spend-by-{'-'.join(query.dimensions)}.csv"
     }
@@ -44,9 +48,4 @@ def list_budgets(query: PageQuery) -> Page[Budget]:
     Only an admin sees others' budgets.
     """
     with reading() as connection:
-        later = [
-            each
-            for each in budgets.visible_to(connection, actor(), now())
-            if each.name > (query.cursor or "")
-        ]
-    return paging.page(later[: query.limit + 1], query, lambda budget: budget.name)
+        return paging.of_all(budgets.visible_to(connection, actor(), now()), query, lambda each: each.name)

@@ -11,6 +11,7 @@ from orchestrator.limits import budgets
 from tpuyard.models.people import Role
 from tpuyard.models.spend import DIMENSIONS, Spend, SpendQuery, SpendRow
 from web.access import allow
+from web.api.spend import csv_download
 from web.context import actor, current_context, now, reading
 from web.pages.forms import Filters
 
@@ -48,11 +49,7 @@ def index() -> ResponseReturnValue:
 @blueprint.get("/spend.csv")
 @allow(Role.VIEWER)
 def export() -> Response:
-    query = _query(Filters())
-    headers = {
-        "Content-Disposition": f"attachment; filename=estimated-spend-by-{'-'.join(query.dimensions)}.csv"
-    }
-    return Response(spend.as_csv(current_context(), query), mimetype="text/csv", headers=headers)
+    return csv_download(_query(Filters()))
 
 
 def _query(form: Filters) -> SpendQuery:
