@@ -8,7 +8,7 @@ from queue import SimpleQueue
 
 import httpx
 import pytest
-from flask import Flask, request, session
+from flask import Flask, request
 
 from launcher import http, parts
 from orchestrator.db.tables.installation import Part
@@ -21,11 +21,9 @@ FORWARDED = {"X-Forwarded-For": "203.0.113.9, 198.51.100.7", "X-Forwarded-Proto"
 @pytest.fixture
 def app(monkeypatch):
     app = Flask(__name__)
-    app.secret_key = "key"
 
     @app.get("/")
     def echo():
-        session["seen"] = True
         return [request.remote_addr, request.scheme]
 
     @app.route("/mirror/<path:path>", methods=["GET", "POST"])
@@ -65,9 +63,9 @@ def test_forwarded_headers_count_only_from_the_trusted_proxy(app, make_lab, sett
 
 
 @pytest.mark.parametrize(("url", "secure"), [("https://tpus.example", True), (None, False)])
-def test_cookies_are_secure_behind_tls(app, make_lab, url, secure):
+def test_cookies_are_secure_behind_tls(make_lab, url, secure):
     with serving(make_lab(public_url=url)) as client:
-        assert ("Secure" in client.get("/").headers["Set-Cookie"]) == secure
+        assert ("Secure" in client.get("/sign-in").headers["Set-Cookie"]) == secure
 
 
 def test_a_request_under_way_is_answered_before_the_stop(app, lab):

@@ -7,7 +7,6 @@ from click.testing import CliRunner
 
 from emulator.world import World
 from orchestrator.backends import lookups
-from orchestrator.backends.tpu_api import catalogue
 from tests.support.lab import OTHER_ZONE, REQUEST, ZONE
 from tests.support.pages import error_at, form_of, post, send, text, visitor
 from tests.support.web import serving
@@ -284,14 +283,14 @@ def test_a_zone_that_is_down_hides_no_other_and_an_outage_is_not_remembered(lab,
 
 def test_the_form_works_while_google_hangs(lab, member, monkeypatch):
     answered = threading.Event()
-    monkeypatch.setattr(catalogue.Catalogue, "zones", lambda *_: answered.wait(60) and [])
+    monkeypatch.setattr(lab.context.backends.tpu_api, "zones", lambda *_: answered.wait(60) and [])
     monkeypatch.setattr(lookups, "SLOW_SECONDS", 0.01)
 
     page = member.get("/tpus/new")
+    sent = send(page, {"name": "bert", "zones": ZONE})
     answered.set()
 
-    assert "Google has not listed its zones yet" in text(page)
-    send(page, {"name": "bert", "zones": ZONE}, status=303)
+    assert "Google has not listed its zones yet" in text(page) and sent.status_code == 303
     assert lab.tpu().request.zones == [ZONE]
 
 
