@@ -147,5 +147,11 @@ def is_last_of_admins(connection: Connection, token_id: str, now: datetime) -> b
     return connection.scalars(_OF_ADMINS.limit(2), {"now": now}).all() == [token_id]
 
 
+def is_only_admin_with_one(connection: Connection, user: str, now: datetime) -> bool:
+    """Whether the user is the only admin who has a working token."""
+    holders = _OF_ADMINS.with_only_columns(tokens.c.user).distinct()
+    return connection.scalars(holders.limit(2), {"now": now}).all() == [user]
+
+
 def _seen_by(actor: Actor) -> paging.Query:
     return select(tokens) if actor.is_admin else select(tokens).filter_by(user=actor.name)

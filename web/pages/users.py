@@ -5,7 +5,7 @@ from typing import Any
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from orchestrator.accounts import users
+from orchestrator.accounts import tokens, users
 from orchestrator.hooks import members
 from orchestrator.model.errors import Conflict, Forbidden, validated
 from orchestrator.tpus import commands, handover
@@ -14,7 +14,7 @@ from tpuyard.models.queries import PageQuery
 from tpuyard.models.request import TpuChange
 from tpuyard.text import count_of
 from web.access import allow
-from web.context import reading
+from web.context import now, reading
 from web.pages.forms import EditForm, Filters, Form
 from web.pages.navigation import Question, confirm, do, done, flash_refusals, saved
 
@@ -52,19 +52,21 @@ def edit(name: str) -> ResponseReturnValue:
                 user = do(users.change, name, changes)
             warnings = _stopped_hooks(user) if user.role == Role.VIEWER else []
             return saved(form, user.name, url_for(".index"), warnings)
-    return form.render("user.html", name=user.name)
+    return form.render("user.html", name=user.name, lockout=_lockout(user))
 
 
 @blueprint.route("/<name>/remove", methods=["GET", "POST"])
 @allow(Role.ADMIN)
 def remove(name: str) -> ResponseReturnValue:
     user = _find(name)
-    consequence = (
-        "Their tokens and sessions end at once, and they cannot sign in until an admin adds them again. "
-        "Their TPUs stay until they expire."
-    )
+    consequences = [
+        "Their tokens and sessions end at once, and they cannot sign in until an admin adds them again.",
+        "Their TPUs stay until they expire.",
+        *_stopped_hooks(user),
+        *_lockout(user),
+    ]
     return confirm(
-        Question("Remove", user.name, " ".join([consequence, *_stopped_hooks(user)]), about=user.created_at),
+        Question("Remove", user.name, " ".join(consequences), about=user.created_at),
         url_for(".index"),
         lambda _: do(users.remove, name),
         f"Removed {user.name}.",
@@ -101,6 +103,13 @@ def _stopped_hooks(user: User) -> list[str]:
     with reading() as connection:
         names = members.hooks_of(connection, user.name)
     return [f"These hooks act as them, and so can start no TPU: {', '.join(names)}."] if names else []
+
+
+def _lockout(user: User) -> list[str]:
+    with reading() as connection:
+        is_only = tokens.is_only_admin_with_one(connection, user.name, now())
+    warning = "No other admin has a token that works. Make one for another admin before this one goes."
+    return [warning] if is_only else []
 
 
 def _find(name: str) -> User:

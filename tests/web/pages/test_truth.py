@@ -142,6 +142,17 @@ def test_a_confirmation_names_what_depends_on_it(api, lab, admin):
     assert text(admin.get("/webhooks"), "tbody .pill") == "Cannot start TPUs"
 
 
+def test_an_admin_is_warned_before_the_last_admin_with_a_token_is_removed_or_demoted(api, admin):
+    def warned(name):
+        return {"No other admin" in text(admin.get(f"/users/{name}/{page}")) for page in ("remove", "edit")}
+
+    api.post("/users", {"name": "ada", "role": "admin"})
+    api.post("/tokens", {"name": "spare"})
+    assert (warned("admin"), warned("ada")) == ({True}, {False})
+    api.post("/tokens", {"name": "laptop", "user": "ada"})
+    assert warned("admin") == {False}
+
+
 def test_a_confirmation_does_not_pass_to_the_next_tpu_of_that_name(lab, admin):
     lab.ask()
     question = admin.get("/tpus/bert/delete")
