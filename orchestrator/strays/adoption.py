@@ -129,7 +129,8 @@ def _take_over(
     attempt.phase, attempt.adopted, attempt.ready_at = Phase.LIVE, True, snapshot.now
     attempt.uid, attempt.seen = resource.uid, resource
     attempt_rules.observe(snapshot, attempt, Observation(resource, digest=""))
-    tx.record(snapshot, "tpu.adopted", f"Adopted {kinds.path(address)}.", actor)
+    expiry = "" if ttl == NEVER else f" It expires within {ttl}."
+    tx.record(snapshot, "tpu.adopted", f"Adopted {kinds.path(address)}.{expiry}", actor)
     if _is_over(resource):
         message = f"It was {resource.state} when {actor} adopted it."
         tx.apply(snapshot, end(snapshot, Reason.REQUESTED, message, actor))

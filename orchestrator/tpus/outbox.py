@@ -28,7 +28,14 @@ TPU_EVENTS = {
     "tpu.failed",
 }
 # Owners know what they asked for, and tpuyard warns of what it does itself.
-_IF_ANOTHERS_DOING = {"tpu.deleting", "job.requested"}
+_IF_ANOTHERS_DOING = {"tpu.deleting", "job.requested", "tpu.adopted"}
+# What these events' messages leave to the timeline around them, which a chat does not show.
+_ADDED = {
+    "job.requested": " By {actor}.",
+    "tpu.adopted": " By {actor}.",
+    "tpu.deleted": " It is gone.",
+    "tpu.failed": " It has failed.",
+}
 
 _BRACKETS = str.maketrans("<>[]", "()()")
 
@@ -41,8 +48,8 @@ def for_tpu(tx: Transaction, snapshot: Snapshot, event: EventRecord) -> Iterator
         is_news = event.actor not in (tpu.owner, SERVICE.name)
     if receivers := _receivers(tx, urls, tpu.owner if is_news else None, type):
         hardware = tpu.request if tpu.got is None else tpu.candidates[tpu.got]
-        by = f" By {event.actor}." if type == "job.requested" else ""
-        text = f"{tpu.owner}'s {tpu.name} ({hardware.accelerator_type}): {event.message}{by}"
+        added = _ADDED.get(type, "").format(actor=event.actor)
+        text = f"{tpu.owner}'s {tpu.name} ({hardware.accelerator_type}): {event.message}{added}"
         data = present.tpu(tpu, snapshot.open_attempts, snapshot.now, viewer=None).model_dump(mode="json")
         for url, console in receivers.items():
             yield _callback(url, event, text, data, tx.random, _link(console, f"/tpus/{tpu.id}"))

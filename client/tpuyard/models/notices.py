@@ -17,6 +17,7 @@ NOTICES = {
     "job.requested": "An admin or a cleanup rule is stopping, starting or resetting a TPU",
     "job.failed": "A start, a stop or the like has failed",
     "tpu.moved": "A TPU has been moved to you",
+    "tpu.adopted": "An admin has adopted a stray for you",
     "tpu.unhealthy": "Google reports trouble with a TPU",
     "tpu.preempted": "A TPU was preempted",
     "tpu.deleted": "A TPU is gone",

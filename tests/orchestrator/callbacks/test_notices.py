@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.outsider import make_node
 from tests.support.pages import error_at, send, visitor
 from tests.support.receiver import Receiver
 from tests.support.web import refused
@@ -58,8 +59,19 @@ def test_silence_and_an_admins_doing_are_told_of_first(lab, api, inbox):
     api.delete("/tpus/bert")
     lab.run("5m")
     assert types(inbox) == ["tpu.ready", "tpu.will_delete", "job.requested", "tpu.deleting", "tpu.deleted"]
-    stopping, deleting = (seen.json["text"] for seen in inbox.seen[2:4])
+    stopping, deleting, deleted = (seen.json["text"] for seen in inbox.seen[2:])
     assert "Asked to stop. By admin." in stopping and "Deletion asked for by admin." in deleting
+    assert "It is gone." in deleted and "gone" not in deleting
+
+
+def test_owners_hear_that_a_stray_was_adopted_for_them_and_when_it_ends(lab, api, inbox):
+    api.patch("/me", {"notify_url": inbox.url})
+    for owner in ("admin", "member"):
+        api.post("/strays/adopt", {"name": make_node(lab, f"of-{owner}"), "ttl": "2d", "owner": owner})
+    lab.run("5m")
+
+    [text] = [seen.json["text"] for seen in inbox.seen if seen.json["type"] == "tpu.adopted"]
+    assert text.startswith("member's of-member") and "It expires within 2d. By admin." in text
 
 
 def test_only_the_chosen_events_come_and_those_of_runs_and_budgets_too(lab, api, inbox):
