@@ -10,6 +10,7 @@ from orchestrator.model.resource import last_part
 from orchestrator.strays import adoption, inventory, sweep
 from tpuyard.models.cleanup import Adoption, Adoptions, StrayName, StrayQuery
 from tpuyard.models.people import Role
+from tpuyard.models.tpus import State
 from tpuyard.text import count_of
 from web.access import allow
 from web.context import actor, current_context, now, reading
@@ -47,20 +48,19 @@ def adopt() -> ResponseReturnValue:
         "owner": ("Owner", given.get("owner", actor().name)),
     }
 
-    def work(fields: dict[str, Any]) -> None:
+    def work(fields: dict[str, Any]) -> str:
         wish = validated(Adoption, fields | {"name": name, "confirm": warned})
         try:
-            adoption.adopt(current_context(), actor(), wish)
+            tpu = adoption.adopt(current_context(), actor(), wish)
         except Unconfirmed as refusal:
             flash(refusal.warning, "warn")
             abort(redirect(here(warned="yes", ttl=wish.ttl, owner=wish.owner), 303))
+        if tpu.state == State.DELETING:
+            return f"Deleting {last_part(name)}."
+        return f"Adopted {last_part(name)}. It is in the fleet now."
 
-    return confirm(
-        Question("Adopt", last_part(name), consequence, warned, asked),
-        url_for(".index"),
-        work,
-        f"Adopted {last_part(name)}. It is in the fleet now.",
-    )
+    question = Question("Adopt", last_part(name), consequence, warned, asked)
+    return confirm(question, url_for(".index"), work, str)
 
 
 @blueprint.route("/adopt-many", methods=["GET", "POST"])

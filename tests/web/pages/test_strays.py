@@ -12,5 +12,12 @@ def test_adopting_a_dead_node_asks_again_and_keeps_what_was_typed(api, lab, admi
     assert "adopting it deletes it at once" in text(again)
     assert api.items("/tpus") == []
 
-    send(again, status=303)
+    assert "Deleting old." in text(send(again, status=303).follow())
     assert [(tpu["state"], tpu["request"]["ttl"]) for tpu in api.items("/tpus")] == [("deleting", "3h")]
+
+
+def test_what_a_sweep_finds_can_be_adopted_together_without_a_reload(lab, admin):
+    for name in ("one", "two"):
+        make_node(lab, name)
+    swept(lab)
+    assert "Adopt these" in text(admin.get("/strays"), "[data-refresh]")
