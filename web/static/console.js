@@ -133,6 +133,12 @@ document.addEventListener("submit", (event) => {
   else sentAt = event.timeStamp;
 });
 
+// A form that was refused is the answer to a post, and Back to such a page shows the browser's own error.
+// Replacing its entry in the history makes Back load the form afresh.
+document.addEventListener("submit", (event) => {
+  if (!event.defaultPrevented) history.replaceState(null, "", location.href);
+});
+
 localise(document);
 document.querySelectorAll("[data-refresh]").forEach(keepFresh);
 document.querySelectorAll("form[data-preview]").forEach(keepPreviewed);

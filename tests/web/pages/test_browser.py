@@ -326,6 +326,18 @@ def test_a_reload_makes_no_second_token_or_secret(site, tab):
     assert [token["name"] for token in site.api.items("/tokens")].count("once") == 1
 
 
+def test_back_leads_to_a_form_that_was_once_refused(tab):
+    tab.goto("/users/new")
+    field(tab, "Name").fill("two words")
+    press(tab, "Save")
+    expect(tab.get_by_role("alert")).to_contain_text("is not valid")
+    field(tab, "Name").fill("corrected")
+    press(tab, "Save")
+    expect(tab.get_by_text("Added corrected")).to_be_visible()
+    tab.go_back()
+    expect(tab.get_by_role("heading", level=1)).to_have_text("New user")
+
+
 def test_a_rule_is_saved_and_run_only_as_it_was_shown(site, tab):
     tab.goto("/cleanup-rules/new")
     tab.route("**/cleanup-rules/new", lambda route: "x-refresh" in route.request.headers or route.continue_())
