@@ -43,7 +43,7 @@ def spend(context: Context, wanted: SpendQuery, most: int | None = MOST_ROWS) ->
     a_year = next_month(date(until.year - 1, until.month, 1))
     since = wanted.since or (a_year if "month" in by else until - timedelta(days=USUAL_DAYS - 1))
     if not 0 <= (until - since).days < LONGEST_DAYS:
-        raise Invalid({"since": "must not be after until, nor more than ten years before it"})
+        raise Invalid({"since": "must not be after the last day, nor more than ten years before it"})
     # Amounts move from meters to charges to days, so all three are read as of one moment.
     with context.database.snapshot() as connection:
         report = _Report(connection, wanted, since, until, now)

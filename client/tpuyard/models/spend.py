@@ -38,7 +38,7 @@ class SpendQuery(Input):
     @classmethod
     def _with_by_label(cls, label: str | None, info: ValidationInfo) -> str | None:
         if "by" in info.data and ("label" in info.data["by"].split(",")) != bool(label):
-            raise ValueError("by=label and label=KEY go together")
+            raise ValueError("needs by=label" if label else "is required to split by label: give its key")
         return label
 
     @property

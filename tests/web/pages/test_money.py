@@ -33,3 +33,11 @@ def test_a_grant_is_made_shown_and_reported(api, lab):
     page = send(admin.get("/spend"), {"by": "offer", "then": "month"})
     assert text(page, ".stacks tbody") == "trc 2030-01 8.0 $0.00 $21.60"
     assert page.click("CSV by offer and month").text == api.get("/spend.csv", by="offer,month").text
+
+
+def test_a_mistake_in_a_report_is_put_in_words_that_fit_the_form(admin):
+    page = admin.get("/spend")
+    assert error_at(send(page, {"by": "label"}), "label").startswith("is required to split by label")
+    assert error_at(send(page, {"by": "", "since": "2031-01-01"}), "since").startswith(
+        "must not be after the last day"
+    )
