@@ -6,21 +6,13 @@ from datetime import timedelta
 from orchestrator.model.candidate import Candidate
 from tpuyard.models.request import TpuRequest
 
-# What is built into the hosts, or has already run on them.
-_MUST_MATCH = (
-    "project",
-    "slices",
-    "runtime_version",
-    "reservation",
-    "service_account",
-    "network",
-    "subnetwork",
-    "internal_ips",
-    "tags",
-    "node",
-    "metadata",
-    "startup_script",
-)
+# The fields that leave no trace on the hosts, or that follow the run. Every other field must match.
+_MAY_DIFFER = {
+    *("name", "labels", "description", "protected", "callback_url"),
+    *("queued", "race", "on_limit", "max_wait", "on_preemption"),
+    *("ttl", "heartbeat_timeout", "idle_timeout", "on_idle", "stop_at", "start_at", "timezone"),
+    *("command", "env", "secrets", "retries", "keep_on_failure"),
+}
 
 
 def match(
@@ -33,6 +25,6 @@ def match(
         is_alike = is_same_place and wanted.queued in (None, got.queued)
         if is_alike and candidate.after_seconds <= waited.total_seconds():
             needs = candidate.applied_to(wanted)
-            if all(getattr(has, name) == getattr(needs, name) for name in _MUST_MATCH):
+            if all(name in _MAY_DIFFER or getattr(has, name) == value for name, value in needs):
                 return candidate
     return None

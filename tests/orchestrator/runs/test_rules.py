@@ -102,3 +102,13 @@ def test_what_becomes_of_a_run(hardware, fields, hosts, wanted):
 def test_which_runs_a_tpu_suits(fields, candidates, suits):
     made, wanted = TpuRequest(**REQUEST), TpuRequest(**REQUEST | fields)
     assert bool(suitability.match(made, CANDIDATES[0], wanted, candidates, timedelta(minutes=1))) == suits
+
+
+def test_a_new_field_of_a_request_must_match_unless_it_is_named_as_harmless():
+    class Later(TpuRequest):
+        disk_size: int = 100
+
+    made = Later(**REQUEST)
+    for size, suits in (100, True), (500, False):
+        wanted = Later(**REQUEST, disk_size=size)
+        assert bool(suitability.match(made, CANDIDATES[0], wanted, CANDIDATES, timedelta())) == suits
