@@ -17,6 +17,9 @@ def begin(scene: Scene, run: RunRecord, attempt: AttemptRecord, hosts: int) -> R
     run.started_at = run.started_at or scene.now
     scene.snapshot.tpu.results = ()
     yield Event("run.started", f"Try {run.tries} of the run {run.name} has begun.")
+    if scene.snapshot.tpu.request.alternatives:
+        got = attempt.candidate
+        yield Note(run, f"It got a {got.accelerator_type} ({got.provisioning_model}) in {got.zone}.")
 
 
 def close_try(run: RunRecord) -> None:

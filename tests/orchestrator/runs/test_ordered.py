@@ -298,3 +298,9 @@ def test_a_run_is_forgotten_with_its_tpu_and_not_inherited_by_a_namesake(make_la
     runs.user("ada")
     assert runs.until("succeeded", "bert-1").owner == "ada:removed-1"
     runs.lab.run_until(lambda: not runs.all(), within="15m")
+
+
+def test_the_log_names_the_hardware_that_won_among_alternatives(runs):
+    runs.lab.cloud.stock_out(ZONE)
+    runs.start(alternatives=[{"zones": [OTHER_ZONE], "provisioning_model": "spot"}])
+    assert runs.log() == [f"It got a v6e-8 (spot) in {OTHER_ZONE}."]
