@@ -48,13 +48,6 @@ def require(tx: Transaction, owner: str, digest: str) -> None:
         raise Invalid({"workdir": f"{owner} has no complete upload with the digest {digest[:64]}"})
 
 
-def size(connection: Connection, owner: str, digest: str) -> int | None:
-    """None if the owner has no such archive."""
-    whole = select(uploads.c.size).filter_by(owner=owner, digest=digest, verified=True)
-    found: int | None = connection.scalar(whole)
-    return found
-
-
 def piece(connection: Connection, owner: str, digest: str, offset: int) -> bytes:
     """The archive from that offset to the end of its piece. Nothing at the archive's end."""
     start = offset - offset % PIECE

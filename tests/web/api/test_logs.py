@@ -36,7 +36,7 @@ def upload(api, data):
 
 def is_kept(lab, digest):
     with lab.context.database.read() as connection:
-        return uploads.size(connection, "admin", digest) is not None
+        return uploads.piece(connection, "admin", digest, 0) != b""
 
 
 def test_only_the_owner_and_admins_read_a_log(lab, api):
