@@ -69,6 +69,8 @@ class Api:
         patience: float | None = None,
     ) -> Any:
         """Keeps trying for `patience` seconds. Reads and calls with an idempotency `key` are repeatable."""
+        if key and not (key.isprintable() and key == key.strip()):
+            raise errors.Invalid("An idempotency key must be one line of text, with no space around it.", 422)
         request = self._http.build_request(
             method,
             path,

@@ -146,3 +146,9 @@ def test_a_newer_service_is_understood(lab):
     newer = parse(Tpu, reply)
     assert (newer.state, newer.request.provisioning_model) == ("hibernating", "barter")
     assert (newer.nodes, newer.expires_at, newer.request.ttl) == (tpu.nodes, tpu.expires_at, "4h")
+
+
+@pytest.mark.parametrize("key", ["build-7\r", "build-7 ", "\udcff"])
+def test_a_key_that_no_header_can_hold_is_refused_and_not_taken_for_an_outage(yard, key):
+    with pytest.raises(errors.Invalid, match="idempotency key"):
+        yard.create("bert", "v6e-8", idempotency_key=key, **WANTED)
