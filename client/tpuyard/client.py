@@ -4,16 +4,15 @@ import hashlib
 import os
 import secrets
 import shlex
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, Unpack
 
 import httpx
 
 from tpuyard.config import find_server
-from tpuyard.errors import JobFailed, NotFound, RunFailed, TpuUnavailable, Unreachable, WaitTimeout
+from tpuyard.errors import JobFailed, NotFound, RunFailed, TpuUnavailable
 from tpuyard.fields import ChangeFields, RequestFields, RunFields
 from tpuyard.following import LogReader
 from tpuyard.holding import hold
@@ -25,11 +24,11 @@ from tpuyard.models.runs import Run, Runs, RunState
 from tpuyard.models.setups import Applied
 from tpuyard.models.spend import Spend
 from tpuyard.models.tpus import Accepted, Attempt, Event, GuestAttribute, Job, JobState, State, Tpu
+from tpuyard.polling import poll
 from tpuyard.replies import Model, parse
-from tpuyard.transport import LONGEST_OUTAGE, Api, path_of
+from tpuyard.transport import Api, path_of
 
 HEARTBEAT_TIMEOUT = "15m"
-FIRST_POLL, SLOWEST_POLL = 0.05, 1.0
 ADOPTIONS_A_CALL = 10  # each waits for Google
 
 Ref = Tpu | str
@@ -38,7 +37,6 @@ RunRef = Run | str
 """A run, its id, or a name, which stands for the newest run of that name."""
 Folder = str | os.PathLike[str]
 Watcher = Callable[[Tpu], object]
-Watched = TypeVar("Watched", Tpu, Run)
 
 
 class Yard:
@@ -189,7 +187,7 @@ class Yard:
     def wait_for_run(self, ref: RunRef, *, timeout: float | None = None) -> Run:
         """Returns the run once it has succeeded. A restart of the service is sat out."""
         found = ref if isinstance(ref, Run) else self.get_run(ref)
-        run = _poll(found, self.get_run, lambda _: False, timeout, None)
+        run = poll(found, self.get_run, lambda _: False, timeout, None)
         if run.state != RunState.SUCCEEDED:
             raise RunFailed(run)
         return run
@@ -313,7 +311,7 @@ class Yard:
     ) -> Tpu:
         """Returns the TPU once `until` holds for it, or it has ended. A restart of the service is sat out."""
         tpu = ref if isinstance(ref, Tpu) else self.get(ref)
-        return _poll(tpu, self.get, until, timeout, on_progress)
+        return poll(tpu, self.get, until, timeout, on_progress)
 
     def wait_until_ready(
         self, ref: Ref, *, timeout: float | None = None, on_progress: Watcher | None = None
@@ -373,33 +371,6 @@ def at_rest(tpu: Tpu) -> bool:
 def run_name(idempotency_key: str | None) -> str:
     """A name for a run that was given none. The same key gives the same name, so a repeat is recognised."""
     return f"run-{hashlib.sha256(ascii(idempotency_key or secrets.token_hex()).encode()).hexdigest()[:8]}"
-
-
-def _poll(
-    watched: Watched,
-    get: Callable[[Watched], Watched],
-    until: Callable[[Watched], object],
-    timeout: float | None,
-    on_progress: Callable[[Watched], object] | None,
-) -> Watched:
-    started = answered = time.monotonic()
-    pause = FIRST_POLL
-    while True:
-        try:
-            watched = get(watched)
-            if on_progress:
-                on_progress(watched)
-            if watched.ended_at or until(watched):
-                return watched
-            answered = time.monotonic()
-        except Unreachable:
-            if time.monotonic() - answered > LONGEST_OUTAGE:
-                raise
-        if timeout is not None and time.monotonic() - started >= timeout:
-            message = watched.message_with_place() if isinstance(watched, Tpu) else watched.message
-            raise WaitTimeout(f"The wait timed out, and {watched.name} is still {watched.state}. {message}")
-        time.sleep(pause)
-        pause = min(1.2 * pause, SLOWEST_POLL)
 
 
 def _run_path(ref: RunRef) -> str:

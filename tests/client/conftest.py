@@ -32,7 +32,7 @@ def ctrl_c():
 @pytest.fixture
 def url(lab, app, monkeypatch):
     """The lab's service, in the environment as a user would set it."""
-    monkeypatch.setattr("tpuyard.client.FIRST_POLL", 0.02)
+    monkeypatch.setattr("tpuyard.polling.FIRST_POLL", 0.02)
     monkeypatch.setattr("tpuyard.transport.FIRST_PAUSE", 0.001)
     with capture_logs(), serving(lab, app) as url:  # the service shares stdout with the command
         monkeypatch.setenv("TPUYARD_URL", url)
