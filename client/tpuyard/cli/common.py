@@ -180,7 +180,8 @@ def _seconds(_: object, __: object, text: str | None) -> float | None:
 def complete_name(_: object, __: object, start: str) -> list[str]:
     try:
         with tpuyard.Yard(patience=0) as yard:
-            return [tpu.name for tpu in yard.tpus() if tpu.name.startswith(start)]
+            found = yard.api.items("/tpus/-/summaries", name=start or None)
+            return [tpu["name"] for tpu in found if tpu["name"].startswith(start)]
     except YardError:
         return []
 

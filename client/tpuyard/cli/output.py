@@ -1,6 +1,5 @@
 """What the commands print. Results go to stdout, and everything else to stderr."""
 
-import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -59,7 +58,7 @@ def note(text: str) -> None:
 
 
 def say(result: Any, text: str) -> None:
-    click.echo(json.dumps(_plain(result), indent=2) if wants_json() else harmless(text))
+    click.echo(_json(result) if wants_json() else harmless(text))
 
 
 def listing(items: Iterable[Any], columns: str, empty: str = "There are none.") -> None:
@@ -111,6 +110,12 @@ def relative(moment: datetime) -> str:
     ahead = moment - datetime.now(UTC)
     length = re.sub(r"\.\d", "", format_duration(abs(ahead)))
     return f"in {length}" if ahead.total_seconds() > 0 else f"{length} ago"
+
+
+def _json(result: Any) -> str:
+    from pydantic import TypeAdapter  # with an indent, the json module is many times slower
+
+    return TypeAdapter[Any](Any).dump_json(result, indent=2, ensure_ascii=True, warnings=False).decode()
 
 
 def _plain(value: Any) -> Any:
