@@ -167,7 +167,7 @@ class CreateTpuOperator(BaseOperator):
             return True
         choices = [self.request, *self.request.get("alternatives", [])]
         named = {googles_type(str(each.get("accelerator_type", ""))) for each in choices}
-        return named.issuperset(tpu.got_or_asked("accelerator_type"))
+        return named.issuperset(tpu.accelerator_types)
 
     @contextmanager
     def _deleting_at_last_failure(self, yard: Yard, context: Context) -> Iterator[None]:

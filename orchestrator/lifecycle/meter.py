@@ -16,9 +16,13 @@ def total(amounts: Iterable[float | None]) -> float | None:
 
 
 def hourly(attempt: AttemptRecord) -> float | None:
-    if not attempt.billed_nodes:
+    return hourly_of(attempt.price, attempt.billed_nodes)
+
+
+def hourly_of(price: float | None, billed_nodes: int) -> float | None:
+    if not billed_nodes:
         return 0
-    return None if attempt.price is None else attempt.price * attempt.billed_nodes
+    return None if price is None else price * billed_nodes
 
 
 def running(attempt: AttemptRecord, now: datetime) -> float | None:

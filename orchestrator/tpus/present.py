@@ -1,6 +1,6 @@
 """From records to replies. This is the only place that hides secrets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from orchestrator.db.tables.records import AttemptRecord, JobRecord, OperationRecord, Phase, TpuRecord
@@ -21,6 +21,7 @@ def tpu(
     live = next((attempt for attempt in open_attempts if attempt.phase == Phase.LIVE), None)
     shown = [live] if live else open_attempts
     got = None if record.got is None else record.candidates[record.got]
+    candidates = [vars(each) for each in record.candidates]
     return Tpu(
         id=record.id,
         name=record.name,
@@ -35,6 +36,9 @@ def tpu(
         provisioning_model=got.provisioning_model if got else None,
         project=got.project if got else None,
         runtime_version=got.runtime_version if got else None,
+        accelerator_types=got_or_asked("accelerator_type", candidates, record.got),
+        provisioning_models=got_or_asked("provisioning_model", candidates, record.got),
+        projects=got_or_asked("project", candidates, record.got),
         nodes=[node for attempt in shown if attempt.seen for node in attempt.seen.nodes],
         created_at=record.created_at,
         ready_at=record.ready_at,
@@ -50,6 +54,11 @@ def tpu(
         estimated_hourly_cost=meter.total(map(meter.hourly, open_attempts)),
         hourly_price=meter.hourly(live) if live else None,
     )
+
+
+def got_or_asked(field: str, candidates: Sequence[Mapping[str, str]], got: int | None) -> list[str]:
+    """That field of the candidate that a TPU got, or while it has nothing, of them all."""
+    return list(dict.fromkeys(each[field] for each in (candidates if got is None else [candidates[got]])))
 
 
 def _offer_end(record: TpuRecord, live: AttemptRecord | None) -> datetime | None:

@@ -34,7 +34,7 @@ def summaries(connection: Connection, wanted: SummaryQuery) -> Page[TpuSummary]:
     rates = defaultdict(list)
     listed = attempts.c.tpu_id.in_(query.with_only_columns(tpus.c.id))
     for tpu_id, price, nodes in connection.execute(_BILLING.where(listed)):
-        rates[tpu_id].append(None if price is None else price * nodes)
+        rates[tpu_id].append(meter.hourly_of(price, nodes))
     hardware, found = cache(_hardware), []
     for id, name, owner, state, reason, zone, expires_at, stay, ended_at, got, _, candidates in rows:
         types, models = hardware(candidates, got)
@@ -57,6 +57,6 @@ def summaries(connection: Connection, wanted: SummaryQuery) -> Page[TpuSummary]:
 
 def _hardware(stored_candidates: str, got: int | None) -> list[list[str]]:
     candidates = from_json(stored_candidates)
-    shown = candidates if got is None else [candidates[got]]
-    fields = "accelerator_type", "provisioning_model"
-    return [list(dict.fromkeys(each[field] for each in shown)) for field in fields]
+    return [
+        present.got_or_asked(name, candidates, got) for name in ("accelerator_type", "provisioning_model")
+    ]

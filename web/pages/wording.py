@@ -86,7 +86,7 @@ def partly_known(dollars: float, unpriced: float) -> str:
 
 
 def can_extend(tpu: Tpu) -> bool:
-    return tpu.request.ttl != NEVER and FLEX_START not in tpu.got_or_asked("provisioning_model")
+    return tpu.request.ttl != NEVER and FLEX_START not in tpu.provisioning_models
 
 
 def kind(of: Place | Attempt | Stray | TpuRequest, slices: int = 1) -> str:
@@ -96,9 +96,7 @@ def kind(of: Place | Attempt | Stray | TpuRequest, slices: int = 1) -> str:
 
 def hardware(tpu: Tpu) -> str:
     """What it got, or while it has nothing, what would do."""
-    return _kind(
-        tpu.got_or_asked("accelerator_type"), tpu.got_or_asked("provisioning_model"), tpu.request.slices
-    )
+    return _kind(tpu.accelerator_types, tpu.provisioning_models, tpu.request.slices)
 
 
 def _kind(types: list[str], models: list[str], slices: int) -> str:

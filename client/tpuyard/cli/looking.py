@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 TPU_COLUMNS = "name type=accelerator_type model=provisioning_model zone state owner expires_at"
 LINES_A_PAGE = 10_000
-_HARDWARE = ("accelerator_type", "provisioning_model")
 
 
 @click.command()
@@ -40,15 +39,12 @@ def ls(
         raise click.UsageError("Give --mine or --owner, not both.")
     if mine:
         owner = call("GET", "me")["name"]
-    if output.wants_json():
-        found = connect().tpus(all=everything, state=state, owner=owner, labels=labels)
-        return output.say(list(islice(found, limit)), "")
     label = [f"{key}={value}" for key, value in (labels or {}).items()]
     query = {"all": everything, "state": state, "owner": owner, "label": label}
+    if output.wants_json():
+        return output.say(list(islice(items("tpus", **query), limit)), "")
     brief = items("tpus", "-", "summaries", **query, limit=min(limit or LINES_A_PAGE, LINES_A_PAGE))
-    rows = [
-        each | {field: "|".join(each[f"{field}s"]) for field in _HARDWARE} for each in islice(brief, limit)
-    ]
+    rows = [each | _hardware(each) for each in islice(brief, limit)]
     why = [name for name in ("reason", "position") if any(row[name] for row in rows)]
     columns = TPU_COLUMNS.replace("state", " ".join(["state", *why]))
     return output.listing(rows, f"{columns} $/hour=estimated_hourly_cost", "There are no such TPUs.")
@@ -61,8 +57,11 @@ def as_rows(tpus: list[Tpu], table: bool = False) -> list[Any]:
 
 def _as_row(tpu: Tpu) -> output.Record:
     row = tpu.model_dump(mode="json", exclude={"request", "nodes", "results"}, warnings=False)
-    hardware = {name: "|".join(tpu.got_or_asked(name)) for name in _HARDWARE}
-    return row | hardware | ({"expires_at": None} if tpu.ended_at else {})
+    return row | _hardware(row) | ({"expires_at": None} if tpu.ended_at else {})
+
+
+def _hardware(tpu: output.Record) -> dict[str, str]:
+    return {name: "|".join(tpu[f"{name}s"]) for name in ("accelerator_type", "provisioning_model")}
 
 
 @click.command()

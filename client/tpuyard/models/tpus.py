@@ -110,6 +110,10 @@ class Tpu(Reply):
     provisioning_model: str | None = None
     project: str | None = None
     runtime_version: str | None = None
+    accelerator_types: list[str] = []
+    """What it got, or while it has nothing, each one that it may get."""
+    provisioning_models: list[str] = []
+    projects: list[str] = []
     position: int | None = None
     """Its place in line from 1, while it waits for a limit, for the rate of creates or to try a zone."""
     nodes: list[Node]
@@ -134,13 +138,6 @@ class Tpu(Reply):
 
     def message_with_place(self) -> str:
         return f"{self.message} It is number {self.position} in line." if self.position else self.message
-
-    def got_or_asked(self, field: str) -> list[str]:
-        """Its type, model or project, or while it has nothing, each one that would do."""
-        if got := getattr(self, field):
-            return [got]
-        asked = (getattr(each, field) for each in (self.request, *self.request.alternatives))
-        return list(dict.fromkeys(filter(None, asked)))
 
 
 class Attempt(Reply):

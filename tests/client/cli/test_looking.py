@@ -1,5 +1,6 @@
 import re
 
+from tests.support.lab import REQUEST, ZONE
 from tests.support.servers import wait_for
 
 
@@ -38,3 +39,13 @@ def test_ls_agrees_with_the_full_list_across_pages(lab, yard, cli, monkeypatch):
     assert either[:3] == ["either", "v6e-8|v5litepod-8", "on_demand"]
     assert pair[-1] == f"${lab.tpu('pair').estimated_hourly_cost:.2f}" != "$0.00"
     assert gone[:2] + gone[-2:] == ["gone", "v6e-8", "-", "$0.00"]
+
+
+def test_no_list_shows_an_alternative_that_the_owner_may_not_have(lab, api, cli):
+    lab.cloud.stock_out(ZONE)
+    api.post("/offers", {})
+    too_large = {"alternatives": [{"accelerator_type": "v6e-16"}]}
+    reply = api.user("ada", max_chips=8).post("/tpus", REQUEST | too_large)
+    assert reply.status_code == 202, reply.text
+    assert cli("ls").stdout.splitlines()[1].split()[1] == "v6e-8"
+    assert cli("rm bert", status=1, input="n\n").stderr.splitlines()[1].split()[1] == "v6e-8"
