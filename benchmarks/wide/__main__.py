@@ -79,7 +79,7 @@ def measure(database, live, ended, cases):
     results = {case: [] for case in cases}
     with DATABASES[database]() as url, scene_at(url) as scene:
         if left_out := forgotten(scene.api.app, scene.lab.engine):
-            sys.exit(f"Neither timed nor excused: {', '.join(left_out)}")
+            sys.exit(f"Each must be either timed or excused: {', '.join(left_out)}")
         scene.population.add_ended(ended)
         for size in live:
             print(f"Timing {database} at {size:,} live", file=sys.stderr)

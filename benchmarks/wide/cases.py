@@ -12,10 +12,11 @@ from typing import NamedTuple
 import click
 from click.testing import CliRunner
 
-from benchmarks.wide import commands, routes
+from benchmarks.wide import commands, hosts, routes
 from benchmarks.wide.tasks import SCHEDULED
 from orchestrator.scheduling.tasks import tasks_of
 from tests.support.hooks import HOOK, proof, whole
+from tests.support.pages import visitor
 from tpuyard.cli import main
 from tpuyard.models.hooks import Sender
 from web.context import API
@@ -43,8 +44,16 @@ def _page(scene, method, path, fields=None):
     path, fields = scene.fill([path, fields])
     if method == "GET":
         return partial(scene.browser.get, path, status=[200, 302, 303] if path == "/sign-in" else 200)
-    token = scene.browser.get("/users/new").html.select_one("[name=csrf_token]")["value"]
-    return partial(scene.browser.post, path, fields | {"csrf_token": token}, status=[200, 303])
+    return _post(scene.browser, path, fields)
+
+
+def _post(browser, path, fields):
+    token = browser.get("/users/new").html.select_one("[name=csrf_token]")["value"]
+    return partial(browser.post, path, fields | {"csrf_token": token}, status=[200, 303])
+
+
+def _sign_out(scene):
+    return _post(visitor(scene.api), "/sign-out", {})
 
 
 def _delivery(scene, sender, status, outcome):
@@ -89,7 +98,9 @@ CASES = [
         _case("API", f"POST {API}/tpus {how}", _call, "POST", f"{API}/tpus", body, "user-1")
         for how, body in routes.LIMITED.items()
     ),
+    *(Case("API", name, prepare) for name, prepare in hosts.CALLS.items()),
     *(_case("pages", " ".join(page[:2]), _page, *page) for page in routes.PAGES),
+    Case("pages", "POST /sign-out", _sign_out),
     *(
         _case("hooks", f"POST /hooks/{sender} {status}", _delivery, sender, status, outcome)
         for sender in Sender
@@ -102,8 +113,8 @@ CASES = [
 
 
 def forgotten(app, engine):
-    """The routes, commands and tasks that are neither timed nor excused."""
-    router, timed = app.url_map.bind("localhost"), {*routes.EXCUSED, *commands.EXCUSED}
+    """The routes, commands and tasks that are neither timed nor excused, or are both."""
+    router, timed = app.url_map.bind("localhost"), set()
     for case in CASES:
         first, second, *_ = *case.name.split(), ""
         if case.group in ("CLI", "tasks"):
@@ -115,7 +126,8 @@ def forgotten(app, engine):
         for rule in app.url_map.iter_rules()
         for method in rule.methods - {"HEAD", "OPTIONS"}
     }
-    return sorted({*served, *_command_names(main), *tasks_of(engine)} - timed)
+    untimed = {*served, *_command_names(main), *tasks_of(engine)} - timed
+    return sorted(untimed ^ {*routes.EXCUSED, *commands.EXCUSED})
 
 
 def _command_names(group):

@@ -20,6 +20,7 @@ COMMANDS = [
     *(f"{kind} --zone {ZONE}" for kind in ("accelerator-types", "runtime-versions", "tensorflow-versions")),
     f"reservations --zone {ZONE}",
     f"create {{new}} --accelerator-type v6e-8 --zone {ZONE} --ttl 1h --no-wait",
+    f"run --name {{new}} --accelerator-type v6e-8 --zone {ZONE} --ttl 1h --detach -- true",
     "rm {tpu} --yes --no-wait",
     "extend {tpu} --by 1h",
     "update {tpu} --labels a=b --no-wait",
@@ -49,9 +50,6 @@ COMMANDS = [
 EXCUSED = {
     **dict.fromkeys(["up", "web", "worker", "scheduler", "emulator"], "runs until it is stopped"),
     **dict.fromkeys(["backup", "restore", "resume", "migrate"], "rare upkeep, of the whole database"),
-    **dict.fromkeys(["login", "logout", "completion", "admin-token"], "sets up, and reads no TPU"),
-    **dict.fromkeys(["ssh-config", "sync_backstops"], "its time is Google's"),
-    "ssh-keys": "one row, by its key",
+    **dict.fromkeys(["login", "logout", "completion", "admin-token"], "sets up this machine, once"),
     "doctor": "its time is Google's",
-    "run": "is create, logs and rm, and waits for a real host",
 }

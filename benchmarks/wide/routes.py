@@ -66,7 +66,7 @@ API = [
     *filtered("/spend", SPEND_FILTERS),
     *filtered("/hooks/token/deliveries", ["", "outcome=unverified"]),
     *gets("/tpus/{live}", "/tpus/n1-d", "/jobs/{job}", "/spend.csv", "/capacity", "/alarms", "/strays"),
-    *gets("/budgets", "/tpus/-/summaries", "/tpus/{live}/ssh"),
+    *gets("/budgets", "/tpus/-/summaries", "/tpus/{with_login}/ssh"),
     ("PATCH", "/me", {"ssh_keys": []}),
     *gets("/tpus/{live}/events", "/tpus/{live}/attempts", "/tpus/{live}/guest-attributes"),
     *gets("/me", "/users", "/users/user-1", "/tokens", "/tokens/{token}", "/defaults", "/callback-secret"),
@@ -161,6 +161,7 @@ FORMS = {
     "/cleanup-rules/{rule}/run": {},
     "/cleanup-rules/{rule}/remove": {},
     "/strays/adopt?name={stray}": {"ttl": "1h"},
+    "/strays/adopt-many?zone={zone_of_strays}": {"ttl": "1h"},
     "/tokens/ssh-keys": {},
     "/tokens/new": {"name": "{new}"},
     "/tokens/{token}/revoke": {},
@@ -179,24 +180,11 @@ PAGES = [
     *gets("/spend.csv", "/capacity", "/strays", "/offers", "/cleanup-rules", "/users", "/tokens"),
     *gets("/webhooks", "/webhooks/token/deliveries", "/setup/tpuyard.yaml", "/reference", "/sign-in", *FORMS),
     *(("POST", path, fields) for path, fields in FORMS.items()),
+    *gets("/static/console.css", "/bootstrap/static/css/bootstrap.min.css"),
     ("POST", "/sign-in", {"token": ADMIN_TOKEN}),
     ("POST", "/strays/sweep", {}),
 ]
 
-EXCUSED = {
-    "GET /strays/adopt-many": "reads the page of strays that /strays does",
-    "POST /strays/adopt-many": "is the API's call, and would adopt the strays that other cases list",
-    "GET /api/v1/hosts/orders": "needs real hosts, and benchmarks.runs has them",
-    "GET /api/v1/hosts/uploads/<digest>": "needs real hosts, and benchmarks.runs has them",
-    "POST /api/v1/hosts/report": "needs real hosts, and benchmarks.runs has them",
-    "GET /static/<path:filename>": "a file",
-    "GET /bootstrap/static/<path:filename>": "a file",
-    "PUT /api/v1/uploads/<digest>": "its time follows the size of the piece, and it reads no TPU",
-    "GET /api/v1/tpus/<ref>/ssh": "its time is Google's",
-    **dict.fromkeys(
-        ["PATCH /api/v1/me", "GET /tokens/ssh-keys", "POST /tokens/ssh-keys"], "one row, by its key"
-    ),
-    "GET /sign-in/oidc": "its time is the identity provider's",
-    "GET /sign-in/oidc/callback": "its time is the identity provider's",
-    "POST /sign-out": "deletes one row by its key, and would end the benchmark's session",
-}
+EXCUSED = dict.fromkeys(
+    ["GET /sign-in/oidc", "GET /sign-in/oidc/callback"], "its time is the identity provider's"
+)

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from benchmarks.wide.population import OWNERS, Population
 from emulator.world import Rule, World
-from orchestrator.db.tables import cleanup, core, hooks, people
+from orchestrator.db.tables import cleanup, core, hooks, people, placement, runs, uploads
 from orchestrator.db.tables.installation import Part
 from orchestrator.model.candidate import TPU_API
 from orchestrator.model.ids import id_floor
@@ -27,6 +27,9 @@ from tpuyard.models.request import TpuChange
 
 INSTANT = Rule(**{name: 0 for name in Rule.model_fields if name.endswith("_seconds")})
 RULE = {"cron": "0 0 1 1 *", "action": "stop", "match": {"labels": {"env": "prod"}}}
+STRAYS_ZONE, STRAYS = "us-east1-d", 10
+SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + "A" * 43
+_QUIET_ZONES = select(placement.zones.c.zone).where(placement.zones.c.zone.in_([ZONE, STRAYS_ZONE]))
 
 
 @contextmanager
@@ -69,10 +72,12 @@ class Scene:
             for name in (people.users.c.name, people.tokens.c.name, hooks.hooks.c.name, cleanup.rules.c.id):
                 connection.execute(name.table.delete().where(name.startswith("temp-")))
             connection.execute(people.offers.delete().where(people.offers.c.project.startswith("temp-")))
+            connection.execute(runs.host_addresses.delete())
+            connection.execute(uploads.uploads.delete())
         for tpu_id in self._temporary_tpus():
             self.lab.do(commands.delete, tpu_id)
         self.lab.work()
-        self._until(lambda: not self._temporary_tpus())
+        self.until(lambda: not self._temporary_tpus())
 
     def catch_up(self):
         """Does all that is due, so that a tick finds nothing."""
@@ -81,7 +86,7 @@ class Scene:
 
     def ready(self, **fields):
         tpu_id = self.lab.ask(name=self.new, **fields).id
-        self._until(lambda: self.lab.tpu(tpu_id).state == "ready")
+        self.until(lambda: self.lab.tpu(tpu_id).state == "ready")
         return tpu_id
 
     # What is always there.
@@ -107,6 +112,13 @@ class Scene:
     @property
     def with_command(self):
         return self.ready(command="true")
+
+    @property
+    def with_login(self):
+        self.api.patch("/me", {"ssh_keys": [SSH_KEY]})
+        tpu_id = self.ready()
+        self.api.patch("/me", {"ssh_keys": []})
+        return tpu_id
 
     @property
     def sweep(self):
@@ -164,6 +176,14 @@ class Scene:
         return make_node(self.lab, self.new)
 
     @property
+    def zone_of_strays(self):
+        """The sweep has found ten there."""
+        for _ in range(STRAYS - len(self.api.items("/strays", zone=STRAYS_ZONE))):
+            make_node(self.lab, self.new, STRAYS_ZONE)
+        self.lab.run_task("sweep_zone", f"projects/demo/locations/{STRAYS_ZONE}")
+        return STRAYS_ZONE
+
+    @property
     def dead(self):
         return make_queued(self.lab, self.new, fails=True)
 
@@ -176,8 +196,8 @@ class Scene:
         query = select(core.tpus.c.id).filter_by(ended_at=None).where(core.tpus.c.id > self._first_temporary)
         return self.lab.read(lambda connection: connection.scalars(query).all())
 
-    def _until(self, condition):
-        """Moves on only the quiet zone. A tick would read the crowded one too."""
+    def until(self, condition):
+        """Moves on only the quiet zones. A tick would read the crowded one too."""
         for _ in range(20):
             if condition():
                 return
@@ -185,6 +205,8 @@ class Scene:
             self.lab.clock.now += self.lab.settings.poll_interval
             with self.lab.context.database.write() as connection:
                 liveness.beat(connection, Part.TICK, self.lab.clock(), self.lab.settings)
-            self.lab.run_task("observe", TPU_API, "demo", ZONE)
+                zones = connection.scalars(_QUIET_ZONES).all()
+            for zone in zones:
+                self.lab.run_task("observe", TPU_API, "demo", zone)
             self.lab.work()
         raise AssertionError("A case's TPUs did not settle")
