@@ -36,10 +36,10 @@ def dispose(scene: Scene, run: RunRecord, has_guest: bool) -> RunWants:
     if live and is_wanted_to_debug(scene, run):
         kept = tpu.request.keep_on_failure
         what = "command" if run.reason == Reason.COMMAND_FAILED else "run"
-        notice = f"The {what} failed. The TPU stays {kept}, to debug."
+        notice = f"The {what} failed. The TPU stays until its time is up, to debug."
     elif live and run.keep and is_reusable(scene, run):
         kept, failed = run.keep, False
-        notice = f"It is kept {kept} for its owner's next run."
+        notice = "It is kept for its owner's next run."
     elif live and has_guest:
         kept, notice = "0s", "It goes after the runs that were sent to it."
     else:

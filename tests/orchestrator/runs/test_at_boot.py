@@ -54,6 +54,16 @@ def test_a_failure_on_one_host_keeps_the_tpu_for_a_while(lab, keep, seconds):
     assert "status 3 on worker 2" in tpu.message
 
 
+def test_a_kept_tpu_names_no_time_that_an_extension_has_outdated(lab, api):
+    lab.ready(command="train", keep_on_failure="15m")
+    write(lab, "exit", 3, workers=[0])
+    lab.run_until(lambda: lab.tpu().reason == "command_failed")
+
+    message = api.post("/tpus/bert/extend", {"by": "2h"}).json["message"]
+
+    assert "to debug" in message and "15m" not in message
+
+
 def test_a_failure_that_a_preemption_caused_gets_a_replacement_and_a_new_run(lab):
     first = lab.ready(command="train", provisioning_model="spot", on_preemption="recreate").nodes[0].name
     write(lab, "exit", 143)
