@@ -45,7 +45,9 @@ def deciding(known: Sequence[OfferRecord], pool: Pool) -> OfferRecord | None:
 
 
 def describe(offer: OfferRecord | Offer) -> str:
-    covered = f"{offer.accelerator_type} ({offer.provisioning_model}) in {offer.project}/{offer.zone}"
+    type = "any type" if offer.accelerator_type == "*" else offer.accelerator_type
+    model = "" if offer.provisioning_model == "*" else f" ({offer.provisioning_model})"
+    covered = f"{type}{model} in {offer.project}/{offer.zone}"
     return f"{covered} ({offer.name})" if offer.name else covered
 
 

@@ -20,7 +20,8 @@ def test_a_budget_is_set_shown_and_warned_of(api):
 def test_a_grant_is_made_shown_and_reported(api, lab):
     admin, grant = visitor(api), {"name": "trc", "zone": ZONE, "price": "0"}
     assert error_at(send(admin.get("/offers/new"), grant | {"until": "spring"}), "until")
-    send(admin.get("/offers/new"), grant | {"until": "2030-01-07 12:00"})
+    saved = send(admin.get("/offers/new"), grant | {"until": "2030-01-07 12:00"}).follow()
+    assert f"Saved the offer of any type in demo/{ZONE} (trc)." in text(saved)
     (offer,) = api.items("/offers")
     send(admin.get(f"/offers/{offer['id']}/edit"), {"max_chips": "8"})
     assert api.items("/offers")[0]["until"] == "2030-01-07T12:00:00Z"
