@@ -1,13 +1,16 @@
 """Runs, their logs, and sweeps."""
 
 from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Conflict, Forbidden, NotFound, validated
 from orchestrator.runs import commands, log_queries, queries
+from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.lines import Line, Lines
 from tpuyard.models.logs import LogChunk, LogQuery
 from tpuyard.models.people import Role
@@ -90,9 +93,19 @@ def cancel_sweep(name: str) -> ResponseReturnValue:
             about=runs[0].id,
         ),
         url_for(".sweep", name=name),
-        lambda _: do(commands.cancel, name),
+        lambda _: do(_cancel_all, runs),
         f"Cancelled {name}.",
     )
+
+
+def _cancel_all(tx: UnitOfWork, caller: Actor, runs: list[Run]) -> None:
+    """By the sweep's name, which is quickest, unless that now stands for a later run."""
+    refs = [runs[0].sweep or ""]
+    with suppress(NotFound):
+        if queries.record(tx.connection, refs[0]).id > runs[0].id:
+            refs = [run.id for run in reversed(runs) if not run.ended_at]  # those that wait go first
+    for ref in refs:
+        commands.cancel(tx, caller, ref)
 
 
 def _require_cancellable(name: str, runs: list[Run]) -> None:

@@ -51,3 +51,11 @@ def test_a_run_links_to_its_own_sweep_and_not_to_a_later_namesake(lab, api):
     lab.run("2m")
     api.post("/runs", sweep | {"count": 3})
     assert "2 of 2 runs ended" in text(visitor(api).get(f"/runs/{first['id']}").click("Its sweep"))
+
+
+def test_cancelling_a_sweep_spares_a_later_run_of_its_name(lab, api):
+    api.post("/runs", REQUEST | {"name": "lr", "command": "train", "count": 2, "parallel": 1})
+    lab.run("1s")
+    api.member.ask(name="lr", command="train")
+    page = send(visitor(api).get("/sweeps/lr").click("Cancel all")).follow()
+    assert api.get("/runs/lr").json["state"] != "cancelled" and "2 of 2 runs ended" in text(page)
