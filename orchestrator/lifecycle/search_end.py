@@ -4,14 +4,11 @@ from collections import defaultdict
 from datetime import datetime
 
 from orchestrator.db.tables.records import Phase
-from orchestrator.lifecycle import attempts
+from orchestrator.lifecycle import attempts, unanswered
 from orchestrator.lifecycle.create import max_wait
 from orchestrator.lifecycle.ending import Reason, end
 from orchestrator.lifecycle.reads import LastRead, Read, was_tried_since
-from orchestrator.lifecycle.search import (
-    is_building,
-    usable_candidates,
-)
+from orchestrator.lifecycle.search import is_building, usable_candidates
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import LookAgain, Wants
 from orchestrator.model.resource import Condition
@@ -69,7 +66,7 @@ def _after_max_wait(snapshot: Snapshot, waited_until: datetime) -> Wants:
         yield from (Read(attempt) for attempt in wanted if attempt.operation_id or attempt.seen)
     elif not wanted and tpu.waits and all(wait.kind in LIMITS for wait in tpu.waits):
         yield from end(snapshot, Reason.LIMIT, f"No room came free under its limit within {waited}.")
-    elif _has_heard_nothing(snapshot):  # its worker died or overslept, which says nothing about capacity
+    elif unanswered.lost_every_answer(snapshot):  # which says nothing about capacity, so it waits anew
         tpu.wait_until = snapshot.now + max_wait(tpu.request)
         yield LookAgain(snapshot.now)
     elif not any(map(is_building, wanted)):
@@ -83,15 +80,3 @@ def _after_max_wait(snapshot: Snapshot, waited_until: datetime) -> Wants:
         for attempt in wanted:
             if not is_building(attempt):
                 yield from attempts.give_up(snapshot, attempt, Reason.NO_CAPACITY, message)
-
-
-def _has_heard_nothing(snapshot: Snapshot) -> bool:
-    """Whether the only creates so far are recent ones whose answers we never stored."""
-    tpu, wanted = snapshot.tpu, snapshot.in_phase(Phase.WANTED)
-    recent = snapshot.now - snapshot.timings.build_grace
-    unheard = [
-        each
-        for each in wanted
-        if each.unanswered_creates and not (each.seen or each.operation_id) and each.created_at > recent
-    ]
-    return bool(wanted) and unheard == wanted and not tpu.last_answer

@@ -26,6 +26,20 @@ def resolve(snapshot: Snapshot, attempt: AttemptRecord) -> Wants:
         yield Confirm(attempt, lambda: _found_nothing(snapshot, attempt, may_move=bool(elsewhere)))
 
 
+def lost_every_answer(snapshot: Snapshot) -> bool:
+    """Whether the search has heard nothing from Google, because its worker died or overslept in each create.
+
+    An attempt stops counting after some hours, so that even a worker that always dies cannot keep it going.
+    """
+    wanted, recent = snapshot.in_phase(Phase.WANTED), snapshot.now - snapshot.timings.build_grace
+    if snapshot.tpu.last_answer or not wanted:
+        return False
+    return all(
+        each.unanswered_creates and not (each.seen or each.operation_id) and each.created_at > recent
+        for each in wanted
+    )
+
+
 def _found_nothing(snapshot: Snapshot, attempt: AttemptRecord, may_move: bool) -> Wants:
     if attempt.name_taken:
         taken = Failure(Cause.NAME_TAKEN, f"The name {attempt.name} is somebody else's.")

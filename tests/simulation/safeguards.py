@@ -100,9 +100,18 @@ def _twin_count():
 
 def _downtime():
     """Downtime after a warning is not given back."""
+    return _ignore_downtime(lambda tpu: tpu.warned)
+
+
+def _paused_wait():
+    """Downtime counts against `max_wait`."""
+    return _ignore_downtime(lambda tpu: not tpu.expires_at)
+
+
+def _ignore_downtime(applies):
     real = Snapshot.take_downtime
     return [
-        patch.object(Snapshot, "take_downtime", lambda own: timedelta(0) if own.tpu.warned else real(own))
+        patch.object(Snapshot, "take_downtime", lambda own: timedelta(0) if applies(own.tpu) else real(own))
     ]
 
 
@@ -153,16 +162,21 @@ class Safeguard(NamedTuple):
 
 SAFEGUARDS = {
     "intent": Safeguard(_intent, ("crashes",), "no row knows of it"),
-    "fencing": Safeguard(_fencing, ("pauses after a get",), "relies on a get that is older than a lease"),
+    "fencing": Safeguard(
+        _fencing, ("pauses", "pauses after a get", "swaps"), "relies on a get that is older than a lease"
+    ),
     "confirming-read": Safeguard(
         _confirming_read, ("stale lists", "partial lists"), "a row closed|as preempted, which is not true"
     ),
     "ownership": Safeguard(_ownership, ("taken names", "swaps"), "which is not ours"),
-    "paging": Safeguard(_paging, ("taken names", "swaps"), f"{NO_LEAK}|{SETTLES}"),
+    "paging": Safeguard(_paging, ("late creates", "taken names", "swaps"), f"{NO_LEAK}|{SETTLES}"),
     "copies": Safeguard(_copies, ("reused names", "copied labels"), "which is not ours"),
     "twin-wait": Safeguard(_twin_wait, ("twins",), "a row closed too soon"),
     "twin-count": Safeguard(_twin_count, ("twins",), "a row closed, and .* is left"),
     "downtime": Safeguard(_downtime, ("outages after a warning",), "ends as expired, which is not true"),
+    "paused-wait": Safeguard(
+        _paused_wait, ("outages", "stockouts"), "ends as (no_capacity|limit), which is not"
+    ),
     "renewal": Safeguard(_renewal, ("slow Google",), f"{SETTLES}|never says"),
     "rewind": Safeguard(_rewind, ("clock steps",), SETTLES),
     "passing-on": Safeguard(_passing_on, ("failed calls",), "never says"),

@@ -223,6 +223,15 @@ def test_a_worker_that_starts_before_the_first_tick_does_not_count_downtime_agai
     lab.until("ready")
 
 
+def test_a_worker_that_dies_before_its_create_does_not_use_up_max_wait(lab, monkeypatch):
+    lab.ask(max_wait="30s")
+    monkeypatch.setattr(lab.context.background, "spawn", lambda work: work == lab.engine._run and work())
+    lab.work()
+    monkeypatch.undo()
+    assert len(lab.attempts()) == 1 and not lab.cloud.calls()["CreateNode"]
+    lab.until("ready")
+
+
 def test_the_node_of_a_strangers_queued_resource_is_not_our_plain_node(lab):
     lab.ask()
     lab.work()

@@ -11,13 +11,14 @@ from tests.simulation.safeguards import SAFEGUARDS, without
 from tests.simulation.simulation import Failed, Simulation
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(240))
 def test_the_promises_hold(seed):
     Simulation(seed).play()
 
 
-def test_the_promises_hold_under_every_fault_at_once():
-    Simulation(0, 30, KINDS).play()
+@pytest.mark.parametrize("seed", range(3))
+def test_the_promises_hold_under_every_fault_at_once(seed):
+    Simulation(seed, 40, KINDS).play()
 
 
 def test_every_kind_of_fault_can_strike():
