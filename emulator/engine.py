@@ -33,6 +33,10 @@ class Engine:
         self._now = now
         self._lock = threading.Lock()
 
+    @property
+    def now(self) -> float:
+        return self._now()
+
     @contextmanager
     def _present(self) -> Iterator[State]:
         """The state as it is now, for one thread. What changes is saved on the way out."""

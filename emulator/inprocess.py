@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import grpc
 import requests
 from requests.adapters import BaseAdapter
+from werkzeug.http import http_date
 
 from emulator import routes
 from emulator.cloud import Cloud
@@ -159,6 +160,7 @@ class InProcessAdapter(BaseAdapter):
         response = requests.Response()
         response.status_code, reply = self.exchange(call, timeout)
         response.raw, response.encoding = BytesIO(json.dumps(reply).encode()), "utf-8"
+        response.headers["Date"] = http_date(self._cloud.now)
         response.request, response.url = request, url.geturl()
         return response
 

@@ -1,6 +1,7 @@
 """JSON over HTTP, for those of Google's APIs that we do not reach by gRPC."""
 
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from google.auth.exceptions import GoogleAuthError
 from google.auth.transport.requests import AuthorizedSession
 from google.rpc import code_pb2
 from requests.adapters import HTTPAdapter
+from werkzeug.http import parse_date
 
 from orchestrator.backends.credentials import CHECK_CREDENTIALS, find_credentials
 from orchestrator.model.failure import Cause, CloudError, Failure
@@ -36,6 +38,8 @@ class Rest:
         count: Callable[[str, str], None] = lambda method, status: None,
     ) -> None:
         self._settings, self._given, self._count = settings, session, count
+        self.google_time: datetime | None = None
+        """What Google's clock showed in its last reply."""
 
     @property
     def available(self) -> bool:
@@ -69,6 +73,7 @@ class Rest:
             why = "did not answer in time" if late else f"cannot be reached ({type(error).__name__})"
             raise CloudError(Failure(Cause.UNAVAILABLE, f"{emulator or api.host} {why}.", True)) from error
 
+        self.google_time = parse_date(response.headers.get("Date"))
         reply, status = _object(response), response.status_code
         if status == requests.codes.ok and reply is not None:
             self._count(method, "OK")

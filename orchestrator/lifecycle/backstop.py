@@ -8,8 +8,10 @@ from functools import partial
 
 from orchestrator.db.tables.records import AttemptRecord, Phase
 from orchestrator.lifecycle.ending import Reason, end
+from orchestrator.lifecycle.reads import Read, was_tried_since
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Confirm, Wants
+from orchestrator.model.resource import Condition
 
 
 def wanted_time(snapshot: Snapshot, attempt: AttemptRecord, grace: timedelta) -> datetime | None:
@@ -36,12 +38,26 @@ def wanted_time(snapshot: Snapshot, attempt: AttemptRecord, grace: timedelta) ->
 
 
 def notice(snapshot: Snapshot) -> Wants:
-    """Ends a TPU as expired once its task has run, so that this is not taken for a preemption."""
+    """Ends a TPU as expired once a task has deleted it, so that this is not taken for a preemption."""
     for attempt in snapshot.in_phase(Phase.WANTED, Phase.LIVE):
-        wanted, made = (bool(at and at <= snapshot.now) for at in (attempt.backstop_at, attempt.ends_by))
-        is_lost = attempt.resource.condition.is_lost if attempt.resource else attempt.missing
+        wanted, made, possible = (
+            bool(at and at <= snapshot.now)
+            for at in (attempt.backstop_at, attempt.ends_by, attempt.backstop_from)
+        )
+        resource = attempt.resource
+        is_lost = attempt.seen and (not resource or resource.condition.is_lost)
         if wanted and made:
             yield from end(snapshot, Reason.EXPIRED, "Its time ran out, and the backstop ended it.")
-        elif (wanted or made) and is_lost and attempt.seen:
+        elif is_lost and (wanted or made or possible):
             message = "It was gone once its backstop was due."
             yield Confirm(attempt, partial(end, snapshot, Reason.EXPIRED, message))
+        elif possible and attempt.seen and (attempt.failures or may_have_run_unseen(snapshot, attempt)):
+            yield Read(attempt)
+        elif possible and not (resource and resource.condition == Condition.BUSY):  # it has survived
+            attempt.backstop_from = None if wanted else attempt.backstop_at
+
+
+def may_have_run_unseen(snapshot: Snapshot, attempt: AttemptRecord) -> bool:
+    """Whether a task's time has come since we last tried to read the attempt."""
+    since = attempt.backstop_from
+    return since is not None and since <= snapshot.now and not was_tried_since(attempt, since)

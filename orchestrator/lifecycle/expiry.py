@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from orchestrator.db.tables.records import TpuRecord
+from orchestrator.lifecycle import backstop
 from orchestrator.lifecycle.ending import Reason, end
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.lifecycle.wants import Event, LookAgain, Wants
@@ -12,7 +13,7 @@ from tpuyard.models.request import FLEX_START
 
 LONGEST_WARNING = timedelta(minutes=30)
 TIME_TO_ACT = timedelta(minutes=1)
-CLOCK_SKEW = timedelta(minutes=1)  # how far Google's clock may be ahead of ours
+NEAR_ITS_END = timedelta(minutes=1)  # hardware that is lost this close to its fixed end has come to that end
 
 
 def warning_lead(tpu: TpuRecord) -> timedelta:
@@ -39,7 +40,8 @@ def expire(snapshot: Snapshot) -> Wants:
     lead, ends_at = warning_lead(tpu), fixed_end(snapshot)
     latest = min(filter(None, [ends_at, tpu.offer_ends_at]), default=datetime.max.replace(tzinfo=now.tzinfo))
     tpu.expires_at = min(tpu.expires_at, latest)
-    if ends_at and now >= ends_at - (_google_ahead(snapshot) if _is_lost(snapshot) else timedelta(0)):
+    at_google = max(now, snapshot.google_time or now)
+    if ends_at and at_google >= ends_at - (NEAR_ITS_END if _is_lost(snapshot) else timedelta(0)):
         yield from end(snapshot, Reason.EXPIRED, "Its time ran out.")
         return
     if tpu.offer_ends_at:
@@ -47,6 +49,8 @@ def expire(snapshot: Snapshot) -> Wants:
             yield from end(snapshot, Reason.EXPIRED, "Its offer has come to its end.")
             return
         yield LookAgain(deleting_at)
+    if snapshot.live and backstop.may_have_run_unseen(snapshot, snapshot.live):
+        return  # so that nobody is invited to extend what is gone
     if snapshot.live and snapshot.live.ends_by:  # downtime is given back only until the backstop runs
         latest = min(latest, max(snapshot.live.ends_by, tpu.expires_at, now))
     if not tpu.warned:
@@ -78,14 +82,6 @@ def _unless(snapshot: Snapshot) -> str:
     if snapshot.tpu.expires_at == snapshot.tpu.offer_ends_at:
         return ", when its offer ends"
     return "" if fixed_end(snapshot) else ", unless it is extended"
-
-
-def _google_ahead(snapshot: Snapshot) -> timedelta:
-    """How far Google's clock may be ahead of ours, going by the time that it put on what we made."""
-    live = snapshot.live
-    if not (live and live.seen and live.seen.created_at and live.create_sent_at):
-        return CLOCK_SKEW
-    return CLOCK_SKEW + max(live.seen.created_at - live.create_sent_at, timedelta(0))
 
 
 def _is_lost(snapshot: Snapshot) -> bool:

@@ -30,7 +30,7 @@ class Read(Call[Observation]):
             return []  # the zone's observer has seen something else meanwhile, so the rules must ask again
         wants = attempts.observe(snapshot, self.attempt, answer)
         self.attempt.read_at, self.attempt.retry_at = self._began(snapshot), None
-        snapshot.just_read = self.attempt.id
+        snapshot.just_read, snapshot.google_time = self.attempt.id, answer.google_time
         return wants
 
     def failed(self, snapshot: Snapshot, failure: Failure) -> Wants:

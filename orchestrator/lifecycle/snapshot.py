@@ -32,6 +32,8 @@ class Snapshot:
 
     just_read: str | None = None
     """The id of the attempt that the very last call got by name. Only such a read confirms anything."""
+    google_time: datetime | None = None
+    """What Google's clock showed at that read, if it said. Google ends a run by its own clock."""
 
     def in_phase(self, *phases: Phase) -> list[AttemptRecord]:
         return [attempt for attempt in self.attempts if attempt.phase in phases]

@@ -122,6 +122,7 @@ class Observation(NamedTuple):
     resource: Resource | None
     digest: str
     """Changes whenever the resource does."""
+    google_time: datetime | None = None
 
 
 class Found(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import structlog
 
 from orchestrator.context import Context
+from orchestrator.lifecycle.attempts import failure_event
 from orchestrator.lifecycle.create import Create
 from orchestrator.lifecycle.decide import Decision, decide
 from orchestrator.lifecycle.snapshot import Snapshot
@@ -136,8 +137,8 @@ def store_answer(snapshot: Snapshot, answer: Answer) -> list[Want]:
         return []
     snapshot.tpu.lease_until = None
     attempt = next((attempt for attempt in snapshot.attempts if attempt.id == call.attempt.id), None)
-    if not attempt:  # the TPU was released meanwhile
-        return []
+    if not attempt:  # it was closed meanwhile
+        return [failure_event(call.attempt, answer.outcome)] if isinstance(answer.outcome, Failure) else []
     call.attempt = attempt
     attempt.revision += 1
     if isinstance(answer.outcome, Failure):

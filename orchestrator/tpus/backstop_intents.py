@@ -31,6 +31,7 @@ def derive(tx: Transaction, snapshots: Iterable[Snapshot]) -> list[AttemptRecord
             at = wanted_time(snapshot, attempt, settings.backstop_grace) if settings.backstop_queue else None
             if at != attempt.backstop_at:
                 attempt.backstop_at = at
+                attempt.backstop_from = min(filter(None, [attempt.backstop_from, at]), default=None)
                 changed.append(attempt)
     return changed
 

@@ -4,12 +4,12 @@ A task cannot be changed, so to move one we make another and delete the first. T
 under a lease of its own, so a queue that fails or hangs holds up no create or delete.
 """
 
-import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from time import sleep
 from typing import TypeVar
 
 from sqlalchemy import bindparam, select
@@ -21,6 +21,7 @@ from orchestrator.db.tables.backstops import BackstopRow, CloudTask, backstops
 from orchestrator.db.tables.core import attempts
 from orchestrator.db.tables.records import AttemptRecord
 from orchestrator.db.transaction import Transaction
+from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.model.clock import backoff
 from orchestrator.model.errors import Unavailable
 from orchestrator.model.failure import CloudError
@@ -117,7 +118,7 @@ def _withdraw(context: Context, attempt_id: str) -> list[_Sync]:
         if sync:
             _call(context, sync)
             return [sync]
-        time.sleep(LEASE_PAUSE_SECONDS)
+        sleep(LEASE_PAUSE_SECONDS)
     raise _still_there("A call to Cloud Tasks is under way.")
 
 
@@ -189,9 +190,7 @@ def _finish(tx: UnitOfWork, sync: _Sync) -> None:
 
     if snapshot:
         for attempt in (each for each in snapshot.attempts if each.id == row.id):
-            attempt.ends_by = min(
-                (task.at for task in row.tasks if task.made and not task.for_leftover), default=None
-            )
+            _note_times(tx, snapshot, attempt, row, sync)
         if sync.error and sync.error != row.error:
             message = f"The backstop of {sync.attempt.name} could not be set or removed: {sync.error}"
             tx.record(snapshot, "backstop.failed", message)
@@ -203,6 +202,21 @@ def _finish(tx: UnitOfWork, sync: _Sync) -> None:
     elif stored:
         tx.session.delete(row)
     tx.session.flush()
+
+
+def _note_times(
+    tx: UnitOfWork, snapshot: Snapshot, attempt: AttemptRecord, row: BackstopRow, sync: _Sync
+) -> None:
+    """Tells the rules when a task will end the attempt, and whether one may have done so already."""
+    tasks = [task for task in row.tasks if not task.for_leftover]
+    attempt.ends_by = min((task.at for task in tasks if task.made), default=None)
+    earlier = [attempt.backstop_from, *(task.at for task in sync.tasks if task.name not in sync.unsent)]
+    if any(at and at <= tx.now for at in earlier):
+        attempt.backstop_from = tx.now
+        tx.enqueue(snapshot)
+    else:
+        wanted = [row.wanted_at] if row.wanted_at and sync.wanted_at else []
+        attempt.backstop_from = min([*(task.at for task in tasks), *wanted], default=None)
 
 
 def _next_time(tx: UnitOfWork, row: BackstopRow, sync: _Sync) -> datetime | None:

@@ -23,8 +23,6 @@ class Explanations:
             require(tpu["next_try_at"], EXPLAINED, tpu, "does not say when the next try is")
         if owed := self._owed.get(tpu["id"]):
             owed[:] = [(words, call) for words, call in owed if words not in tpu["message"]]
-        if tpu["ending"] == "released":  # it has no use for an answer that is still on its way
-            self._owed[tpu["id"]] = [(words, call) for words, call in owed or () if call.is_over()]
 
     def audit(self, tpu):
         for words, call in self._owed[tpu["id"]]:

@@ -44,6 +44,7 @@ CHANCES = {
     "outages after a warning": 0.5,
     "copied labels": 0.7,
     # These last for the whole run.
+    "backstop": 1,  # no fault, but its tasks delete behind the service's back
     "slow Google": 1,
     "no v2alpha1": 1,
     "no list of operations": 1,
@@ -135,6 +136,18 @@ class Faults:
             method=method, **({"action": "fail", **UNHEARD_OF} if case == "unheard_of" else fault)
         )
         return fault["error"] if fault["action"] == "fail" else None
+
+    def before_task_call(self, method):
+        """As `before_call`, for Cloud Tasks. Returns whether the call hangs."""
+        if self.simulation.now < self._every_call[0] or self.strikes("failed calls"):
+            if self.random.random() < 0.2:
+                return True
+            self.cloud.inject("fail", method, error=self.random.choice(["unavailable", "iam", "rate_limit"]))
+        elif self.strikes("lost replies"):
+            self.cloud.inject("drop_reply", method)
+        elif method == "CreateTask" and self.strikes("late creates"):
+            self.cloud.inject("land_late", method, seconds=self.ownership.window * self.random.random())
+        return False
 
     def _standing_error(self, method, name):
         now = self.simulation.now

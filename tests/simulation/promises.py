@@ -23,12 +23,13 @@ class Promises:
         simulation, story = self.simulation, self.truth.stories[tpu_id]
         simulation.explanations.timelines[tpu_id].append(message)
         if type == "tpu.reused":
-            story.reused_at, story.warning_answered = simulation.now, True
+            story.reused_at = story.lengthened_at = simulation.now
+            story.warning_answered = True
             self._read_request(tpu_id)
             simulation.note(f"{self.tpus[tpu_id]['name']}: {message}")
             simulation.done["reuse"] += 1
         elif type == "tpu.extended":
-            story.warning_answered = True
+            story.lengthened_at, story.warning_answered = simulation.now, True
         elif type == "tpu.expiring" and actor == "tpuyard":  # a late cleanup rule warns too
             if story.warned_at is None or story.warning_answered:
                 story.warned_at, story.warning_answered = simulation.now, False

@@ -1,7 +1,5 @@
 """Whether the reason for which a TPU ends, or gives up its hardware, is true."""
 
-from itertools import product
-
 from emulator.catalogue import ACCELERATORS
 from tests.simulation.faults import INTERRUPTIBLE, SMALL_QUOTA
 from tests.simulation.truth import on_compute, region_of, tpu_in, variants_of, zone_of
@@ -28,9 +26,8 @@ class Reasons:
     def holds(self, reason):
         request, story, truth = self.request, self.story, self.truth
         ready_at = story.adopted_at or min(filter(None, map(truth.first_ready.get, self.names)), default=None)
-        max_wait = _seconds(request["max_wait"] or ("24h" if request["queued"] else "1h"))
+        max_wait = max_wait_of(request)
         cases = {case for _, case in story.errors}
-        zones = {zone for each in self.variants for zone in each["zones"]}
         match reason:
             case "requested" | "finished" | "command_failed" if (
                 request["command"] and self.simulation.has_address and not story.deletion_asked
@@ -38,14 +35,16 @@ class Reasons:
                 return self.simulation.runs.is_done_with(self.tpu_id)  # how each run ended is checked apart
             case "requested" | "released":
                 return story.deletion_asked or story.run in self.simulation.admins.finished_runs
+            case "expired" if story.backstop_ran or self.now >= self.simulation.backstop.due_at(self.tpu_id):
+                return True
             case "expired":
                 return self._run_is_over() or (
-                    self.now >= (story.reused_at or ready_at + story.extended_by) + _seconds(request["ttl"])
+                    self.now >= (story.reused_at or ready_at + story.extended_by) + seconds(request["ttl"])
                     and self._could_extend()
                 )
             case "abandoned":
                 since = max(ready_at, story.heartbeat_at, self.uptime.up_since())
-                return self.now >= since + _seconds(request["heartbeat_timeout"])
+                return self.now >= since + seconds(request["heartbeat_timeout"])
             case "idle" | "finished" | "command_failed":
                 return reason in story.hosts_said
             case "preempted":
@@ -64,9 +63,8 @@ class Reasons:
             case "never_ready":
                 return self.now >= story.asked_at + max_wait + 3 * HOUR
             case "unauthenticated" | "google_unavailable":
-                # Those who wait in line for a zone make no call of their own.
-                calls = product(zones, CREDENTIALS if reason == "unauthenticated" else AWAY)
-                met = any(self.simulation.wire.met_at[call] > story.asked_at for call in calls)
+                errors = CREDENTIALS if reason == "unauthenticated" else AWAY
+                met = bool(story.met & errors)
                 return met and self.now >= story.asked_at + max_wait + 3 * HOUR
             case "rejected":
                 return bool(cases & IN_PROJECT) or all(
@@ -102,15 +100,13 @@ class Reasons:
         """Google counts a flex-start run from its nodes' birth, by a clock that may be a minute ahead."""
         born = min(filter(None, map(self.truth.first_built.get, self.names)), default=self.now)
         run = (
-            min(_seconds(self.request["ttl"]), 600)
-            if self.story.adopted_at
-            else _seconds(self.request["ttl"])
+            min(seconds(self.request["ttl"]), 600) if self.story.adopted_at else seconds(self.request["ttl"])
         )
         return "flex_start" in self.models and self.now + 60 >= born + run
 
     def _could_extend(self):
         """A warning may be late by a moment that does not count as downtime, and no more."""
-        lead = min(HOUR / 2, _seconds(self.request["ttl"]) / 2)
+        lead = min(HOUR / 2, seconds(self.request["ttl"]) / 2)
         lead -= min(lead / 2, self.downtime)
         warned_at, is_up = self.story.warned_at, self.uptime.up_since() < self.simulation.now
         return warned_at and is_up and self.uptime.up_for(warned_at) + self.slack >= lead
@@ -131,5 +127,9 @@ class Reasons:
         return self.request["on_preemption"] == "recreate_in_region" and bool(homes - {region_of(zone)})
 
 
-def _seconds(duration):
+def max_wait_of(request):
+    return seconds(request["max_wait"] or ("24h" if request["queued"] else "1h"))
+
+
+def seconds(duration):
     return parse_duration(duration).total_seconds()

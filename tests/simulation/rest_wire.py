@@ -15,10 +15,13 @@ CODES |= {409: "ALREADY_EXISTS", 412: "FAILED_PRECONDITION", 503: "UNAVAILABLE",
 
 class RestWire(InProcessAdapter):
     def __init__(self, simulation):
+        super().__init__(simulation.cloud)
         self.simulation, self._pages = simulation, {}
         self._names = {}  # by collection and id, of all that a reply has shown
 
     def exchange(self, http, timeout):
+        if "/queues/" in http.path:
+            return self.simulation.backstop.carry(routes.match(http)[0].args[0], http, timeout)
         simulation, asked, answers = self.simulation, self._asked(http), []
 
         def wait(delay):

@@ -18,6 +18,7 @@ from orchestrator.reconcile.leases import Lease
 from orchestrator.runs import logs
 from orchestrator.scheduling import tick
 from orchestrator.strays import late
+from orchestrator.tpus import backstop_intents
 from tests.simulation.broken import NO_LEAK, SETTLES
 
 
@@ -154,6 +155,16 @@ def _offsets():
     return [patch.object(logs, "append", at_the_end)]
 
 
+def _grace():
+    """The backstop's task is set for the expiry itself."""
+    real = backstop_intents.wanted_time
+    return [
+        patch.object(
+            backstop_intents, "wanted_time", lambda own, attempt, _: real(own, attempt, timedelta(0))
+        )
+    ]
+
+
 class Safeguard(NamedTuple):
     patches: object
     against: tuple[str, ...]
@@ -182,6 +193,9 @@ SAFEGUARDS = {
     "passing-on": Safeguard(_passing_on, ("failed calls",), "never says"),
     "spare-room": Safeguard(_spare_room, ("stockouts",), "past its limit"),
     "confirmed-stop": Safeguard(_confirmed_stop, ("reboots",), "while .* runs"),
+    "grace": Safeguard(
+        _grace, ("backstop", "outages"), "hit .* before its time|as expired, which is not true"
+    ),
     "offsets": Safeguard(_offsets, ("lost answers to hosts",), "and its log has"),
 }
 

@@ -7,7 +7,7 @@ from tests.simulation.truth import is_node, names_of, on_compute, short, tpu_in,
 
 _RESTLESS = """SELECT name FROM tpus WHERE due_at IS NOT NULL AND (ended_at IS NOT NULL OR coalesce(
     expires_at, report_seconds, nullif(waits, '[]'), json_extract(request, '$.heartbeat_timeout'),
-    json_extract(request, '$.idle_timeout'), json_extract(request, '$.command')) IS NULL)"""
+    json_extract(request, '$.idle_timeout'), json_extract(request, '$.command'), next_switch) IS NULL)"""
 
 
 def disagreement(simulation):
@@ -46,7 +46,7 @@ def disagreement(simulation):
             return Broken(STORED, f"the {kind} job of {name} never ends", name)
     for (name,) in rows(_RESTLESS):
         return Broken(SETTLES, f"{name} has nothing to wait for, and keeps wanting a worker", name)
-    return None
+    return simulation.backstop.disagreement()
 
 
 def unwatched(simulation, names, since):

@@ -23,7 +23,7 @@ from orchestrator.scheduling.tasks import tasks_of
 from orchestrator.scheduling.tick import tick
 from orchestrator.settings import Settings
 from orchestrator.strays.sweep import sweep_now
-from tests.simulation import settling
+from tests.simulation import backstop, settling
 from tests.simulation.admins import Admins
 from tests.simulation.broken import SETTLES, Broken
 from tests.simulation.explanations import Explanations
@@ -120,6 +120,9 @@ class Simulation(Lab):
         possible = [kind for kind in KINDS if self.has_address or kind not in HOST_KINDS]
         self.faults = Faults(self, kinds or [kind for kind in possible if random.random() < share])
         self.kinds = tuple(self.faults.kinds)
+        self.backstop = backstop.Backstop(self)
+        if self.backstop.is_on:
+            self.settings = self.settings.model_copy(update=backstop.SETTINGS)
         most = MOST_SKEW if self.faults.strikes("skewed clocks") else 0
         self.slack = 2 * most + 0.01  # by how much two clocks can differ
         skews = [timedelta(seconds=random.uniform(-most, most)) for _ in range(PROCESSES)]
@@ -163,6 +166,7 @@ class Simulation(Lab):
             with (
                 watching_logs(),
                 patch("orchestrator.reconcile.leases.monotonic", self.clock.timestamp),
+                patch("orchestrator.tpus.backstops.sleep", self.loop.sleep),
                 patch("orchestrator.backends.shapes.OPEN_ZONES", []),
             ):
                 self._play()

@@ -144,6 +144,15 @@ def test_an_answer_that_comes_after_a_release_is_dropped(lab, monkeypatch):
     assert len(lab.hardware()) == 1
 
 
+def test_a_failure_that_comes_after_its_attempt_has_closed_is_on_the_timeline(lab, monkeypatch):
+    lab.ready()
+    lab.delete()
+    lab.cloud.inject("fail", "GetNode", error="internal")
+    after_next(monkeypatch, TpuApi, "get", lambda: lab.do(commands.release, "bert"))
+    lab.work()
+    assert "an internal error has occurred" in timeline(lab)
+
+
 def test_adoption_does_not_take_a_lists_word_that_a_queued_resource_is_gone(lab, monkeypatch):
     (node,) = lab.ready(queued=True).nodes
     lab.do(commands.release, "bert")

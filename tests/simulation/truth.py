@@ -16,15 +16,16 @@ class Story:
     adopted_at: float | None = None
     deletion_asked: bool = False
     extended_by: float = 0
+    lengthened_at: float = 0  # by an extension or a run
     reused_at: float = 0
+    backstop_ran: bool = False
     heartbeat_at: float = 0
     warned_at: float | None = None  # first, for the expiry that it has now
     warning_answered: bool = False
     hosts_said: set[str] = field(default_factory=set)
     jobs: list[str] = field(default_factory=list)
-    errors: set[tuple[str, str]] = field(
-        default_factory=set
-    )  # the zone and the case of each that its creates met
+    errors: set[tuple[str, str]] = field(default_factory=set)  # the zone and case of each that a create met
+    met: set[str] = field(default_factory=set)  # the case of each that any call on its behalf met
 
 
 @dataclass(eq=False)
@@ -55,6 +56,7 @@ class Truth:
         self.deleted_outside = {}  # when
         self.stories = defaultdict(Story)
         self.on_change = lambda name, state: None
+        self.on_task = lambda name, time: None
         self._read = 0
         self._building = None  # the history has the nodes of a queued resource right after its PROVISIONING
 
@@ -66,6 +68,8 @@ class Truth:
         for event in events:
             time, what, name = event.time, event.what, event.name
             building, self._building = self._building, None
+            if what == "RunTask":
+                self.on_task(name, time)
             if not what.isupper():  # a call
                 continue
             self.note(f"{short(name)} is {what}", "google", time)

@@ -1,13 +1,15 @@
 """People and pipelines, who ask for every kind of TPU and then do anything to it, at any moment."""
 
 from contextlib import suppress
+from datetime import timedelta
 
 from emulator.catalogue import ACCELERATORS
 from emulator.errors import ApiError
 from orchestrator.backends.kinds import obstacle
 from orchestrator.lifecycle.actions import ACTIONS
-from orchestrator.model.errors import Conflict, Forbidden
+from orchestrator.model.errors import Conflict, Forbidden, Unavailable
 from orchestrator.tpus import commands
+from orchestrator.tpus.backstops import commit_removing_tasks
 from orchestrator.tpus.submit import submit
 from orchestrator.tpus.unit_of_work import unit_of_work
 from tests.simulation.broken import SINGLE, STORED, Broken
@@ -76,7 +78,19 @@ class Users:
         if "tensorflow_version" not in fields and random.random() < 0.35:
             others = [self._alternative(fields) for _ in range(random.randint(1, 2))]
             fields["alternatives"] = fields.get("alternatives", []) + others
+        is_plain = fields["provisioning_model"] == "on_demand" and fields["accelerator_type"] == "v6e-8"
+        if (
+            is_plain
+            and not fields.keys() & {"slices", "queued", "alternatives", "api"}
+            and random.random() < 0.5
+        ):
+            fields |= {"stop_at": self._once(), "start_at": self._once()}
         return fields
+
+    def _once(self):
+        """A cron expression for one minute of this run."""
+        at = self.simulation.clock.now + timedelta(seconds=60 + self.poll * self.random.uniform(5, 20))
+        return f"{at.minute} {at.hour} {at.day} {at.month} *"
 
     def _alternative(self, fields):
         random, models = self.random, ["spot", "on_demand", *["flex_start"] * (fields["ttl"] != "never")]
@@ -129,7 +143,9 @@ class Users:
 
     def _do(self, context, tpu, what, command, *args, then=None):
         """`then` notes what the user may now rely on. The commit follows it in the same step."""
-        with suppress(Conflict), unit_of_work(context) as tx:
+
+        def run(tx):
+            self.simulation.ownership.look()
             reply = command(tx, ADMIN, tpu.id, *args)
             self.simulation.note(f"{tpu.name}: {what}")
             self.simulation.done[what.split()[0]] += 1
@@ -138,6 +154,9 @@ class Users:
                 vars(story).update(then(story))
             if job := getattr(reply, "job", None):
                 story.jobs.append(job.id)
+
+        with suppress(Conflict, Unavailable):
+            commit_removing_tasks(context, run)
 
     def _delete(self, context, tpu):
         self._do(context, tpu, "delete", commands.delete, then=lambda _: {"deletion_asked": True})

@@ -21,6 +21,8 @@ BARRED = ("PERMISSION_DENIED", "UNIMPLEMENTED")
 NO_TPUS_OWN = ("observe", "sweep_zone", "close_opera", "adopt", "mark_releas")
 A_MOMENT = 2  # seconds, in which a process that is left alone stores an answer
 
+_WAITING = "SELECT tpu_id FROM waits WHERE kind = 'capacity' AND zone = ?"
+
 GETS = ("GetNode", "GetQueuedResource", "GetInstance", "GetGroup")
 
 
@@ -44,6 +46,7 @@ class Call:
     method: str
     began: float
     ended: float = float("inf")
+    is_doubtful: bool = False
 
     def is_over(self):
         return self.ended + A_MOMENT < self.simulation.now
@@ -59,7 +62,6 @@ class Wire:
         self.simulation, self.ownership, self.faults = simulation, simulation.ownership, simulation.faults
         self.read_at = defaultdict(float)  # by zone
         self.operations_failed_at = defaultdict(float)  # to be listed, by zone
-        self.met_at = defaultdict(float)  # the last time, by zone and case of error
         self._targets, self._starters = {}, {}  # of operations: a resource's name, and an attempt's id
 
     def call(self, path, payload, timeout, send):
@@ -89,11 +91,8 @@ class Wire:
     def carry(self, asked, timeout, send):
         """`send` gives the reply and, if that is an operation, its name and the words of its failure."""
         simulation, method, name = self.simulation, asked.method, asked.name
-        call = Call(simulation, getcurrent().process, method, simulation.now)
         intended_at = simulation.acting_on
-        for earlier in getcurrent().failed_reads:  # a step that goes on after one cannot have stored it yet
-            earlier.ended = call.ended
-        simulation.boundary(f"before {method}")
+        call = self.begin(method)
         if not method.startswith("List"):
             simulation.count(name)
         case = None
@@ -115,16 +114,23 @@ class Wire:
             simulation.note(f"{method} {short(name)}: {error.code}")
             self.ownership.look()
             self._failed(call, asked, error, case)
-            self._hand_back(call)
+            self.hand_back(call)
             raise
         self.ownership.look()
         if not method.startswith("List"):
             simulation.note(f"{method} {short(self._targets.get(name, name))}")
         self._answered(call, asked, operation)
-        self._hand_back(call)
+        self.hand_back(call)
         return reply
 
-    def _hand_back(self, call):
+    def begin(self, method):
+        call = Call(self.simulation, getcurrent().process, method, self.simulation.now)
+        for earlier in getcurrent().failed_reads:  # a step that goes on after one cannot have stored it yet
+            earlier.ended = call.ended
+        self.simulation.boundary(f"before {method}")
+        return call
+
+    def hand_back(self, call):
         for each in (call, *getcurrent().failed_reads):
             each.ended = self.simulation.now
         self.simulation.boundary(f"after {call.method}")
@@ -153,7 +159,8 @@ class Wire:
         method, name, ownership = call.method, asked.name, self.ownership
         maker = ownership.maker_of.get(target := self._targets.get(name, name))
         case = case or _case_of(error)
-        self.met_at[zone_of(name), case] = self.simulation.now
+        for tpu_id in self._served_by(method, target):
+            self.simulation.truth.stories[tpu_id].met.add(case)
         if method == "ListOperations":
             self.operations_failed_at[zone_of(name)] = self.simulation.now
         if method.startswith("Create") and maker and error.code in REFUSALS:
@@ -170,6 +177,18 @@ class Wire:
             if method in GETS:
                 getcurrent().failed_reads.append(call)
             self._owe(call, self._caller(target), error.message)
+
+    def _served_by(self, method, name):
+        """The ids of the TPUs on whose behalf a call is made. An observer's and a probe's serve several."""
+        attempts, zone = self.ownership.attempts, zone_of(name)
+        if getcurrent().label.startswith("observe"):
+            return [
+                each["tpu_id"]
+                for each in attempts.values()
+                if (each["zone"], each["phase"]) == (zone, "wanted")
+            ]
+        waiting = self.simulation.database.rows(_WAITING, zone) if method.startswith("Create") else []
+        return [each["tpu_id"] for each in (attempts.get(self._caller(name)), *waiting) if each]
 
     def _caller(self, name):
         return None if getcurrent().label.startswith(NO_TPUS_OWN) else self.ownership.named_by.get(name)

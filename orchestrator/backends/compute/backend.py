@@ -131,6 +131,9 @@ class Compute:
     # Reads
 
     def get(self, address: Address) -> Observation:
+        return self._get(address)._replace(google_time=self.rest.google_time)
+
+    def _get(self, address: Address) -> Observation:
         calls = self._calls()
         observation = _read(calls, address).observation(address)
         leftover = observation.resource

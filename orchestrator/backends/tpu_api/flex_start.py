@@ -13,6 +13,7 @@ from orchestrator.backends.rest import Api, Rest, code_of
 from orchestrator.backends.tpu_api.errors import classify
 from orchestrator.model.failure import CloudError
 from orchestrator.model.resource import Address, Observation, OperationStatus
+from tpuyard.models.request import FLEX_START
 
 API = Api(
     "tpu.googleapis.com", lambda status, error: classify(code_of(status, error), error.get("message", ""))
@@ -39,17 +40,20 @@ def create(
 
 
 def with_stated_end(rest: Rest, address: Address, observation: Observation) -> Observation:
-    """Replaces the end that we reckon from the nodes' birth with the one that Google states, if it does."""
+    """Adds when Google says that the run ends, and its clock, which tells that end from a preemption."""
     resource = observation.resource
-    if not (resource and resource.ends_at and resource.billed_nodes):
+    if not (resource and resource.provisioning_model == FLEX_START):
+        return observation
+    if not (resource.billed_nodes or resource.condition.is_lost):
         return observation
     try:
         queued = rest.call(API, "GetQueuedResource", "GET", f"/v2alpha1/{kinds.path(address)}")
-    except CloudError as error:  # the reckoned end is never the later one, so it is safe to go by
+    except CloudError as error:  # the end that we reckon from the nodes' birth is never later, so it is safe
         log.warning("flex_start.end_unread", name=address.name, error=str(error))
-        return observation
+        queued = {}
     configs = (
         spec.get("node", {}).get("schedulingConfig", {}) for spec in queued.get("tpu", {}).get("nodeSpec", [])
     )
     ends = [datetime.fromisoformat(end) for config in configs if (end := config.get("terminationTimestamp"))]
-    return observation._replace(resource=replace(resource, ends_at=min(ends, default=resource.ends_at)))
+    resource = replace(resource, ends_at=min(ends, default=resource.ends_at))
+    return Observation(resource, observation.digest, rest.google_time)

@@ -167,6 +167,7 @@ class AttemptRecord(Record):
     # Its backstop. `lifecycle/backstop.py` explains it.
     backstop_at: datetime | None = None  # when its task should run
     ends_by: datetime | None = None  # when the earliest task runs that Google has confirmed
+    backstop_from: datetime | None = None  # from when any task, confirmed or not, may explain its loss
 
     # What we last saw.
     uid: str | None = None  # the proof that a resource of this name is ours

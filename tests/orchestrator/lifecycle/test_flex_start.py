@@ -46,19 +46,13 @@ def test_downtime_is_not_given_back_past_googles_end(lab, down):
     assert lab.hardware() == []
 
 
-def test_an_end_by_a_clock_that_is_ahead_of_ours_is_no_preemption(lab):
-    lab.ready(**FLEX)
-    lab.cloud._now = lambda: lab.clock.timestamp() + 55
-    assert lab.until("deleted", within="15m").reason == "expired"
-    assert len(lab.attempts()) == 1
-
-
-def test_nor_is_it_when_our_clock_has_been_minutes_behind_all_along(lab):
-    lab.cloud._now = lambda: lab.clock.timestamp() + 240
-    lab.ask(**FLEX)
-    lab.work()
-    lab.outage("3m")  # so that Google's end comes before that of the ttl
-    lab.until("ready")
+@pytest.mark.parametrize(
+    "hardware", [{}, {"api": "compute"}, {"api": "compute", "accelerator_type": "v6e-16"}]
+)
+@pytest.mark.parametrize("ahead", [55, 400])
+def test_an_end_by_a_clock_that_is_ahead_of_ours_is_no_preemption(lab, hardware, ahead):
+    lab.ready(**FLEX | hardware)
+    lab.cloud._now = lambda: lab.clock.timestamp() + ahead
     assert lab.until("deleted", within="15m").reason == "expired"
     assert len(lab.attempts()) == 1
 

@@ -216,3 +216,26 @@ def test_a_slice_that_waits_or_whose_run_has_ended_leaves_nothing(lab):
     assert len(lab.hardware()) == 6
     lab.outage("22h")
     assert not lab.hardware()
+
+
+@pytest.mark.parametrize("fields", [{}, {"provisioning_model": "spot", "on_preemption": "recreate"}])
+def test_what_a_task_deleted_has_expired_even_if_google_never_confirmed_that_task(lab, fields):
+    lab.ask(**fields)
+    lab.cloud.inject("drop_reply", "CreateTask", times=None)
+    lab.until("ready")
+    lab.step()
+    lab.cloud.clear_faults()
+    lab.outage("17h")
+    assert lab.hardware() == []
+    assert lab.until("deleted").reason == "expired"
+    assert len(lab.attempts()) == 1
+    assert not lab.events(type="tpu.expiring")
+
+
+def test_a_tpu_that_outlives_its_task_can_still_be_preempted(lab):
+    lab.cloud.inject("fail", "CreateTask", error="iam", times=None)
+    guarded(lab, provisioning_model="spot")
+    lab.outage("17h")
+    lab.run("1m")
+    lab.cloud.preempt(lab.hardware()[0])
+    assert lab.until("deleted").reason == "preempted"
