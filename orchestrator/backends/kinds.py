@@ -61,7 +61,7 @@ KINDS = {
 
 def api_for(request: TpuRequest) -> str:
     """The one that it names, or else the TPU API if that has the type."""
-    return request.api or (COMPUTE if shapes.is_only_here(request.accelerator_type) else TPU_API)
+    return request.api or (COMPUTE if shapes.is_compute_only(request.accelerator_type) else TPU_API)
 
 
 def api_of(path: str) -> str:

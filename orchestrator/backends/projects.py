@@ -35,10 +35,6 @@ def has_nat(rest: Rest, subnet: Json) -> bool:
 
 
 def may_act_as(rest: Rest, account: str) -> bool:
-    path, asked = (
-        f"/v1/projects/-/serviceAccounts/{account}:testIamPermissions",
-        ["iam.serviceAccounts.actAs"],
-    )
-    return bool(
-        rest.call(_IAM, "TestIamPermissions", "POST", path, body={"permissions": asked}).get("permissions")
-    )
+    path = f"/v1/projects/-/serviceAccounts/{account}:testIamPermissions"
+    asked = {"permissions": ["iam.serviceAccounts.actAs"]}
+    return bool(rest.call(_IAM, "TestIamPermissions", "POST", path, body=asked).get("permissions"))

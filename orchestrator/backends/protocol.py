@@ -8,6 +8,9 @@ from orchestrator.model.resource import Address, Edit, Found, Observation, Opera
 from tpuyard.models.request import TpuRequest
 from tpuyard.models.tpus import GuestAttribute
 
+ABSENT = "absent"
+"""The digest of a resource that does not exist."""
+
 
 class Watched(NamedTuple):
     address: Address

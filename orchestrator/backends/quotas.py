@@ -5,6 +5,7 @@ import re
 from orchestrator.model.failure import Cause, Failure
 
 NO_QUOTA = "Waiting will not help: ask Google for this quota, or choose another zone or type."
+ADDRESS_QUOTA = "Each host takes an external address, unless the request sets internal_ips."
 HELD_QUOTA = "Dead queued resources hold quota too: look at the strays."
 
 

@@ -63,7 +63,7 @@ def types_in(zone: str) -> list[str]:
     return [type for type in SHAPES if zone in FAMILIES[hardware.family(type)].zones]
 
 
-def is_only_here(accelerator_type: str) -> bool:
+def is_compute_only(accelerator_type: str) -> bool:
     """The TPU API ends with v6e, and the names of later families begin with tpu."""
     return accelerator_type.startswith("tpu")
 

@@ -58,7 +58,7 @@ def describe(
     room, memories = Room(connection, now), capacity.known(connection, list({pool.project for pool in pools}))
 
     def item(pool: Pool) -> Availability:
-        api = COMPUTE if shapes.is_only_here(pool.accelerator_type) else TPU_API
+        api = COMPUTE if shapes.is_compute_only(pool.accelerator_type) else TPU_API
         return Availability(
             **pool._asdict(),
             chips=hardware.chips(pool.accelerator_type),
@@ -73,7 +73,7 @@ def types_by_zone(connection: Connection, project: str) -> dict[str, list[str]]:
     """What the TPU API lists, and what Google documents as coming only through Compute Engine."""
     survey = dict(zones.survey_of(connection, TPU_API, project))
     for zone in shapes.OPEN_ZONES:
-        survey[zone] = [*survey.get(zone, []), *filter(shapes.is_only_here, shapes.types_in(zone))]
+        survey[zone] = [*survey.get(zone, []), *filter(shapes.is_compute_only, shapes.types_in(zone))]
     return survey
 
 

@@ -1,10 +1,10 @@
 """Calls to Compute Engine, by full resource name."""
 
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from orchestrator.backends.compute.errors import classify
+from orchestrator.backends.request_ids import request_id
 from orchestrator.backends.rest import Api, Json, Rest
 from orchestrator.model import hardware
 from orchestrator.model.failure import FORGOTTEN, Cause, CloudError
@@ -48,7 +48,7 @@ def status_of(operation: Json) -> OperationStatus:
 
 @dataclass
 class Calls:
-    """Those of one method of the backend. The lease is renewed between them."""
+    """The calls that one method of the backend makes. The lease is renewed between them."""
 
     rest: Rest
     renew_lease: Callable[[], None]
@@ -81,11 +81,11 @@ class Calls:
                 return found
 
     def insert(self, path: str, body: Json) -> OperationStatus:
-        request_id = _request_id(f"{path}/{body['name']}")  # the same for a create's repeats
-        return status_of(self.send("insert", "POST", path, body, requestId=request_id))
+        key = f"{path}/{body['name']}"  # the same for a create's repeats
+        return status_of(self.send("insert", "POST", path, body, requestId=request_id(key)))
 
     def delete(self, path: str, key: str) -> OperationStatus:
-        return status_of(self.send("delete", "DELETE", path, requestId=_request_id(f"{key}/{path}")))
+        return status_of(self.send("delete", "DELETE", path, requestId=request_id(f"{key}/{path}")))
 
     def act(self, path: str, method: str, body: Json | None = None) -> OperationStatus:
         return status_of(self.send(method, "POST", f"{path}/{method}", body))
@@ -93,7 +93,3 @@ class Calls:
     def operation(self, name: str) -> OperationStatus:
         found = self.get(name)
         return status_of(found) if found else OperationStatus(name, True, FORGOTTEN)
-
-
-def _request_id(key: str) -> str:
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, key))

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from orchestrator.backends.credentials import CHECK_CREDENTIALS
-from orchestrator.backends.quotas import NO_QUOTA
+from orchestrator.backends.quotas import ADDRESS_QUOTA, NO_QUOTA
 from orchestrator.backends.rest import Json
 from orchestrator.model.failure import Cause, Failure
 
@@ -18,7 +18,6 @@ class Rule(NamedTuple):
 
 
 _PERMISSIONS = "Run `tpuyard doctor --compute` to check the service's permissions."
-_ADDRESSES = "Each host takes an external address, unless the request sets internal_ips."
 
 # The first that matches decides. Users' text can come back in a message, so a rule that slows down or blames
 # anything that other users share goes by the code, or matches from the start.
@@ -27,7 +26,7 @@ _RULES = [
     Rule("^429|ratelimitexceeded|operationrateexceeded", "", Cause.RATE_LIMIT),
     Rule("resourcepoolexhausted", "", Cause.STOCKOUT),
     Rule("quotaexceeded", r"limit: +0(\.0)?(?![.\d]*\d)", Cause.NOT_IN_REGION, NO_QUOTA),
-    Rule("quotaexceeded", "IN_USE_ADDRESSES", Cause.QUOTA, _ADDRESSES),
+    Rule("quotaexceeded", "IN_USE_ADDRESSES", Cause.QUOTA, ADDRESS_QUOTA),
     Rule("quotaexceeded", "", Cause.QUOTA),
     Rule("resourcenotready|resourceinuse", "", Cause.TRANSIENT),
     Rule("conditionnotmet", "fingerprint", Cause.TRANSIENT),

@@ -11,6 +11,7 @@ from orchestrator.backends import kinds, shapes
 from orchestrator.backends.compute.calls import GROUPS, collection, first
 from orchestrator.backends.compute.errors import classify
 from orchestrator.backends.compute.specs import MODELS, metadata_of
+from orchestrator.backends.protocol import ABSENT
 from orchestrator.backends.rest import Json
 from orchestrator.model.failure import PASSING, Cause, Failure
 from orchestrator.model.resource import (
@@ -24,8 +25,6 @@ from orchestrator.model.resource import (
     last_part,
 )
 from tpuyard.models.tpus import Endpoint, Node
-
-ABSENT = "absent"
 
 _CONDITIONS = {
     "PENDING": Condition.QUEUED,
@@ -52,10 +51,10 @@ class Listing:
     zone: str
     instances: dict[str, Json] = field(default_factory=dict)
     groups: dict[str, Json] = field(default_factory=dict)
-    hosts: dict[str, list[Json]] = field(
-        default_factory=lambda: defaultdict(list)
-    )  # by group, in order of name
-    parts: dict[str, dict[str, Json]] = field(default_factory=dict)  # some tpuyard's, then by collection
+    hosts: dict[str, list[Json]] = field(default_factory=lambda: defaultdict(list))
+    """The VMs of each group, in order of name."""
+    parts: dict[str, dict[str, Json]] = field(default_factory=dict)
+    """The templates and policies that any installation has marked, by name and then by collection."""
 
     def add_vms(self, vms: dict[str, Json]) -> None:
         for name, vm in sorted(vms.items()):

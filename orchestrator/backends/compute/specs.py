@@ -26,7 +26,7 @@ def check(request: TpuRequest) -> None:
     """Refuses what Compute Engine cannot do, with the reason."""
     type, waits = request.accelerator_type, kinds.waits_at_compute(request)
     tpu_runtimes = {
-        family.runtime for name, family in hardware.FAMILIES.items() if not shapes.is_only_here(name)
+        family.runtime for name, family in hardware.FAMILIES.items() if not shapes.is_compute_only(name)
     }
     obstacles = {
         "accelerator_type": type not in shapes.SHAPES and f"Compute Engine has no {type}. {_sizes(type)}",

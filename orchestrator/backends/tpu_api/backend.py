@@ -1,7 +1,6 @@
 """The `Backend` for the Cloud TPU API. Changes go through v2 wherever it has the call."""
 
 import copy
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -11,12 +10,13 @@ from orchestrator.backends import kinds, shapes
 from orchestrator.backends.flex_start import run_seconds
 from orchestrator.backends.kinds import QUEUED_RESOURCE, V1_NODE
 from orchestrator.backends.protocol import Watched, ZoneReading
+from orchestrator.backends.request_ids import request_id
 from orchestrator.backends.rest import NO_REST_HOST, Rest
 from orchestrator.backends.tpu_api import flex_start, operations, specs
+from orchestrator.backends.tpu_api.adoption import request_fields
 from orchestrator.backends.tpu_api.clients import Clients, as_cloud_errors
 from orchestrator.backends.tpu_api.listing import Message, uid_of
 from orchestrator.backends.tpu_api.reader import Reader
-from orchestrator.backends.tpu_api.reflection import request_fields
 from orchestrator.model.errors import Invalid
 from orchestrator.model.failure import Cause, CloudError, Failure
 from orchestrator.model.resource import (
@@ -45,7 +45,7 @@ class TpuApi:
     def validate(self, request: TpuRequest) -> None:
         if request.provisioning_model == FLEX_START and not self.rest.available:
             raise Invalid({"provisioning_model": NO_REST_HOST})
-        if shapes.is_only_here(request.accelerator_type):
+        if shapes.is_compute_only(request.accelerator_type):
             raise Invalid({"api": f"Google has {request.accelerator_type} only through Compute Engine"})
         if request.node:
             specs.check_extras(request)
@@ -59,7 +59,7 @@ class TpuApi:
         client = self.clients.alpha if alpha else self._client(address)
         fields: dict[str, Any] = {"parent": address.parent}
         if alpha or address.kind == QUEUED_RESOURCE:  # v2 has no such field for nodes
-            fields["request_id"] = _request_id(kinds.path(address))  # the same for a create's repeats
+            fields["request_id"] = request_id(kinds.path(address))  # the same for a create's repeats
         if address.kind != QUEUED_RESOURCE:
             return self._start(client.create_node, node_id=address.name, node=node, **fields)
         queued = specs.queued_message(address, request, node, wait)
@@ -72,7 +72,7 @@ class TpuApi:
     def delete(self, address: Address, resource: Resource, failures: int, key: str) -> OperationStatus:
         if address.kind != QUEUED_RESOURCE:
             return self._start(self._client(address).delete_node, name=kinds.path(address))
-        # While a queued resource refuses to go, its nodes take turns with it, those that bill first.
+        # If deleting the queued resource fails, each node is tried in turn, those that bill first.
         nodes = sorted(
             zip(resource.nodes, resource.node_uids, strict=True),
             key=lambda pair: (pair[0].state != "READY", pair[0].state == "DELETING"),
@@ -82,12 +82,11 @@ class TpuApi:
             node = self._same_node(address, last_part(target[0].name), target[1])
             return self._start(self.clients.v2.delete_node, name=node.name)
         method = self.clients.v2.delete_queued_resource
-        return self._start(method, name=kinds.path(address), force=True, request_id=_request_id(key))
+        return self._start(method, name=kinds.path(address), force=True, request_id=request_id(key))
 
     def deleting_urls(self, address: Address) -> list[str]:
-        url = (
-            f"https://{flex_start.API.host}/{'v1' if address.kind == V1_NODE else 'v2'}/{kinds.path(address)}"
-        )
+        version = "v1" if address.kind == V1_NODE else "v2"
+        url = f"https://{flex_start.API.host}/{version}/{kinds.path(address)}"
         return [f"{url}?force=true" if address.kind == QUEUED_RESOURCE else url]
 
     def update(self, address: Address, node_name: str, uid: str, edit: Edit) -> OperationStatus:
@@ -123,9 +122,8 @@ class TpuApi:
 
     def observe(self, project: str, zone: str, watched: Sequence[Watched]) -> ZoneReading:
         """Lists the zone or gets by name, whichever takes fewer calls."""
-        listable = [
-            each for each in watched if each.address.kind != V1_NODE
-        ]  # a list shows these differently
+        # A list shows v1 nodes differently from a get.
+        listable = [each for each in watched if each.address.kind != V1_NODE]
         with_queued = any(each.address.kind == QUEUED_RESOURCE for each in listable)
         by_name, changes, calls = [each for each in watched if each.due], {}, 0
         list_calls = self.reader.calls_to_list(project, zone, with_queued)
@@ -209,8 +207,3 @@ class TpuApi:
 
 def _calls_to_get(address: Address) -> int:
     return len(address.node_names) + (address.kind == QUEUED_RESOURCE)
-
-
-def _request_id(key: str) -> str:
-    """Google asks for a UUID of version 4."""
-    return str(uuid.UUID(bytes=uuid.uuid5(uuid.NAMESPACE_URL, key).bytes, version=4))

@@ -65,7 +65,7 @@ def _compute_types(project: str, zone: str) -> list[AcceleratorTypeEntry]:
             chips=hardware.chips(type),
             topologies=[shapes.SHAPES[type].topology],
         )
-        for type in filter(shapes.is_only_here, shapes.types_in(zone))
+        for type in filter(shapes.is_compute_only, shapes.types_in(zone))
     ]
 
 

@@ -23,7 +23,7 @@ from google.rpc.code_pb2 import (
 )
 
 from orchestrator.backends.credentials import CHECK_CREDENTIALS, CHECK_PERMISSIONS
-from orchestrator.backends.quotas import HELD_QUOTA, NO_QUOTA
+from orchestrator.backends.quotas import ADDRESS_QUOTA, HELD_QUOTA, NO_QUOTA
 from orchestrator.model.failure import Cause, Failure
 
 
@@ -47,12 +47,7 @@ _RULES = [
     Rule(_SHORTAGE, r"no more capacity|insufficient (reserved )?capacity", Cause.STOCKOUT),
     Rule(_SHORTAGE, r"quota.*limit:? 0 in region", Cause.NOT_IN_REGION, NO_QUOTA),
     Rule(_SHORTAGE, r"quota.*limit:? 0 in zone", Cause.NOT_IN_ZONE, NO_QUOTA),
-    Rule(
-        _SHORTAGE,
-        "IN_USE_ADDRESSES",
-        Cause.QUOTA,
-        "Each host takes an external address, unless the request sets internal_ips.",
-    ),
+    Rule(_SHORTAGE, "IN_USE_ADDRESSES", Cause.QUOTA, ADDRESS_QUOTA),
     Rule(_SHORTAGE, r"quota.*(exceeded|exhausted)|you have reached \S+ limit", Cause.QUOTA, HELD_QUOTA),
     Rule((RESOURCE_EXHAUSTED,), "", Cause.STOCKOUT),
     Rule(_INVALID, r'^[^"]*the field "subnetwork" cannot be', Cause.REFUSED_IN_REGION),

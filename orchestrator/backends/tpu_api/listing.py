@@ -8,6 +8,7 @@ from hashlib import blake2b
 from typing import Any
 
 from orchestrator.backends.kinds import NODE, QUEUED_RESOURCE
+from orchestrator.backends.protocol import ABSENT
 from orchestrator.backends.tpu_api.errors import classify
 from orchestrator.backends.tpu_api.health import trouble
 from orchestrator.model import hardware
@@ -28,7 +29,6 @@ from tpuyard.models.tpus import Endpoint, Maintenance, Node, Symptom
 # Raw protobuf messages, which are many times cheaper to read than their proto-plus wrappers.
 Message = Any
 
-ABSENT = "absent"
 RUN_SECONDS_KEY = "tpuyard-flex-start-seconds"
 """In the metadata of a flex-start TPU, since nothing else in these messages shows that it is one."""
 
@@ -113,7 +113,7 @@ def is_waiting(queued: Message) -> bool:
 
 
 def uid_of(message: Message) -> str:
-    """A node's id. A queued resource has none, nor may a node that is being built: their birth serves."""
+    """Its id, or else its creation time: a queued resource has no id, and a new node may have none yet."""
     return str(getattr(message, "id", 0) or message.create_time.ToJsonString())
 
 
@@ -148,21 +148,21 @@ def _node_names(name: str, queued: Message) -> list[str]:
     return names
 
 
-def _group(model: Message, nodes: list[Message]) -> Resource:
+def _group(example: Message, nodes: list[Message]) -> Resource:
     """Some nodes, described by one of them or by the specification that they share."""
-    state = enum_name(model, "state")
-    config = model.scheduling_config
+    state = enum_name(example, "state")
+    config = example.scheduling_config
     bought = (name for name in ("spot", "preemptible", "reserved") if getattr(config, name, False))
     provisioning_model = next(bought, "on_demand")
     described = tuple(map(_node, nodes))
     return Resource(
-        uid=uid_of(model),
+        uid=uid_of(example),
         state=state,
         condition=_node_condition(state, provisioning_model),
-        labels=dict(model.labels),
-        accelerator_type=_accelerator_type(model),
+        labels=dict(example.labels),
+        accelerator_type=_accelerator_type(example),
         provisioning_model=provisioning_model,
-        created_at=model.create_time.ToDatetime(UTC),
+        created_at=example.create_time.ToDatetime(UTC),
         nodes=described,
         node_conditions=tuple(_node_condition(node.state, provisioning_model) for node in described),
         billed_nodes=sum(node.state in _BILLED for node in described),
@@ -182,8 +182,8 @@ def _queued_resource(queued: Message, nodes: list[Message], slices: int) -> Reso
     model = tiers.get(queued.WhichOneof("tier"), "reserved" if reserved else group.provisioning_model)
     run, ends_at = spec.metadata.get(RUN_SECONDS_KEY, ""), None
     if model == "on_demand" and run.isdecimal() and len(run) < 7:
-        births = (node.create_time.ToDatetime(UTC) for node in nodes)
-        model, ends_at = FLEX_START, min(births) + timedelta(seconds=int(run)) if nodes else None
+        created = (node.create_time.ToDatetime(UTC) for node in nodes)
+        model, ends_at = FLEX_START, min(created) + timedelta(seconds=int(run)) if nodes else None
     conditions = [_node_condition(node.state, model) for node in group.nodes]
     condition = _QUEUED_CONDITIONS.get(state, Condition.BUSY)
     if state == "ACTIVE" and (Condition.DEAD in conditions or len(nodes) < slices):

@@ -54,10 +54,8 @@ class Reader:
 
     def calls_to_list(self, project: str, zone: str, with_queued: bool) -> int:
         """How many calls a list takes, going by the last time that this process listed the zone."""
-        parent, lists = (
-            f"projects/{project}/locations/{zone}",
-            ["nodes", "queued_resources"][: 1 + with_queued],
-        )
+        parent = f"projects/{project}/locations/{zone}"
+        lists = ["nodes", "queued_resources"] if with_queued else ["nodes"]
         return sum(self._last_pages.get((parent, name), 1) for name in lists)
 
     def pages(self, method: Callable[..., Any], request: dict[str, str]) -> Iterator[Any]:
