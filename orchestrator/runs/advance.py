@@ -36,15 +36,15 @@ def advance_runs(context: Context, *tpu_ids: str) -> None:
         try:
             with unit_of_work(context) as tx:
                 if snapshot := tx.lock(tpu_id):
-                    Turn(tx, snapshot).take()
+                    LockedTpu(tx, snapshot).advance()
         except DATABASE_DOWN:
             raise
         except Exception:  # it falls due again, and must not hold up the others
             log.exception("run.step_failed", tpu_id=tpu_id)
 
 
-class Turn:
-    """A locked TPU with its hosts and runs. Change those, and then call `take` once."""
+class LockedTpu:
+    """A locked TPU with its hosts and runs. Change those, and then call `advance` once."""
 
     def __init__(self, tx: UnitOfWork, snapshot: Snapshot) -> None:
         self.tx, self.snapshot, self.tpu = tx, snapshot, snapshot.tpu
@@ -58,17 +58,17 @@ class Turn:
             (self._runs[run_id],) = self.tx.changes.load(RunRecord, _RUN, {"id": run_id})
         return self._runs[run_id]
 
-    def take(self) -> None:
-        tpu, before = self.tpu, self._for_the_engine()
+    def advance(self) -> None:
+        tpu, before = self.tpu, self._what_the_engine_reads()
         if not tpu.held:
             tpu.read_from = None
             proof.pin(self.scene)
-            while self._advance():
+            while self._advance_once():
                 pass
             self._ask_for_reports()
         self._save()
         self.tx.runs_are_up_to_date(self.snapshot, min(self._due, default=None))
-        if before != self._for_the_engine() and not tpu.ended_at:
+        if before != self._what_the_engine_reads() and not tpu.ended_at:
             self.tx.enqueue(self.snapshot)
 
     def apply(self, wants: RunWants) -> None:
@@ -84,7 +84,7 @@ class Turn:
             else:
                 self.tx.apply(self.snapshot, [want])
 
-    def _advance(self) -> bool:
+    def _advance_once(self) -> bool:
         """Whether the TPU has changed hands, so that there is more to do."""
         tpu = self.tpu
         if tpu.run_id:
@@ -160,7 +160,7 @@ class Turn:
         interval = min(filter(None, intervals), default=None)
         tpu.report_seconds = interval.total_seconds() if interval else None
 
-    def _for_the_engine(self) -> object:
+    def _what_the_engine_reads(self) -> object:
         tpu, jobs = self.tpu, len(self.snapshot.jobs)
         return tpu.ending, tpu.read_from, tpu.report_seconds, tpu.expires_at, tpu.request, jobs
 

@@ -9,7 +9,7 @@ from orchestrator.lifecycle.ending import Reason
 from orchestrator.model.actor import Actor
 from orchestrator.model.errors import Forbidden, NotFound
 from orchestrator.runs import queries
-from orchestrator.runs.advance import Turn
+from orchestrator.runs.advance import LockedTpu
 from orchestrator.runs.rules.scene import end
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from tpuyard.models.runs import Runs, RunState
@@ -27,19 +27,19 @@ def cancel(tx: UnitOfWork, actor: Actor, ref: str) -> Runs:
     outcome = {"state": RunState.CANCELLED, "reason": Reason.REQUESTED, "message": message}
     unplaced = runs.update().where(chosen, runs.c.tpu_id.is_(None))
     tx.connection.execute(unplaced, outcome | {"ended_at": tx.now, "closed": True})
-    turns = []
+    changed = []
     for snapshot in tx.lock_all(list(by_tpu)):
-        turn = Turn(tx, snapshot)
-        for run in map(turn.run, by_tpu[snapshot.tpu.id]):
+        locked = LockedTpu(tx, snapshot)
+        for run in map(locked.run, by_tpu[snapshot.tpu.id]):
             end(run, tx.now, RunState.CANCELLED, Reason.REQUESTED, message)
             run.closed = run.kind == RunKind.GUEST and snapshot.tpu.run_id != run.id
             tx.record(snapshot, "run.cancelled", f"Cancelled the run {run.name}.", actor)
             tx.changes.save([run])
             if run.kind != RunKind.GUEST:
                 snapshot.tpu.held = False  # as with a delete, a restore holds nothing that is asked for
-        turns.append(turn)
-    for turn in turns:
-        turn.take()
+        changed.append(locked)
+    for locked in changed:
+        locked.advance()
     if whole_sweep:
         return Runs(items=queries.together(tx.connection, actor, first.id))
     return Runs(items=[queries.run(tx.connection, actor, first.id)])

@@ -14,7 +14,7 @@ from orchestrator.db.tables.runs import HostRecord, Progress, RunRecord, Step, h
 from orchestrator.model.errors import Conflict, NotFound, Refusal
 from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.runs import logs, queries, secrets, uploads
-from orchestrator.runs.advance import Turn
+from orchestrator.runs.advance import LockedTpu
 from orchestrator.runs.rules import at_boot, ordered
 from orchestrator.tpus.unit_of_work import UnitOfWork, commit_in_group
 
@@ -94,7 +94,7 @@ def orders(context: Context, key: str) -> Orders:
         has_obeyed = host.step == Step.START and host.progress == Progress.RUNNING
         if host.is_busy and not has_obeyed and tag != NO_ORDERS:
             answer.try_ = _try_order(context, connection, host)
-    _hear(context, host)
+    _note_contact(context, host)
     return answer
 
 
@@ -104,31 +104,31 @@ def tags(context: Context, digests: list[str]) -> dict[str, str]:
         return {digest: _tag(*order) for digest, *order in connection.execute(_TAGS, {"digests": digests})}
 
 
-def report(context: Context, key: str, said: Report) -> Receipt:
+def report(context: Context, key: str, reported: Report) -> Receipt:
     """Output alone is stored without the TPU's lock. Anything else also takes the run's next step."""
     with context.database.read() as connection:
         host = _caller(connection, key)
-    about, before = said.try_, vars(host).copy()
-    _take_in(context, host, said)
-    number = about and _try_number(host, about.id)
-    is_news = vars(host) != before
-    offset = about.offset + len(about.output) if about else 0
-    has_output = bool(about and number and about.output)
+    of_try, before = reported.try_, vars(host).copy()
+    _apply_report(context, host, reported)
+    number = of_try and _try_number(host, of_try.id)
+    has_changed = vars(host) != before
+    offset = of_try.offset + len(of_try.output) if of_try else 0
+    has_output = bool(of_try and number and of_try.output)
 
     def store(tx: UnitOfWork) -> int:
-        snapshot, stored = tx.lock(host.tpu_id) if is_news else None, offset
+        snapshot, stored = tx.lock(host.tpu_id) if has_changed else None, offset
         if has_output:
-            assert about and number and host.run_id
-            stored = logs.append(tx, host.run_id, number, host.rank, about.offset, about.output)
+            assert of_try and number and host.run_id
+            stored = logs.append(tx, host.run_id, number, host.rank, of_try.offset, of_try.output)
         if snapshot:
-            _step(context, Turn(tx, snapshot), host.digest, said)
+            _advance_with(context, LockedTpu(tx, snapshot), host.digest, reported)
         return stored
 
-    if is_news or has_output:
+    if has_changed or has_output:
         offset = commit_in_group(context, store)
-    if not is_news:
-        _hear(context, host)
-    pause = context.talkers.pause_for(host.digest, context.clock()) if about and about.output else 0
+    if not has_changed:
+        _note_contact(context, host)
+    pause = context.talkers.pause_for(host.digest, context.clock()) if of_try and of_try.output else 0
     return Receipt(offset=offset, pause=pause)
 
 
@@ -186,39 +186,39 @@ def _try_number(host: HostRecord, try_id: str) -> int | None:
     return host.try_number if try_id == host.ordered_try else at_boot.try_number(host, try_id)
 
 
-def _take_in(context: Context, host: HostRecord, said: Report) -> None:
-    """Edits the host only where the report says something new. A late copy takes no try back."""
-    host.address, host.set_up = said.address, said.setup == "done"
-    about = said.try_
-    if not about:
+def _apply_report(context: Context, host: HostRecord, reported: Report) -> None:
+    """Edits the host only where the report says something new. A late copy does not undo progress."""
+    host.address, host.set_up = reported.address, reported.setup == "done"
+    of_try = reported.try_
+    if not of_try:
         return
-    if not (number := _try_number(host, about.id)):
+    if not (number := _try_number(host, of_try.id)):
         # After a restore from a backup, a host can be further on than we know.
-        number = ordered.try_number(host.run_id, about.id)
-        if not host.run_id and not about.id.startswith("boot-"):
-            host.try_id = about.id
+        number = ordered.try_number(host.run_id, of_try.id)
+        if not host.run_id and not of_try.id.startswith("boot-"):
+            host.try_id = of_try.id
         if not host.is_busy or number <= host.try_number:
             return
         host.try_number, host.try_id, host.progress = number, None, None
     if number < (at_boot.try_number(host, host.try_id) or 0):
         return
-    is_further = _PROGRESS_ORDER.index(about.state) > _PROGRESS_ORDER.index(host.progress)
-    if about.id != host.try_id or (is_further and host.progress != Progress.ENDED):
-        host.try_id, host.progress, host.progress_at = about.id, about.state, context.clock()
-        host.exit_status, host.error = about.exit_status, about.error and about.error[:500]
+    is_further = _PROGRESS_ORDER.index(of_try.state) > _PROGRESS_ORDER.index(host.progress)
+    if of_try.id != host.try_id or (is_further and host.progress != Progress.ENDED):
+        host.try_id, host.progress, host.progress_at = of_try.id, of_try.state, context.clock()
+        host.exit_status, host.error = of_try.exit_status, of_try.error and of_try.error[:500]
 
 
-def _step(context: Context, turn: Turn, digest: str, said: Report) -> None:
-    if not (host := next((each for each in turn.scene.hosts if each.digest == digest), None)):
+def _advance_with(context: Context, locked: LockedTpu, digest: str, reported: Report) -> None:
+    if not (host := next((each for each in locked.scene.hosts if each.digest == digest), None)):
         raise UnknownHost
     if not host.address and (url := context.settings.host_address):
-        insert_if_new(turn.tx.connection, host_addresses, {"url": url})
-    _take_in(context, host, said)
-    host.heard_at = turn.tx.now
-    turn.take()
+        insert_if_new(locked.tx.connection, host_addresses, {"url": url})
+    _apply_report(context, host, reported)
+    host.heard_at = locked.tx.now
+    locked.advance()
 
 
-def _hear(context: Context, host: HostRecord) -> None:
+def _note_contact(context: Context, host: HostRecord) -> None:
     """Notes a sign of life, but not every one: hundreds of idle hosts must stay cheap."""
     now, interval = context.clock(), context.settings.timings.host_heard
     if host.heard_at and host.heard_at <= now < host.heard_at + interval:

@@ -33,16 +33,16 @@ def forget_reports(connection: Connection) -> None:
 
 def in_doubt(connection: Connection, held: Sequence[Snapshot], restored_at: datetime) -> list[RunRecord]:
     """The runs for which no host can answer. The held TPUs must be up to date with Google."""
-    bare = {snapshot.tpu.id for snapshot in held if _is_bare(snapshot)}
+    without_hardware = {snapshot.tpu.id for snapshot in held if _lacks_hardware(snapshot)}
     unended = select(runs).where(runs.c.ended_at.is_(None), runs.c.created_at <= restored_at)
     found = fetch(connection, RunRecord, unended.order_by(runs.c.id))
-    return [run for run in found if not run.tpu_id or run.tpu_id in bare]
+    return [run for run in found if not run.tpu_id or run.tpu_id in without_hardware]
 
 
 def end_bare_tpus(tx: UnitOfWork, held: Sequence[Snapshot]) -> None:
     """Those that were asked for with a command, which new hardware would run again."""
     for snapshot in held:
-        if snapshot.tpu.request.command and _is_bare(snapshot):
+        if snapshot.tpu.request.command and _lacks_hardware(snapshot):
             message = "Its run may have ended after the backup, so it gets no new hardware."
             tx.apply(snapshot, ending.end(snapshot, ending.Reason.REQUESTED, message))
 
@@ -56,7 +56,7 @@ def end_runs(tx: UnitOfWork, doubtful: Sequence[RunRecord]) -> None:
     tx.changes.save(doubtful)
 
 
-def _is_bare(snapshot: Snapshot) -> bool:
+def _lacks_hardware(snapshot: Snapshot) -> bool:
     """Whether Google has nothing for a TPU that is still wanted."""
     resources = [attempt.resource for attempt in snapshot.in_phase(Phase.WANTED, Phase.LIVE)]
     return not snapshot.tpu.ending and not any(

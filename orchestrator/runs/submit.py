@@ -14,7 +14,7 @@ from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound, va
 from orchestrator.model.ids import new_id
 from orchestrator.model.runs import Contact
 from orchestrator.runs import hardware, queries, reuse, sweeps, uploads
-from orchestrator.runs.advance import Turn
+from orchestrator.runs.advance import LockedTpu
 from orchestrator.tpus import contact, idempotency
 from orchestrator.tpus.submit import complete
 from orchestrator.tpus.unit_of_work import UnitOfWork
@@ -124,7 +124,7 @@ def _send_to(tx: UnitOfWork, snapshot: Snapshot, batch: list[RunRecord]) -> None
     for run in batch:
         run.tpu_id, run.message = snapshot.tpu.id, f"Waiting for the runs before it on {snapshot.tpu.name}."
     tx.changes.save(batch)
-    Turn(tx, snapshot).take()
+    LockedTpu(tx, snapshot).advance()
 
 
 def _place(tx: UnitOfWork, actor: Actor, options: RunOptions, batch: list[RunRecord]) -> None:
@@ -137,4 +137,4 @@ def _place(tx: UnitOfWork, actor: Actor, options: RunOptions, batch: list[RunRec
         tx.changes.save([SweepRecord(id=first.id, parallel=options.parallel or options.count)])
         sweeps.make_due(tx, first.id)
     if kept:
-        Turn(tx, kept).take()
+        LockedTpu(tx, kept).advance()

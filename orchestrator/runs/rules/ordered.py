@@ -153,8 +153,8 @@ def _stop(scene: Scene, run: RunRecord, halt: Halt) -> RunWants:
         _keep_results(scene, hosts)
     if run.ended_at or not halt.failed:
         yield from outcome.interrupt(run, halt.message)
-    elif excuse := _excuse(scene, run, halt, hosts, attempt if is_live else None):
-        yield from outcome.interrupt(run, f"{halt.message} {excuse}")
+    elif cause := _other_cause(scene, run, halt, hosts, attempt if is_live else None):
+        yield from outcome.interrupt(run, f"{halt.message} {cause}")
     elif scene.was_read_again():  # a preemption or a repair would have been the real cause
         yield from outcome.fail_try(scene, run, halt)
 
@@ -187,7 +187,7 @@ def _wait_for_stop(
     outcome.close_try(run)
 
 
-def _excuse(
+def _other_cause(
     scene: Scene, run: RunRecord, halt: Halt, hosts: list[HostRecord], live: AttemptRecord | None
 ) -> str | None:
     """What else could have made the command fail. One host's trouble fails the command on the others."""

@@ -83,7 +83,7 @@ class Scene:
 def end(
     run: RunRecord, now: datetime, state: RunState, reason: str, message: str, exit_status: int | None = None
 ) -> list[RunWant]:
-    """The first outcome stands."""
+    """Ends the run, unless it has ended already."""
     if run.ended_at:
         return []
     run.state, run.reason, run.message, run.exit_status = state, reason, message, exit_status
