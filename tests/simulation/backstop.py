@@ -40,6 +40,7 @@ class Backstop:
             task = http.body["task"]
             target = "projects/" + task["httpRequest"]["url"].partition("/projects/")[2].partition("?")[0]
             self._tasks.setdefault(task["name"], Task(target, call))
+            simulation.count((method, target))
         self.ownership.look()
         if simulation.faults.before_task_call(method):
             simulation.loop.sleep(timeout)
@@ -50,6 +51,7 @@ class Backstop:
             simulation.note(f"{method} for {short(target)} at {task['scheduleTime']}: {answer[0]}")
             call.is_doubtful = answer[0] != 200
         elif task := self._tasks.get(http.path.removeprefix("/v2/")):
+            simulation.count((method, task.target))
             simulation.note(f"{method} for {short(task.target)}: {answer[0]}")
         simulation.wire.hand_back(call)
         return answer

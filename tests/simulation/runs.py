@@ -147,7 +147,10 @@ class Runs:
                     each for each in simulation.hosts.by_digest.values() if self._tpu_of(each) == tpu["id"]
                 ]
                 unread = "cannot be read" in run["message"]
-                return unread or any(simulation.now - each.answered_at > SILENT_SECONDS for each in hosts)
+                lives = map(simulation.truth.lives.get, simulation.promises.names[tpu["id"]])
+                is_a_copy = any(life and life.foreign and life.owner for life in lives)  # which has no agent
+                silent = any(simulation.now - each.answered_at > SILENT_SECONDS for each in hosts)
+                return unread or is_a_copy or silent
             case "requested" if run["id"] in self.cancelled:
                 return True
             case "expired" if "Its ttl" in run["message"]:

@@ -49,6 +49,7 @@ HORIZON = 20  # poll intervals of faults
 LONGEST_POLL_WITH_HOSTS = 20  # seconds; hosts call every few minutes, however long a seed lasts
 MOST_SKEW = 5  # seconds, either way
 BUSY = 40  # tasks or calls about one thing, in one poll interval
+FOR_MANY = (*ENGINE_TASKS.values(), "sync_backstops")  # these are counted by TPU, or by their calls
 
 
 class Failed(AssertionError):
@@ -305,7 +306,7 @@ class Simulation(Lab):
 
     def _deliver(self, wakeup):
         if self.now >= self.uptime.down_until:
-            for subject in wakeup.args if wakeup.task in ENGINE_TASKS.values() else [wakeup]:
+            for subject in wakeup.args if wakeup.task in FOR_MANY else [wakeup]:
                 self.count(subject)
             self.start(wakeup.task[:11], lambda _: getcurrent().process.tasks[wakeup.task](*wakeup.args))
 

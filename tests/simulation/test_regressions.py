@@ -267,6 +267,19 @@ def test_a_read_that_finds_nothing_also_shows_that_google_is_back(lab, monkeypat
     assert lab.cloud.calls()["GetNode"] < 10
 
 
+def test_a_slow_read_of_a_flex_start_run_keeps_its_lease(lab, monkeypatch):
+    monkeypatch.setattr("orchestrator.reconcile.leases.monotonic", lab.clock.timestamp)
+    lab.ready(provisioning_model="flex_start")
+    receive, delays = lab.cloud.receive, [25] * 12
+    monkeypatch.setattr(
+        lab.cloud, "receive", lambda *call: wait(lab, delays.pop() if delays else 0) or receive(*call)
+    )
+    lab.delete()
+    lab.work()
+    assert lab.cloud.calls()["DeleteQueuedResource"] == 1
+    assert len(delays) >= 8, "Three reads and the delete are enough."
+
+
 def test_a_lease_that_has_ended_stays_ended_when_the_clock_steps_back(lab, monkeypatch):
     (node,) = lab.ready().nodes
     monkeypatch.setattr("orchestrator.reconcile.leases.monotonic", lab.clock.timestamp)

@@ -39,13 +39,18 @@ def create(
     )
 
 
+def has_begun(observation: Observation) -> bool:
+    """Whether it shows a flex-start run that is going on, or is over."""
+    resource = observation.resource
+    if not resource or resource.provisioning_model != FLEX_START:
+        return False
+    return bool(resource.billed_nodes) or resource.condition.is_lost
+
+
 def with_stated_end(rest: Rest, address: Address, observation: Observation) -> Observation:
     """Adds when Google says that the run ends, and its clock, which tells that end from a preemption."""
     resource = observation.resource
-    if not (resource and resource.provisioning_model == FLEX_START):
-        return observation
-    if not (resource.billed_nodes or resource.condition.is_lost):
-        return observation
+    assert resource
     try:
         queued = rest.call(API, "GetQueuedResource", "GET", f"/v2alpha1/{kinds.path(address)}")
     except CloudError as error:  # the end that we reckon from the nodes' birth is never later, so it is safe

@@ -138,7 +138,9 @@ def test_observing_tells_of_each_change_once(lab, it):
     calls = lab.cloud.calls()
     assert (it.changes(digest, due=False), lab.cloud.calls()) == ({}, calls)
     ready = it.changes(digest)[it.address]
-    assert ready == it.backend.get(it.address) and ready.resource.condition == Condition.READY
+    got = it.backend.get(it.address)
+    assert (ready.resource, ready.digest) == (got.resource, got.digest)
+    assert ready.resource.condition == Condition.READY
 
     it.delete()
     assert it.changes(ready.digest)[it.address].resource is None
