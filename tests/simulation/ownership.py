@@ -143,11 +143,14 @@ class Ownership:
             self.limits["it was released while its delete was on its way"] += 1
             self.truth.deleted_outside[name] = self.simulation.now
 
-    def before_change(self, method, name, intended_at):
+    def last_get(self, name):
+        """The one on which a call that begins now relies: the caller's own, or else the latest."""
+        return getcurrent().gets.get(name) or self._gets.get(name) or [None] * 4
+
+    def before_change(self, method, name, intended_at, get):
         if not (life := self.truth.lives.get(name)):
             return
-        # If the caller has read the name itself, that is the get it relies on. Otherwise the latest is.
-        got_at, found, owner, was_held = getcurrent().gets.get(name) or self._gets.get(name) or [None] * 4
+        got_at, found, owner, was_held = get
         holder = self.holder(name)
         # Google changes things by name, so the age of the get is the window in which a name can change hands.
         if owner and intended_at - got_at > self.lease + self.simulation.slack:

@@ -91,7 +91,7 @@ class Wire:
     def carry(self, asked, timeout, send):
         """`send` gives the reply and, if that is an operation, its name and the words of its failure."""
         simulation, method, name = self.simulation, asked.method, asked.name
-        intended_at = simulation.acting_on
+        intended_at, get = simulation.acting_on, self.ownership.last_get(name)
         call = self.begin(method)
         if not method.startswith("List"):
             simulation.count(name)
@@ -108,7 +108,7 @@ class Wire:
             elif asked.uid:
                 self.ownership.before_delete_by_id(method, name, asked.uid)
             elif asked.changes:
-                self.ownership.before_change(method, name, intended_at)
+                self.ownership.before_change(method, name, intended_at, get)
             reply, operation = send()
         except ApiError as error:
             simulation.note(f"{method} {short(name)}: {error.code}")
