@@ -29,7 +29,16 @@ _KEY = waits.c[WAITLIST_KEY]
 _NAMED = [bindparam(f"on_{column.name}", type_=column.type) for column in _KEY]
 _ON_LIST = [column == value for column, value in zip(_KEY, _NAMED, strict=True)]
 _FIRST_LIST = select(*_KEY).order_by(*_KEY).limit(1)
-_NEXT_LIST = _FIRST_LIST.where(tuple_(*_KEY) > tuple_(*_NAMED))
+_LAST_WAITER = (
+    select(waits.c.owner, waits.c.tpu_id)
+    .where(*_ON_LIST)
+    .order_by(waits.c.owner.desc(), waits.c.tpu_id.desc())
+    .limit(1)
+)
+# Without the last waiter to go by, SQLite would walk the whole of a list to find the next.
+_NEXT_LIST = _FIRST_LIST.where(
+    tuple_(*_KEY, waits.c.owner, waits.c.tpu_id) > tuple_(*_NAMED, bindparam("whose"), bindparam("waiter"))
+)
 _WAITERS = select(*waits.c["owner", "tpu_id", "chips", "head_since"]).where(*_ON_LIST)
 _NEXT_OWNER = (
     _WAITERS.where(waits.c.owner > bindparam("after"))
@@ -64,7 +73,8 @@ def in_use(connection: Connection) -> Iterator[Wait]:
     row = connection.execute(_FIRST_LIST).first()
     while row:
         yield (wait := Wait(WaitKind(row[0]), *row[1:]))
-        row = connection.execute(_NEXT_LIST, _naming(wait)).first()
+        whose, waiter = connection.execute(_LAST_WAITER, _naming(wait)).first() or ("", "")
+        row = connection.execute(_NEXT_LIST, _naming(wait) | {"whose": whose, "waiter": waiter}).first()
 
 
 def first_in_line(connection: Connection, wait: Wait, held: Counter[str], each: int) -> list[Waiter]:
