@@ -37,8 +37,9 @@ def of(snapshot: Snapshot) -> Commitment | None:
         rate = max(each.price or 0 for each in tpu.candidates) * tpu.request.slices
     if tpu.ending or not rate:
         return None
-    if tpu.ttl_seconds and not tpu.ready_at:
-        return Commitment(amount=rate * tpu.ttl_seconds / 3600)
+    # Neither is running down its time: the second waits for `resume`, and may do so past its expiry.
+    if tpu.ttl_seconds and (not tpu.ready_at or tpu.held):
+        return Commitment(amount=rate * (hours_left(tpu, snapshot.now) or 0))
     return Commitment(hourly=rate, until=_latest_end(tpu))
 
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import event
 
+from orchestrator.db.tables.core import tpus
 from tests.support.lab import OTHER_ZONE, ZONE
 from tests.support.receiver import Receiver
 from tests.support.runs import Runs
@@ -83,6 +84,17 @@ def test_what_is_committed_becomes_spent_or_comes_back(lab, api, ada):
     lab.until("deleted")
     assert money(ada) == (5, 0, 95)
     assert [each["name"] for each in api.items("/budgets")] == ["ada"]
+
+
+def test_a_tpu_that_is_held_past_its_expiry_frees_nothing_for_others(lab, ada):
+    ada.ask(ttl="1h", zones=[ZONE])
+    lab.until("ready")
+    with lab.context.database.write() as connection:  # as a restore does
+        connection.execute(tpus.update().values(held=True, due_at=lab.clock.now))
+    lab.step()
+    ada.ask(name="other", ttl="5h", zones=[ZONE], queued=True)
+    lab.clock.now += timedelta(hours=4)
+    assert ada.get("/me").json["committed"] >= 50
 
 
 def test_a_request_is_warned_once_most_is_spent_or_committed(lab, api, ada):
