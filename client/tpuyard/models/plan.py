@@ -53,7 +53,7 @@ class PlanItem(Availability):
             self.avoided and "Moved back, since it has just said no.",
             self.after_seconds and f"Only after {after}.",
             self.waits_for and f"No room now under {self.waits_for}.",
-            self.until and f"It would expire by {moment(self.until)}, when the offer {self.offer} ends.",
+            self.until and f"The offer {self.offer} ends at {moment(self.until)}, and no TPU outlasts it.",
         ]
         return [sentence for sentence in sentences if isinstance(sentence, str)]
 

@@ -26,7 +26,7 @@ def test_a_grant_is_made_shown_and_reported(api, lab):
     send(admin.get(f"/offers/{offer['id']}/edit"), {"max_chips": "8"})
     assert api.items("/offers")[0]["until"] == "2030-01-07T12:00:00Z"
     assert "trc" in text(admin.get("/offers"))
-    assert "when the offer trc ends" in text(admin.get("/tpus/new"))
+    assert "The offer trc ends at 2030-01-07 12:00 UTC" in text(admin.get("/tpus/new"))
     lab.ready()
     lab.outage("1h")
     assert "Its offer ends" in text(admin.get("/tpus/bert"))
