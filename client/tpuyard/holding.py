@@ -81,7 +81,10 @@ def hold(yard: Service, request: dict[str, Any]) -> Iterator[Tpu]:
 
 @contextmanager
 def attend(yard: Service, request: dict[str, Any], key: str) -> Iterator[list[Run]]:
-    """Yields a run, or a sweep's, as soon as they are accepted. An error in the block cancels them."""
+    """Yields a run, or a sweep's, as soon as they are accepted.
+
+    An error in the block cancels them, unless it only keeps us from watching.
+    """
     left, name = threading.Event(), request.get("name")
     runs: list[Run] = []
     with _exit_on_sigterm():
@@ -92,6 +95,10 @@ def attend(yard: Service, request: dict[str, Any], key: str) -> Iterator[list[Ru
         except BaseException as error:
             if runs and isinstance(error, Unreachable):
                 raise Unreachable(f"{error} {name} carries on: see `tpuyard logs {name} --follow`.") from None
+            if runs and isinstance(error, OSError) and not isinstance(error, YardError):
+                # A closed pipe or a full disk on this machine is no reason to lose the work.
+                log.error(f"{error.strerror}. {name} carries on: see `tpuyard logs {name} --follow`.")
+                raise
             if runs or isinstance(error, OutcomeUnknown) or not isinstance(error, Refused | Unreachable):
                 try:
                     with _signals_put_off():

@@ -90,7 +90,7 @@ def run(
         except (KeyboardInterrupt, SystemExit, WaitTimeout):
             output.note(f"Cancelling {first.sweep or first.name}.")
             raise
-    return _report_sweep(stream.runs) if first.sweep else _report(stream.runs[0], tpu)
+    return _report_sweep(yard, stream.runs) if first.sweep else _report(stream.runs[0], tpu, request)
 
 
 @click.command()
@@ -163,11 +163,14 @@ def cancel(name: str, yes: bool) -> None:
     """Stop a run, or all runs of a sweep."""
     yard = connect()
     found = _find(yard, name)
-    if unended := [run for run in found if not run.ended_at]:
+    ended = {run.id for run in found if run.ended_at}
+    if unended := [run for run in found if run.id not in ended]:
         confirm(f"Cancel {_named(unended)}?", yes)
     sweep = _is_sweep(found, name)
     after = yard.cancel(name if sweep else found[0])
-    states = "\n".join(f"{run.name}: {run.message}" for run in after)
+    states = "\n".join(
+        f"{run.name}{' had already ended.' if run.id in ended else ':'} {run.message}" for run in after
+    )
     output.say(after if sweep else after[0], states)
 
 
@@ -246,31 +249,49 @@ def _say_accepted(accepted: list[Run]) -> None:
     output.say(accepted if accepted[0].sweep else accepted[0], text)
 
 
-def _report(run: Run, tpu: Tpu | None) -> None:
+def _report(run: Run, tpu: Tpu | None, request: dict[str, Any]) -> None:
     if output.wants_json():
         output.say(_as_json(run, tpu), "")
     if run.state == "succeeded":
+        gone = " Its TPU is deleted." if tpu and tpu.state == "deleted" else ""
+        output.note(f"{run.name} succeeded.{gone}")
+        _note_if_left(tpu)
         return
     if run.reason != "command_failed":
         if run.state == "failed" and tpu and tpu.ended_at and tpu.reason == run.reason:
             raise TpuUnavailable(tpu)
         raise YardError(f"{run.name} is {run.state}. {run.message}")
     output.note(f"{run.name} failed. {run.message}")
-    if tpu and tpu.reason == "command_failed" and not tpu.ended_at:
-        output.note(
-            f"{tpu.name} stays for {tpu.request.keep_on_failure}: "
-            f"`tpuyard ssh {tpu.name}` to debug, `tpuyard rm {tpu.name}` to end it now."
-        )
+    # Only hosts that call the service get a folder, and only those take another run.
+    if _note_if_left(tpu) and tpu and request.get("workdir"):
+        output.note(f"To try again on it, use `tpuyard run --on {tpu.name}` and no hardware flags.")
     click.get_current_context().exit(run.exit_status if run.exit_status and run.exit_status < 256 else 1)
 
 
-def _report_sweep(runs: list[Run]) -> None:
+def _note_if_left(tpu: Tpu | None) -> bool:
+    """Tells of a TPU that its run has left idle and billing."""
+    if not tpu or tpu.state != "ready" or tpu.reason not in ("kept", "command_failed"):
+        return False
+    if tpu.reason == "kept":
+        stay = "is kept for your next run, and bills:"
+    else:
+        stay = f"stays for {tpu.request.keep_on_failure}, and bills: `tpuyard ssh {tpu.name}` to debug,"
+    output.note(f"{tpu.name} {stay} `tpuyard rm {tpu.name}` to end it now.")
+    return True
+
+
+def _report_sweep(yard: Yard, runs: list[Run]) -> None:
     if output.wants_json():
         output.say(runs, "")
     others = [run for run in runs if run.state != "succeeded"]
     output.note(f"{len(runs) - len(others)} of {len(runs)} runs succeeded.")
     if others:
         output.table(others, "name state exit_status message", err=True)
+    used = {run.tpu_id for run in runs}
+    for tpu in yard.tpus(owner=runs[0].owner, state="ready"):
+        if tpu.id in used:
+            _note_if_left(tpu)
+    if others:
         click.get_current_context().exit(1)
 
 

@@ -134,3 +134,26 @@ def test_a_tpu7x_runs_on_its_four_hosts_and_leaves_nothing(up, cli):
     line = "run --name seven --accelerator-type tpu7x-32 --zone us-central1 --ttl 1h -- printenv TPUYARD_RANK"
     assert sorted(cli(line).stdout.splitlines()) == [f"[{rank}] {rank}" for rank in range(4)]
     wait_for(lambda: not up.cloud.parts() and all("/seven-" not in each["name"] for each in up.cloud.nodes()))
+
+
+def test_a_run_carries_on_when_the_reader_of_its_log_goes(yard):
+    line = [TPUYARD, *shlex.split(f"run --name piped {ONE_HOST} -- 'while echo more; do sleep 0.1; done'")]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        said = process.stderr.read()
+    assert (process.returncode, yard.get_run("piped").state) == (1, "running")
+    assert "piped carries on" in said and "Traceback" not in said
+    yard.cancel("piped")
+
+
+def test_a_run_says_what_became_of_each_tpu(cli):
+    Path("code").mkdir()
+    assert "a succeeded. Its TPU is deleted." in cli(f"run --name a {ONE_HOST} -- true").stderr
+    assert (
+        "b is kept for your next run, and bills" in cli(f"run --name b {ONE_HOST} --keep 5m -- true").stderr
+    )
+    assert "tpuyard run --on b" in cli(f"run --name c {ONE_HOST} --workdir code -- false", 1).stderr
+    assert "d-1 stays for 15m" in cli(f"run --name d --count 1 {ONE_HOST} -- false", 1).stderr
+    assert "d-1 had already ended" in cli("cancel d").stdout
+    cli("rm b d-1 --yes")
