@@ -8,10 +8,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-system test-postgres test-install test-deploy test-senders test-airflow migration soak chaos bench bench-all
 
-demo: export TPUYARD_BACKSTOP_QUEUE = projects/demo/locations/us-east5/queues/tpuyard
-demo: export TPUYARD_BACKSTOP_ACCOUNT = tpuyard-backstop@demo.iam.gserviceaccount.com
 demo: $(READY)
-	$(BIN)/tpuyard up --emulator --local-hosts --world emulator/demo.toml $(ARGS)
+	$(BIN)/tpuyard demo $(ARGS)
 
 test: lint
 	$(PYTEST)

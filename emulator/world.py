@@ -12,6 +12,8 @@ from emulator.errors import Code
 from emulator.names import is_zone
 from emulator.protos import Version
 
+DEMO = Path(__file__).with_name("demo.toml")
+
 Tier = Literal["on_demand", "spot", "preemptible", "reserved", "flex_start"]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 Limit = Annotated[
@@ -125,7 +127,9 @@ class World(Strict):
             return cls.model_validate(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
         except ValidationError as error:
             raise ValueError(f"{path}: {explain(error)}") from None
-        except (OSError, ValueError) as error:
+        except OSError as error:
+            raise ValueError(f"{path}: {error.strerror}") from None
+        except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
 
 

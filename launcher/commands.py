@@ -9,6 +9,10 @@ import click
 
 PORT = click.IntRange(0, 65535)
 FILE = click.Path(dir_okay=False, path_type=Path)
+DEMO_BACKSTOP = {
+    "TPUYARD_BACKSTOP_QUEUE": "projects/demo/locations/us-east5/queues/tpuyard",
+    "TPUYARD_BACKSTOP_ACCOUNT": "tpuyard-backstop@demo.iam.gserviceaccount.com",
+}
 HOW_TO_KEEP = (
     "To keep one, answer no, and use `tpuyard extend`, `tpuyard update --protected` or `tpuyard release`. "
     "To drop a request, use `tpuyard rm`. In a script, pass --yes."
@@ -21,13 +25,20 @@ world_option = click.option(
     type=FILE,
     help="A TOML file with the emulator's capacity, quotas and delays.",
 )
+max_local_hosts_option = click.option(
+    "--max-local-hosts",
+    type=click.IntRange(1),
+    default=32,
+    show_default=True,
+    help="How many hosts may be up at once. Each is a process.",
+)
 data_dir_option = click.option(
     "--data-dir", type=click.Path(path_type=Path), help="In place of TPUYARD_DATA_DIR."
 )
 
 
 def installation_options(command: Callable[..., None]) -> Callable[..., None]:
-    emulator = click.option("--emulator", is_flag=True, help="The installation of `tpuyard up --emulator`.")
+    emulator = click.option("--emulator", is_flag=True, help="The installation of `demo` or `up --emulator`.")
     return emulator(data_dir_option(command))
 
 
@@ -46,15 +57,23 @@ class ServerCommand(click.Command):
 
 
 @click.command(cls=ServerCommand)
+@max_local_hosts_option
+@world_option
+@port_option
+@data_dir_option
+def demo(max_local_hosts: int, world: Path | None, port: int, data_dir: Path | None) -> None:
+    """Try the service on an emulator. Commands really run, on this machine."""
+    from emulator.world import DEMO
+    from launcher import start
+
+    os.environ.update(DEMO_BACKSTOP)
+    start.up(True, world or DEMO, "127.0.0.1", port, data_dir, max_local_hosts)
+
+
+@click.command(cls=ServerCommand)
 @click.option("--emulator", is_flag=True, help="Use the built-in emulator in place of Google Cloud.")
 @click.option("--local-hosts", is_flag=True, help="With --emulator: really run commands, on this machine.")
-@click.option(
-    "--max-local-hosts",
-    type=click.IntRange(1),
-    default=32,
-    show_default=True,
-    help="How many hosts may be up at once. Each is a process.",
-)
+@max_local_hosts_option
 @world_option
 @host_option
 @port_option
@@ -186,11 +205,11 @@ def restore(file: Path, emulator: bool, data_dir: Path | None) -> None:
     """Fill a new database from the backup in FILE."""
     from launcher import upkeep
 
-    click.echo(
-        f"Restored. TPUs held: {upkeep.restore(emulator, data_dir, file)}. Nothing is created or deleted "
-        "for them, so they go on billing.\nStart the service, look over its TPUs and strays, "
-        "and then run `tpuyard resume`."
-    )
+    held = upkeep.restore(emulator, data_dir, file)
+    click.echo(f"Restored. TPUs held: {held}. Nothing is created or deleted for them, so they go on billing.")
+    for finding in upkeep.examine_secrets(emulator, data_dir):
+        click.echo(f"{finding.message} {finding.remedy}")
+    click.echo("Start the service, look over its TPUs and strays, and then run `tpuyard resume`.")
 
 
 @click.command(cls=ServerCommand)
@@ -223,4 +242,4 @@ def admin_token(emulator: bool, data_dir: Path | None) -> None:
     click.echo(upkeep.admin_token(emulator, data_dir))
 
 
-COMMANDS = [up, web, worker, scheduler, emulator, migrate, doctor, backup, restore, resume, admin_token]
+COMMANDS = [demo, up, web, worker, scheduler, emulator, migrate, doctor, backup, restore, resume, admin_token]

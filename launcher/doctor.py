@@ -39,16 +39,18 @@ def examine(emulated: bool, data_dir: Path | None, compute: bool = False) -> Ite
     known = {f"TPUYARD_{name.upper()}" for name in (*Settings.model_fields, "url", "token")}
     for name in sorted(name for name in os.environ if name.startswith("TPUYARD_") and name not in known):
         yield note("settings", f"{name} is not a setting of the service. Is it misspelled?")
-    rest = None
     if emulated and not settings.emulator_host:
         yield note("API", "The built-in emulator needs no credentials or permissions.")
+        yield note("hosts", "Its hosts run commands only under `tpuyard demo` or `up --local-hosts`.")
     else:
+        rest = None
         found = list(doctor_google.examine(settings, has_project=settings.project != NO_PROJECT))
         yield from found
         if not any((each.verdict, each.subject) == ("FAIL", "credentials") for each in found):
             rest = Rest(settings)
         yield from doctor_compute.examine(settings, asked=compute and settings.project != NO_PROJECT)
-    yield from doctor_project.examine(settings, rest)
+        yield from doctor_project.examine(settings, rest)
+    yield from doctor_project.secrets(settings)
     yield broker(settings)
     yield from database(settings, emulated or bool(settings.emulator_host))
 

@@ -1,4 +1,4 @@
-"""The doctor's checks beyond the API: subnets, accounts, the hosts' address and the backstop."""
+"""The doctor's checks beyond the API: subnets, accounts, the hosts' address, the backstop and secrets."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +16,7 @@ from orchestrator.limits import defaults
 from orchestrator.model import hardware
 from orchestrator.model.failure import Cause, CloudError
 from orchestrator.placement.zones import is_zone
+from orchestrator.runs.secrets import KEY_FILE, count_undecryptable
 from orchestrator.settings import Settings
 from tpuyard.models.fields import format_duration
 
@@ -65,6 +66,16 @@ def backstop(rest: Rest, queue: str, settings: Settings) -> Finding:
     return fine(
         "backstop", f"Its queue runs, and ends a TPU {format_duration(settings.backstop_grace)} after expiry."
     )
+
+
+def secrets(settings: Settings) -> Iterator[Finding]:
+    if lost := read_if_usable(settings, lambda connection: count_undecryptable(connection, settings)):
+        yield failed(
+            "secrets",
+            f"Users' secrets that cannot be decrypted, so that runs which name them fail: {lost}.",
+            f"Give their key as TPUYARD_SECRET_KEY or in {settings.data_dir / KEY_FILE}, "
+            "or have their owners set them again.",
+        )
 
 
 def subnet(rest: Rest, project: str, region: str, usual: dict[str, Any]) -> Finding:

@@ -10,6 +10,8 @@ from launcher.supervisor import Part, starting, supervise
 from orchestrator.model.errors import CannotStart
 from orchestrator.settings import Settings
 
+NO_HOSTS = "  Hosts     none, so no command runs, whatever its run says: add --local-hosts"
+
 
 @starting()
 def up(
@@ -55,7 +57,7 @@ def up(
             f"  Sign in   {first_token.how_to_sign_in(settings, url, token)}",
             f"  Data      {settings.data_dir}",
             *([emulation.describe(emulator)] if emulator else []),
-            *([hosts.describe()] if hosts else []),
+            *([hosts.describe() if hosts else NO_HOSTS] if emulator else []),
             *parts.warnings(context),
         ]
         supervise(running, _grace(settings), "\n".join(greeting))

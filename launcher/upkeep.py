@@ -10,8 +10,10 @@ import grpc
 from sqlalchemy import select
 
 from emulator.server import Server
+from launcher import doctor_project
 from launcher.emulation import point_at, start_emulator
 from launcher.environment import load_settings
+from launcher.findings import Finding
 from launcher.logs import set_up_logs
 from launcher.storage import database_faults, exists, opened
 from orchestrator.accounts import tokens, users
@@ -58,6 +60,10 @@ def restore(emulated: bool, data_dir: Path | None, file: Path) -> int:
                 f"held TPUs. {error} Mend that and start the service soon: it removes them."
             ) from None
     return held
+
+
+def examine_secrets(emulated: bool, data_dir: Path | None) -> Iterator[Finding]:
+    return doctor_project.secrets(_settings(emulated, data_dir))
 
 
 def _remove_backstops(settings: Settings, is_built_in: bool) -> None:

@@ -78,6 +78,17 @@ def reveal(connection: Connection, settings: Settings, owner: str, names: Collec
     return values
 
 
+def count_undecryptable(connection: Connection, settings: Settings) -> int:
+    """How many secrets were stored with another key than the present one."""
+    cipher, count = _cipher(_key(settings) or ""), 0
+    for encrypted in connection.scalars(select(secrets.c.encrypted)):
+        try:
+            cipher.decrypt(encrypted)
+        except InvalidToken:
+            count += 1
+    return count
+
+
 def _encrypted(connection: Connection, owner: str, names: Collection[str]) -> dict[str, str]:
     if not names:
         return {}

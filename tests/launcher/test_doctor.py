@@ -3,6 +3,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from pydantic import SecretStr
 
 from emulator.cloud import Cloud
 from emulator.inprocess import in_process_session
@@ -158,3 +159,20 @@ def test_compute_engines_permissions(doctor, google, monkeypatch, denied):
     result = doctor("--compute")
     assert result.failures == ["Compute"] * len(denied)
     assert (f"Missing: {denied[0]}." if denied else "Every permission is granted.") in result.stdout
+
+
+def test_it_does_not_say_that_the_demo_lacks_hosts_or_a_backstop(tpuyard):
+    said = tpuyard("doctor", "--emulator").stdout
+    assert "TPUYARD_HOST_URL" not in said and "It is off" not in said and "`tpuyard demo`" in said
+
+
+def test_secrets_that_the_key_does_not_open_are_found_at_a_restore(lab, api, tpuyard, database_url, tmp_path):
+    key, file = "k" * 32, tmp_path / "backup.db"
+    lab.settings.secret_key = SecretStr(key)
+    api.put("/secrets/TOKEN", {"value": "hunter2"})
+    tpuyard("backup", file, database_url=database_url)
+
+    assert "TPUYARD_SECRET_KEY" in tpuyard("restore", file).stdout
+    assert re.search("FAIL +secrets .*: 1", tpuyard("doctor", "--emulator").stdout)
+    assert "secrets" not in tpuyard("doctor", "--emulator", secret_key=key).stdout.replace(str(tmp_path), "")
+    assert "SECRET_KEY" not in tpuyard("restore", file, secret_key=key, data_dir=tmp_path / "other").stdout

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import Up, run, wait_for
+from tests.support.processes import Process, Up, run, wait_for
 
 ROOT = Path(__file__).parents[2]
 
@@ -36,3 +36,8 @@ def test_it_installs_and_does_the_main_job(tmp_path, source):
         assert run("rm", "bert", "--yes", data_dir=up.data_dir, **installed).returncode == 0
         assert up.cloud.nodes() == []
         assert up.stop() == 0
+
+    with Process("demo", "--port", 0, data_dir=tmp_path / "demo", **installed) as demo:
+        demo.printed("(Hosts) ")
+        ran = run("run", *request[:6], "--", "echo", "hello", data_dir=tmp_path / "demo", **installed)
+        assert (ran.stdout, demo.stop()) == ("hello\n", 0), ran.stderr

@@ -16,7 +16,7 @@ from emulator.cloud import Cloud
 from emulator.server import serve
 from emulator.world import World
 from orchestrator.reconcile.engine import CALLS_PER_ROUTE
-from tests.support.processes import QUICK_WORLD, REQUEST, Up, run, wait_for
+from tests.support.processes import QUICK_WORLD, REQUEST, Api, Process, Up, run, wait_for
 
 pytestmark = pytest.mark.system
 
@@ -41,6 +41,21 @@ def up(tmp_path_factory):
 def test_the_printed_link_carries_the_admins_token(up):
     assert up.printed(r"Sign in +(\S+)") == f"{up.url}/sign-in?token={up.token}"
     assert up.api.get("/me").json()["name"] == "admin"
+
+
+def test_an_emulator_without_local_hosts_says_that_no_command_will_run(up):
+    assert "--local-hosts" in up.printed(r"Hosts +(.*)")
+
+
+def test_the_demo_needs_no_checkout_for_its_world_its_hosts_and_its_backstop(tmp_path):
+    with Process("demo", "--port", 0, "--data-dir", tmp_path, poll_interval="0.2s") as demo:
+        assert "ON THIS MACHINE" in demo.printed(r"Hosts +(.*)")
+        api = Api(**json.loads((tmp_path / "server.json").read_text()))
+        api.ask(zones=["europe-west4-a"])
+        demo.printed("(no more capacity)")
+        api.ask(name="other")
+        wait_for(lambda: api.tpu("other")["ends_by"])
+        assert demo.stop() == 0
 
 
 def test_the_data_folder_is_private(up):
