@@ -1,11 +1,12 @@
 """Every error becomes a `Problem`: as JSON for programs, and as a page for people."""
 
+import re
 from collections.abc import Callable
 from http import HTTPStatus
 
 import structlog
 from flask import Flask, Response, current_app, request
-from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound, RequestEntityTooLarge
 
 from orchestrator.db.database import DATABASE_DOWN
 from orchestrator.model.errors import Invalid, Refusal, Unconfirmed
@@ -53,11 +54,25 @@ def describe(error: Exception) -> Problem:
         return _problem(error.status, _short(str(error)))
     if isinstance(error, RequestEntityTooLarge):
         return _problem(413, f"The body is larger than the limit of {request.max_content_length} bytes.")
+    if error is request.routing_exception and for_programs():
+        if isinstance(error, NotFound):
+            hint = "Check it against /reference. A newer client may need a newer service."
+            return _problem(404, _short(f"This service has no {request.path[:200]}. {hint}"))
+        if isinstance(error, MethodNotAllowed):
+            return _problem(405, _short(_wrong_method(error)))
     if isinstance(error, HTTPException):
         return _problem(error.code or 500, _short(error.description or error.name))
     # The statement and its parameters may hold secrets, and the driver's words may hold addresses.
     log.error("database.unavailable", error=str(getattr(error, "orig", error)))
     return _problem(503, "The database cannot be reached or is full. Try again; the service's log says more.")
+
+
+def _wrong_method(error: MethodNotAllowed) -> str:
+    methods = ", ".join(sorted(set(error.valid_methods or ()) - {"HEAD", "OPTIONS"}))
+    words = f"{request.path[:200]} takes {methods}, not {request.method}."
+    if request.method == "POST" and (hook := re.fullmatch("/api/v1(/hooks/[^/]+)", request.path)):
+        return f"{words} A delivery goes to {hook[1]}, outside /api/v1."
+    return words
 
 
 def _problem(status: int, detail: str, errors: dict[str, str] | None = None) -> Problem:

@@ -20,7 +20,8 @@ def test_a_bug_gives_a_problem_that_tells_nothing_of_it(api, monkeypatch):
 
 
 def test_unknown_paths_and_methods_give_problems(api):
-    refused(api.get("/nothing"), 404)
+    assert "has no /api/v1/nothing" in refused(api.get("/nothing"), 404)
     reply = api.put("/tpus")
-    refused(reply, 405)
+    assert "takes GET, POST, not PUT" in refused(reply, 405)
+    assert "goes to /hooks/train" in refused(api.post("/hooks/train"), 405)
     assert {"GET", "POST"} <= set(reply.allow)

@@ -9,6 +9,7 @@ from click.shell_completion import get_completion_class
 import tpuyard
 from tpuyard.cli import output
 from tpuyard.cli.common import PATIENCE, call, connect, list_option
+from tpuyard.errors import Unauthorized, YardError
 
 
 @click.command()
@@ -25,7 +26,12 @@ def login(url: str) -> None:
         raise click.UsageError("Give the token on standard input.")
     server = config.find_server(url, token)
     with tpuyard.Yard(server.url, server.token, patience=PATIENCE) as yard:
-        me = yard.api.call("GET", "/me")
+        try:
+            me = yard.api.call("GET", "/me")
+        except Unauthorized:
+            raise YardError(
+                f"{server.url} does not accept this token. Copy it again, or ask an admin for one."
+            ) from None
     config.save_login(server)
     output.note(f"Logged in to {server.url} as {me['name']} ({me['role']}).")
     if overriding := [name for name in ("TPUYARD_URL", "TPUYARD_TOKEN") if os.environ.get(name)]:

@@ -162,6 +162,7 @@ def try_hook(name: str, payload: Any, headers: dict[str, str] | None) -> None:
     """Say what a hook would do with the PAYLOAD file, without doing it."""
     answer = call("POST", "hooks", name, "try", body={"payload": document(payload), "headers": headers or {}})
     output.details(answer, answer | {"tpu": answer["tpu"] and answer["tpu"]["name"]})
+    output.note("Nothing was done. That is how the hook would answer.")
     if answer["outcome"] == "rejected":
         click.get_current_context().exit(1)
 

@@ -33,6 +33,13 @@ class Group(click.Group):
         **dict.fromkeys(("status", "ps", "get"), "To see a TPU, use `show` or `ls`, and for a run, `runs`."),
         **dict.fromkeys(("kill", "down"), "To end a run, use `cancel`, and for a TPU, `rm`."),
         **dict.fromkeys(("submit", "launch", "exec"), "To run a command, use `run`."),
+        **dict.fromkeys(
+            (
+                *("demo", "up", "web", "worker", "scheduler", "emulator"),
+                *("migrate", "doctor", "backup", "restore", "resume", "admin-token"),
+            ),
+            "It comes with the service, and only the client is installed here.",
+        ),
     }
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
@@ -41,7 +48,8 @@ class Group(click.Group):
     def resolve_command(
         self, context: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if not (context.parent or context.resilient_parsing) and args[0] in self.GUESSES:
+        guessable = not (context.parent or context.resilient_parsing or args[0] in self.commands)
+        if guessable and args[0] in self.GUESSES:
             raise click.UsageError(f"No such command {args[0]!r}. {self.GUESSES[args[0]]}", context)
         name, command, rest = super().resolve_command(context, args)
         context.meta["command"] = command  # its flags are named in errors, after its context has gone

@@ -164,7 +164,9 @@ def ssh_config(internal_ip: bool) -> None:
     from tpuyard import plain_ssh
 
     yard = connect()
-    for tpu in yard.tpus(owner=yard.api.call("GET", "/me")["name"], state="ready"):
+    if not (ready := list(yard.tpus(owner=yard.api.call("GET", "/me")["name"], state="ready"))):
+        output.note("You have no ready TPU.")
+    for tpu in ready:
         try:
             access = _access(yard, tpu)
         except YardError as error:  # it has just stopped being ready, or its zone does not answer

@@ -6,6 +6,7 @@ import pytest
 
 from emulator.world import World
 from tests.support.lab import OTHER_ZONE, ZONE
+from tpuyard.cli import SECTIONS, main
 from tpuyard.cli.batch import what_it_got
 
 WANTED = f"--accelerator-type v6e-8 --zone {ZONE} --ttl 4h"
@@ -30,6 +31,7 @@ def lab(make_lab):
         (f"run {WANTED} --secret TOKEN=hunter2 -- true", 2, "tpuyard secrets set TOKEN"),
         ("offers show trc", 1, "Give its id"),
         ("runs", 0, "No run is waiting or running."),
+        ("ssh-config", 0, "You have no ready TPU."),
     ],
 )
 def test_the_answer_says_what_to_type_and_repeats_no_secret(cli, line, status, answer):
@@ -109,3 +111,21 @@ def test_show_gives_a_schedule_as_it_was_typed(lab, cli):
     tpu = lab.ready(stop_at="0 20 * * *", start_at="0 8 * * MON-FRI")
 
     assert re.search(r"stop at +0 20 \* \* \*\nstart at +0 8", cli(f"show {tpu.name}").stdout)
+
+
+def test_a_login_with_a_wrong_token_is_not_told_to_log_in(cli, url):
+    assert cli(f"login {url}", 1, input="wrong\n").stderr.endswith(
+        "Copy it again, or ask an admin for one.\n"
+    )
+
+
+def test_the_client_alone_says_where_the_services_commands_are(cli, monkeypatch):
+    for command in SECTIONS["Run the service"]:
+        monkeypatch.delitem(main.commands, command.name)
+        assert "only the client is installed" in cli(command.name, 2).stderr
+
+
+def test_a_payload_that_was_only_tried_is_not_taken_for_a_delivery(cli):
+    hook = f"{{name: train, key: id, provision_when: go, template: {{accelerator_type: v6e-8, zones: [{ZONE}]"
+    cli("hooks create -f -", input=hook + ", ttl: 1h}}")
+    assert "Nothing was done" in cli("hooks try train -", input="{id: 1, go: true}").stderr
