@@ -38,7 +38,7 @@ def explain(room: Room, limit: Limit, chips: int) -> str:
         )
     return (
         f"This needs {count_of(chips, 'chip')} of {limit.about}. "
-        f"{held} are held, and its max_chips is {limit.max_chips}.{saved}"
+        f"It has {held} in use, and its max_chips is {limit.max_chips}.{saved}"
     )
 
 
@@ -90,7 +90,8 @@ class Turns:
 
         Unless `in_turn`, it goes before those who wait, but does not get chips that are being saved for one.
         """
-        count = min(tpu.request.race or 1, len(candidates))
+        # Candidates with `after` race on spare room, or the request could outgrow a limit while it waits.
+        count = min(tpu.request.race or 1, sum(not each.after_seconds for each in candidates) or 1)
         chosen, blocked = self._choose(
             tpu, candidates, count, lambda some: self._blocking(tpu, some, [], in_turn)
         )

@@ -156,6 +156,15 @@ def test_a_race_waits_for_all_of_its_chips_unless_they_could_never_fit(api, lab)
     assert len(lab.attempts("racing")) == 2
 
 
+def test_a_race_does_not_outgrow_its_limit_when_a_later_alternative_falls_due(api, lab):
+    ada = api.user("ada", max_chips=8)
+    get(ada, "first")
+    ask(ada, "racing", race=2, alternatives=[{"zones": [OTHER_ZONE], "after": "1m"}], **WAIT)
+    lab.run("6m")
+    lab.delete("first")
+    assert lab.until("ready", "racing").zone == ZONE
+
+
 def test_waiting_ends_at_max_wait(api, lab):
     ada = api.user("ada", max_chips=8)
     get(ada, "first")
