@@ -29,7 +29,7 @@ _KEY = ("api", "project", "zone")
 _ZONE = select(zones).where(*(zones.c[name] == bindparam(name) for name in _KEY))
 _OPEN = select(
     *attempts.c[Address._fields],
-    *attempts.c["id", "tpu_id", "digest", "revision", "watch_from", "created_at"],
+    *attempts.c["id", "tpu_id", "digest", "revision", "watch_from", "created_at", "uid", "unseen_creates"],
 ).where(*(attempts.c[name] == bindparam(name) for name in _KEY), attempts.c.closed_at.is_(None))
 _ACTIVE = _OPEN.where(attempts.c.watch_from.is_not(None))
 
@@ -48,6 +48,13 @@ class OpenAttempt(NamedTuple):
     revision: int
     watch_from: datetime | None
     created_at: datetime
+    uid: str | None
+    unseen_creates: int
+
+    @property
+    def may_have_had_another(self) -> bool:
+        """Whether a stale list could show what an earlier create made, and pass that off as its resource."""
+        return not self.uid and self.unseen_creates > 1
 
 
 def observe(engine: Engine, api: str, project: str, zone: str) -> None:
@@ -76,11 +83,12 @@ def _observe(engine: Engine, key: dict[str, str]) -> None:
         not_yet_told = after.failures == FAILURES_TO_TELL or after.error != zone.error
         if after.failures >= FAILURES_TO_TELL and not_yet_told:
             _update_each(engine, "zone", {each: partial(_tell_failure, error.failure) for each in opened})
+        # A list that keeps failing must not leave a whole zone unwatched.
         sample = context.random.sample(watched, min(SAMPLE, len(watched)))
         changes = {} if error.failure.cause == Cause.RATE_LIMIT else _read_by_name(backend, sample)
     else:
         early = timings.tick / 2  # or every read would slip to the tick after its time
-        after.failures, after.error, changes = 0, None, reading.changes
+        after.failures, after.error, changes = 0, None, _checked(backend, opened, reading.changes)
         building = sum(bool(each.watch_from and each.watch_from <= began) for each in opened)
         after.due_at = began + _interval(reading, building, timings) - early
         if everything:
@@ -112,8 +120,17 @@ def _interval(reading: ZoneReading, building: int, timings: Timings) -> timedelt
     return max(timings.poll * min(max(reading.calls, 1) / max(building, 1), 1), timings.quick_poll)
 
 
+def _checked(
+    backend: Backend, opened: list[OpenAttempt], changes: dict[Address, Observation]
+) -> dict[Address, Observation]:
+    """The changes, with a get in the place of each that a list cannot be trusted for."""
+    doubtful = [each for each in opened if each.may_have_had_another and each.address in changes]
+    for each in doubtful:
+        del changes[each.address]
+    return changes | _read_by_name(backend, [Watched(each.address, each.digest, True) for each in doubtful])
+
+
 def _read_by_name(backend: Backend, watched: Sequence[Watched]) -> dict[Address, Observation]:
-    """A list that keeps failing must not leave a whole zone unwatched."""
     changes = {}
     for address, digest, _ in watched:
         try:

@@ -125,6 +125,26 @@ def test_the_twin_of_a_repeated_create_is_removed_too(lab, deleted):
     assert lab.hardware() == []
 
 
+def test_an_old_list_does_not_pass_off_what_an_earlier_create_made(lab, monkeypatch):
+    monkeypatch.setattr("orchestrator.reconcile.observe._observe", lambda *_: None)
+    lab.cloud.inject("drop_reply", "CreateNode")
+    lab.ask()
+    lab.work()
+    lab.outage("40s")
+    old = lab.context.backends.tpu_api.reader.list_zone("demo", ZONE)
+    lab.cloud.delete(lab.hardware()[0], at_once=True)
+    lab.outage("10m")
+    lab.run_until(lab.hardware)
+    monkeypatch.undo()
+    monkeypatch.setattr(Reader, "list_zone", lambda *_: old)
+    monkeypatch.setattr(Reader, "calls_to_list", lambda *_: 0)
+    lab.run_task("observe", "tpu", "demo", ZONE)
+    monkeypatch.undo()
+    lab.delete()
+    lab.until("deleted")
+    assert lab.hardware() == []
+
+
 def test_a_failing_zone_of_a_race_is_explained_while_the_other_waits(lab):
     lab.cloud.stock_out()
     lab.cloud.configure(zone=OTHER_ZONE, access="unreachable")
@@ -270,14 +290,14 @@ def test_a_read_that_finds_nothing_also_shows_that_google_is_back(lab, monkeypat
 def test_a_slow_read_of_a_flex_start_run_keeps_its_lease(lab, monkeypatch):
     monkeypatch.setattr("orchestrator.reconcile.leases.monotonic", lab.clock.timestamp)
     lab.ready(provisioning_model="flex_start")
-    receive, delays = lab.cloud.receive, [25] * 12
+    receive, delays = lab.cloud.receive, [25] * 20
     monkeypatch.setattr(
         lab.cloud, "receive", lambda *call: wait(lab, delays.pop() if delays else 0) or receive(*call)
     )
     lab.delete()
     lab.work()
     assert lab.cloud.calls()["DeleteQueuedResource"] == 1
-    assert len(delays) >= 8, "Three reads and the delete are enough."
+    assert len(delays) >= 14, "One read of five calls is enough."
 
 
 def test_a_lease_that_has_ended_stays_ended_when_the_clock_steps_back(lab, monkeypatch):

@@ -118,7 +118,13 @@ class TpuApi:
     # Reads
 
     def get(self, address: Address) -> Observation:
-        return self._with_stated_end(address, self.reader.get(address))
+        observation = self.reader.get(address)
+        if not flex_start.has_begun(observation):
+            return observation
+        self.reader.renew_lease()
+        run = flex_start.read_run(self.rest, address)
+        self.reader.renew_lease()
+        return run.added_to(self.reader.get(address))  # a change relies on the get, so that comes last
 
     def observe(self, project: str, zone: str, watched: Sequence[Watched]) -> ZoneReading:
         """Lists the zone or gets by name, whichever takes fewer calls."""
@@ -131,12 +137,15 @@ class TpuApi:
             listing, calls = self.reader.list_zone(project, zone, with_queued), list_calls
             for address, digest, _ in listable:
                 if listing.digest(address) != digest:
-                    changes[address] = self._with_stated_end(address, listing.observation(address))
+                    changes[address] = listing.observation(address)
             by_name = [each for each in by_name if each.address.kind == V1_NODE]
         for address, digest, _ in by_name:
             calls += _calls_to_get(address)
-            if (observation := self.get(address)).digest != digest:
+            if (observation := self.reader.get(address)).digest != digest:
                 changes[address] = observation
+        for address, observation in changes.items():
+            if flex_start.has_begun(observation):
+                changes[address] = flex_start.read_run(self.rest, address).added_to(observation)
         return ZoneReading(changes, calls)
 
     def list_zone(self, project: str, zone: str) -> list[Found]:
@@ -163,7 +172,9 @@ class TpuApi:
         return operations.was_deleted(self.reader, address, since)
 
     def check_zone(self, project: str, zone: str) -> None:
+        self.reader.renew_lease()
         self.reader.node(f"projects/{project}/locations/{zone}/nodes/tpuyard")  # it need not exist
+        self.reader.renew_lease()
 
     def zones(self, project: str) -> list[str]:
         pages = self.reader.pages(self.clients.v2.list_locations, {"name": f"projects/{project}"})
@@ -185,12 +196,6 @@ class TpuApi:
             for worker, attributes in enumerate(reply.guest_attributes)  # a host is known by its position
             for item in attributes.query_value.items
         ]
-
-    def _with_stated_end(self, address: Address, observation: Observation) -> Observation:
-        if not flex_start.has_begun(observation):
-            return observation
-        self.reader.renew_lease()
-        return flex_start.with_stated_end(self.rest, address, observation)
 
     def _client(self, address: Address) -> Any:
         return self.clients.v1 if address.kind == V1_NODE else self.clients.v2

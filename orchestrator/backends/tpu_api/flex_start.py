@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
 from google.cloud import tpu_v2alpha1
@@ -47,10 +47,19 @@ def has_begun(observation: Observation) -> bool:
     return bool(resource.billed_nodes) or resource.condition.is_lost
 
 
-def with_stated_end(rest: Rest, address: Address, observation: Observation) -> Observation:
-    """Adds when Google says that the run ends, and its clock, which tells that end from a preemption."""
-    resource = observation.resource
-    assert resource
+class Run(NamedTuple):
+    """When Google says that a run ends, and its clock, which tells that end from a preemption."""
+
+    ends_at: datetime | None
+    google_time: datetime | None
+
+    def added_to(self, observation: Observation) -> Observation:
+        resource = observation.resource
+        resource = resource and replace(resource, ends_at=self.ends_at or resource.ends_at)
+        return Observation(resource, observation.digest, self.google_time)
+
+
+def read_run(rest: Rest, address: Address) -> Run:
     try:
         queued = rest.call(API, "GetQueuedResource", "GET", f"/v2alpha1/{kinds.path(address)}")
     except CloudError as error:  # the end that we reckon from the nodes' birth is never later, so it is safe
@@ -60,5 +69,4 @@ def with_stated_end(rest: Rest, address: Address, observation: Observation) -> O
         spec.get("node", {}).get("schedulingConfig", {}) for spec in queued.get("tpu", {}).get("nodeSpec", [])
     )
     ends = [datetime.fromisoformat(end) for config in configs if (end := config.get("terminationTimestamp"))]
-    resource = replace(resource, ends_at=min(ends, default=resource.ends_at))
-    return Observation(resource, observation.digest, rest.google_time)
+    return Run(min(ends, default=None), rest.google_time)

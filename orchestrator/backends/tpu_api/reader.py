@@ -26,7 +26,7 @@ class Reader:
     clients: Clients
     timeout: float
     renew_lease: Callable[[], None] = lambda: None
-    """Called before each get and each page, since a read may take many."""
+    """Called between the calls of a read that may need more than two."""
     _reads_without_alpha: dict[str, int] = field(default_factory=dict)  # by project
     _last_pages: dict[tuple[str, str], int] = field(default_factory=dict)  # by zone's full name and list
 
@@ -81,10 +81,13 @@ class Reader:
             listing.nodes = self._list("nodes", address.parent)
         else:
             for name in address.node_names:
+                if several:
+                    self.renew_lease()
                 listing.nodes |= self.node(kinds.node_path(address, name))
         if not several and bool(first) == bool(listing.nodes):
             return
         # It may have come, gone or changed hands while we read its nodes.
+        self.renew_lease()
         again = self._queued(address)
         same = first and address.name in again and uid_of(first) == uid_of(again[address.name])
         # Nodes that were missing while it was being built must not look like lost ones.
@@ -96,7 +99,6 @@ class Reader:
         return self._read(path, lambda client: self._found(client.get_queued_resource, path))
 
     def _found(self, method: Callable[..., Any], path: str) -> dict[str, Message]:
-        self.renew_lease()
         try:
             reply = method(name=path, timeout=self.timeout)
         except NotFound:
@@ -127,6 +129,7 @@ class Reader:
             try:
                 return read(self.clients.alpha)
             except (PermissionDenied, MethodNotImplemented):
+                self.renew_lease()
                 reply = read(self.clients.v2)
                 self._reads_without_alpha[project] = READS_WITHOUT_ALPHA
                 return reply
