@@ -17,6 +17,7 @@ from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
 from orchestrator.model.candidate import Candidate
 from orchestrator.model.errors import Conflict, Forbidden, Invalid, validated
+from orchestrator.model.receivers import objection_to_url
 from orchestrator.placement import hedging
 from orchestrator.placement.candidates import Choices, expand
 from orchestrator.placement.turns import Turns, explain
@@ -57,7 +58,7 @@ def submit(
     ends = _early_ends(tpu)
     tx.record(snapshot, "tpu.requested", " ".join([f"Asked for {_in_words(request)}.", *ends]), actor)
     tx.enqueue(snapshot)
-    warnings = [*ends, *filter(None, [budgets.warning(tx, room, tpu.owner)])]
+    warnings = [*ends, *filter(None, [budgets.warning(tx, room, tpu.owner), _undeliverable(tx, request)])]
     return Accepted(tpu=present.tpu(tpu, [], tx.now, actor), job=present.job(job), warnings=warnings)
 
 
@@ -139,6 +140,11 @@ def _early_ends(tpu: TpuRecord) -> list[str]:
         for offer, until in ends.items()
         if not longest or until < tpu.created_at + longest
     ]
+
+
+def _undeliverable(tx: UnitOfWork, request: TpuRequest) -> str | None:
+    why = request.callback_url and objection_to_url(request.callback_url, tx.settings.callback_allow)
+    return f"The callback URL will get nothing, since {why}." if why else None
 
 
 def _earlier_answer(tx: UnitOfWork, actor: Actor, tpu_id: str) -> Accepted:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from flask import Blueprint, redirect, request, url_for
+from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 
 from orchestrator.backends import kinds
@@ -25,7 +25,7 @@ from web.access import allow
 from web.context import actor, current_context, now, reading, writing
 from web.pages import terminal
 from web.pages.choices import Choices, first_usable
-from web.pages.navigation import do
+from web.pages.navigation import do, done
 from web.pages.request_form import BUILT_IN, MOST_ALTERNATIVES, RequestForm
 
 USUAL_TTL = "4h"
@@ -51,7 +51,8 @@ def new() -> ResponseReturnValue:
     read = partial(form.read, partial(_judged, form, choices), cleared)
     if form.sent:
         with form.keeping_refusals(unique="name"):
-            return redirect(url_for("pages.fleet.tpu.show", ref=do(submit, read()[0]).tpu.id), 303)
+            accepted = do(submit, read()[0])
+            return done(None, url_for("pages.fleet.tpu.show", ref=accepted.tpu.id), accepted.warnings)
 
     shown: dict[str, Any] = {}
     try:

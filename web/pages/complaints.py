@@ -5,6 +5,9 @@ from collections.abc import Mapping
 
 REQUIRED = "is required"
 
+# A limit refuses forms that have no field for it. These are its labels on the pages that set it.
+_LIMITS = {"max_chips": "Most chips", "max_ttl": "Longest lifetime"}
+
 _PLAINLY = {
     r"Field required": REQUIRED,
     r"Extra inputs are not permitted": "is not a field that tpuyard knows",
@@ -26,6 +29,7 @@ def plainly(problem: str, labels: Mapping[str, str]) -> str:
     for pattern, words in _PLAINLY.items():
         if found := re.fullmatch(pattern, problem):
             return found.expand(words)
+    labels = {**_LIMITS, **labels}
     return re.sub(
         r"(?<!['\w])[a-z]+([._][a-z0-9]+)+(?!['\w])",
         lambda name: f"“{labels[name[0]]}”" if name[0] in labels else name[0],

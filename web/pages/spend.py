@@ -36,6 +36,7 @@ class Chart(NamedTuple):
 @allow(Role.VIEWER)
 def index() -> ResponseReturnValue:
     form = Filters()
+    form.typed["by"] = form["by"] or ("label" if form["label"].strip() else "owner")
     with reading() as connection:
         shown = {"budgets": budgets.visible_to(connection, actor(), now()), "dimensions": DIMENSIONS}
     with form.keeping_refusals():

@@ -22,7 +22,8 @@ def accelerator_types(
 ) -> None:
     """Show where a TYPE can be had, and for how much.
 
-    TYPE may be a pattern, such as 'v6e-*'. With one zone and no model, it shows Google's list for that zone.
+    TYPE may be a pattern, such as 'v6e-*'. Without it, each generation gets one row.
+    With one zone and no model, it shows Google's list for that zone.
     """
     is_filtered = provisioning_model or "*" in (type or "")
     if zone and re.fullmatch(r"\w+-\w+-\w+", zone.strip()) and not is_filtered:

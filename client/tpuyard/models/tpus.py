@@ -182,7 +182,7 @@ class Accepted(Reply):
     tpu: Tpu
     job: Job
     warnings: list[str] = []
-    """For a new TPU: that an offer's end may cut it short, or that its owner's budget is running low."""
+    """For a new TPU: an offer that may end first, a low budget, or a callback that cannot arrive."""
 
 
 class Event(Reply):

@@ -113,3 +113,30 @@ def test_the_demos_world_shows_a_fallback_to_another_type(make_lab):
     got = lab.ready(zones=["europe-*"], alternatives=[{"accelerator_type": "v5e-8"}]).accelerator_type
 
     assert got == "v5litepod-8"
+
+
+def test_accelerator_types_gives_each_generation_one_row(cli):
+    table = rows(cli("accelerator-types"))
+
+    assert table[0] == "TYPES ON DEMAND FLEX START SPOT REGIONS" and len(table) == 8
+    assert table[-1].startswith("v6e-1 to v6e-256 $2.70 $1.35 ")
+    assert table[4].startswith("v4-8 to v4-6144 $3.22 ")  # for a chip, of which a v4-8 has four
+    assert len(cli("accelerator-types --json")) > 200
+
+
+@pytest.mark.parametrize(
+    ("address", "why"),
+    [
+        ("http://localhost:9/x", "its address is not public"),
+        ("https://10.0.0.7/x", "its address is not public"),
+        ("http://chat.example/x", "it needs https"),
+        ("https://chat.example/x", None),
+    ],
+)
+def test_create_accepts_a_callback_that_cannot_arrive_and_says_so(cli, address, why):
+    line = f"create bert --accelerator-type v6e-8 --zone {ZONE} --ttl 1h --no-wait --callback-url {address}"
+
+    said = cli(line).stderr
+
+    assert f"will get nothing, since {why}" in said if why else "callback" not in said
+    assert address not in said

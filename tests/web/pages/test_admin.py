@@ -172,7 +172,7 @@ def test_spend_is_charted_split_and_exported(api, lab, admin):
     lab.ready(labels={"team": "vision"}, ttl="never")
     lab.outage("1d")
 
-    page = send(admin.get("/spend"), {"label": "team"})
+    page = send(admin.get("/spend"), {"by": "label", "label": "team"})
 
     first, second = (float(bar["height"]) for bar in page.html.select("rect:has(title)"))
     assert round(first / second, 1) == round(15 / 9, 1)  # it was ready at nine

@@ -108,7 +108,9 @@ def test_a_name_in_use_and_a_limit_are_explained_in_the_form(api, lab):
     browser = visitor(api.user("ci", max_chips=8))
 
     assert "has not ended" in error_at(send(browser.get("/tpus/new"), {"name": "bert"}, status=409), "name")
-    assert "max_chips is 8" in text(send(browser.get("/tpus/new"), {"race": "2"}, status=403), "[role=alert]")
+    assert "“Most chips” is 8" in text(
+        send(browser.get("/tpus/new"), {"race": "2"}, status=403), "[role=alert]"
+    )
 
 
 def test_a_second_click_gets_the_same_tpu_and_an_edited_form_another(api, member):
@@ -299,3 +301,9 @@ def test_a_tpu7x_is_offered_in_its_zone_and_comes_through_compute_engine(lab, me
     assert "us-central1-c" in zones(page)
     tpu = lab.until("ready", text(send(page).follow(), "h1"))
     assert f"gcloud compute ssh {tpu.nodes[0].endpoints[0].instance}" in member.get(f"/tpus/{tpu.id}").text
+
+
+def test_the_page_after_a_request_shows_its_warnings(member):
+    page = send(member.get("/tpus/new"), {"callback_url": "https://10.0.0.7/x"}, status=303).follow()
+
+    assert "callback URL will get nothing" in text(page, "main > .notice.warn")

@@ -395,3 +395,10 @@ def test_long_values_push_no_page_sideways(site, tab):
             tab.set_viewport_size({"width": width, "height": 800})
             too_wide = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
             assert tab.locator("html, .panel").evaluate_all(too_wide) == 0, (path, width)
+
+
+def test_an_admins_whole_menu_fits_a_laptops_screen(tab):
+    tab.goto("/")
+
+    expect(tab.get_by_role("button", name="Sign out")).to_be_in_viewport(ratio=1)
+    assert tab.locator("#menu").evaluate("menu => menu.scrollHeight <= menu.clientHeight")

@@ -1,5 +1,5 @@
 from tests.support.lab import ZONE
-from tests.support.pages import error_at, send, text, visitor
+from tests.support.pages import error_at, form_of, send, text, visitor
 
 
 def test_a_budget_is_set_shown_and_warned_of(api):
@@ -39,6 +39,11 @@ def test_a_grant_is_made_shown_and_reported(api, lab):
 def test_a_mistake_in_a_report_is_put_in_words_that_fit_the_form(admin):
     page = admin.get("/spend")
     assert error_at(send(page, {"by": "label"}), "label").startswith("is required to split by label")
-    assert error_at(send(page, {"by": "", "since": "2031-01-01"}), "since").startswith(
+    assert error_at(send(page, {"by": "owner", "since": "2031-01-01"}), "since").startswith(
         "must not be after the last day"
     )
+
+
+def test_the_by_box_says_what_the_report_is_split_by(admin):
+    assert form_of(admin.get("/spend"))["by"].value == "owner"
+    assert form_of(admin.get("/spend?label=team"))["by"].value == "label"

@@ -44,7 +44,7 @@ def test_a_refused_extension_keeps_what_was_typed(api):
     unclear = send(browser.get("/tpus/bert"), {"by": "2"}, action="extend", status=422)
     assert "unit" in error_at(unclear, "by") and form_of(unclear)["by"].value == "2"
     too_long = send(unclear, {"by": "2h"}, status=403)
-    assert "max_ttl of ci is 5h" in text(too_long)
+    assert "“Longest lifetime” of ci is 5h" in text(too_long)
     assert "Extended bert" in text(send(too_long, {"by": "1h"}).follow())
 
 
