@@ -88,7 +88,8 @@ def run(
             _note_missing_folder(stream.runs, request)
             tpu = None if first.sweep else _settle(yard, stream, request)
         except (KeyboardInterrupt, SystemExit, WaitTimeout):
-            output.note(f"Cancelling {first.sweep or first.name}.")
+            with suppress(OSError):  # Ctrl-C also ends a `| tee`, and that error would let the run carry on
+                output.note(f"Cancelling {first.sweep or first.name}.")
             raise
     return _report_sweep(yard, stream.runs) if first.sweep else _report(stream.runs[0], tpu, request)
 

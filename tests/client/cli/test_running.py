@@ -147,6 +147,17 @@ def test_a_run_carries_on_when_the_reader_of_its_log_goes(yard):
     yard.cancel("piped")
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_also_ends_the_reader_of_its_log_cancels_a_run(yard, number):
+    name = f"teed-{number}"
+    line = [TPUYARD, *shlex.split(f"run --name {name} {ONE_HOST} -- 'echo begun; sleep 1000'")]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        assert "begun\n" in process.stdout
+        process.stdout.close()  # as Ctrl-C does to `tpuyard run ... 2>&1 | tee log`
+        process.send_signal(number)
+    assert yard.get_run(name).state == "cancelled"
+
+
 def test_a_run_says_what_became_of_each_tpu(cli):
     Path("code").mkdir()
     assert "a succeeded. Its TPU is deleted." in cli(f"run --name a {ONE_HOST} -- true").stderr
