@@ -173,6 +173,26 @@ def test_a_mistyped_type_gets_no_column_in_the_capacity_map(lab, admin):
     assert text(admin.get("/tpus/typo"), "svg .label") == f"{ZONE} · Refused"
 
 
+@pytest.mark.parametrize("world", [{"region_quota": 0}, {"zone": ZONE, "access": "forbidden"}])
+def test_a_zone_that_has_the_type_and_refuses_is_not_said_to_lack_it(lab, admin, world):
+    lab.cloud.configure(**world)
+    lab.ask()
+    lab.until("failed")
+
+    assert text(admin.get("/tpus/bert"), "svg .label") == f"{ZONE} · Refused"
+
+
+def test_one_chip_is_not_plural(api, lab, admin):
+    api.post("/offers", {"max_chips": 1})
+    api.patch("/users/admin", {"max_chips": 1})
+    lab.ready(accelerator_type="v6e-1")
+
+    paths = ("/", "/tpus/bert", "/tpus/new?accelerator_type=v6e-1", "/offers", "/users")
+    said = " ".join(text(admin.get(path)) for path in paths)
+
+    assert "1 chip" in said and "1 chips" not in said
+
+
 def test_the_fleet_is_searched_sorted_and_counted(lab, admin, monkeypatch):
     monkeypatch.setattr("web.pages.forms.PAGE_SIZE", 2)
     for name, ttl in [("b-run", "3h"), ("other", "1h"), ("c-run", "2h"), ("a-run", "4h")]:
