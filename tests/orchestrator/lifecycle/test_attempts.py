@@ -160,6 +160,17 @@ def test_a_node_that_has_no_id_while_it_is_built_is_ours(make_lab, fields):
     assert (lab.until("deleted").reason, lab.hardware()) == ("requested", [])
 
 
+def test_a_strangers_node_that_has_no_id_either_is_not_ours(make_lab):
+    lab = make_lab(world=World(creating_ids=False))
+    lab.cloud.configure(build_seconds=600)
+    lab.ask()
+    lab.run("30s")
+    theirs = copy_by_a_stranger(lab)
+    lab.delete()
+    lab.until("deleted", within="15m")
+    assert lab.hardware() == [theirs]
+
+
 def test_a_node_that_has_no_id_yet_can_be_deleted(make_lab):
     lab = make_lab(world=World(creating_ids=False))
     lab.cloud.configure(build_seconds=20, delete_while_creating=False)
