@@ -75,9 +75,7 @@ def _follow_resource(snapshot: Snapshot, attempt: AttemptRecord, resource: Resou
     elif resource.condition == Condition.DYING:
         pass  # Google gives the reason once it is dead
     elif failure or resource.condition in (Condition.DEAD, Condition.DOWN, Condition.STOPPED):
-        yield Confirm(
-            attempt, lambda: setbacks.fail(snapshot, attempt, _cause_of_death(snapshot, attempt, resource))
-        )
+        yield Confirm(attempt, lambda: _died(snapshot, attempt, resource))
     elif resource.condition.is_waiting:
         yield from _wait_in_queue(snapshot, attempt, resource)
     elif attempt.probe_until and snapshot.now < attempt.probe_until:
@@ -85,6 +83,12 @@ def _follow_resource(snapshot: Snapshot, attempt: AttemptRecord, resource: Resou
     elif attempt.probe_until:
         attempt.probe_until = None
         yield CapacityReport(attempt, "available")
+
+
+def _died(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> Wants:
+    if unanswered.lost_every_answer(snapshot):  # we left it half made, so the next attempt waits anew
+        snapshot.tpu.wait_until = None
+    return setbacks.fail(snapshot, attempt, _cause_of_death(snapshot, attempt, resource))
 
 
 def _cause_of_death(snapshot: Snapshot, attempt: AttemptRecord, resource: Resource) -> Failure:

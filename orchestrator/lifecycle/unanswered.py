@@ -35,7 +35,7 @@ def lost_every_answer(snapshot: Snapshot) -> bool:
     if snapshot.tpu.last_answer or not wanted:
         return False
     return all(
-        each.unanswered_creates and not (each.seen or each.operation_id) and each.created_at > recent
+        each.unanswered_creates and not (each.uid or each.operation_id) and each.created_at > recent
         for each in wanted
     )
 

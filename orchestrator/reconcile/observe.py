@@ -100,6 +100,9 @@ def _observe(engine: Engine, key: dict[str, str]) -> None:
         engine, "observation", {each: partial(_store, each, changes[each.address]) for each in changed}
     )
     with context.transaction() as tx:
+        # If the clock has stepped back during the read, these would lie as far in the future.
+        after.due_at = min(after.due_at, tx.now + timings.longest_zone_retry)
+        after.rest_due_at = min(after.rest_due_at, tx.now + timings.rest_poll)
         tx.changes.remember([zone])
         zone.sqlmodel_update(vars(after))
         tx.changes.save([zone])

@@ -38,6 +38,7 @@ PERIODIC_TASKS: dict[str, PeriodicTask] = {
 def run_periodic(context: Context, name: str) -> None:
     task, began = PERIODIC_TASKS[name], context.clock()
     task.run(context)
-    done = {"due_at": began + task.every(context.settings), "finished_at": context.clock()}
+    now = context.clock()  # before `began`, if the clock has stepped back
+    done = {"due_at": min(began, now) + task.every(context.settings), "finished_at": now}
     with context.database.write() as connection:
         connection.execute(periodic_tasks.update().filter_by(id=name), done)

@@ -45,6 +45,8 @@ class Reasons:
             case "abandoned":
                 since = max(ready_at, story.heartbeat_at, self.uptime.up_since())
                 return self.now >= since + seconds(request["heartbeat_timeout"])
+            case "command_failed" if any("Nothing was heard from" in each for each in self.timeline):
+                return "nothing, on one host" in story.hosts_said or reason in story.hosts_said
             case "idle" | "finished" | "command_failed":
                 return reason in story.hosts_said
             case "preempted":

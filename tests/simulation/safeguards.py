@@ -165,6 +165,22 @@ def _grace():
     ]
 
 
+def _following():
+    """A task stays where it was first set for a ready TPU."""
+    real = backstop_intents.wanted_time
+
+    def unless_extended(snapshot, attempt, grace):
+        wanted = real(snapshot, attempt, grace)
+        return wanted and min(wanted, attempt.backstop_at or wanted)
+
+    return [patch.object(backstop_intents, "wanted_time", unless_extended)]
+
+
+def _task():
+    """No task is ever made."""
+    return [patch.object(backstop_intents, "wanted_time", lambda *_: None)]
+
+
 class Safeguard(NamedTuple):
     patches: object
     against: tuple[str, ...]
@@ -193,9 +209,9 @@ SAFEGUARDS = {
     "passing-on": Safeguard(_passing_on, ("failed calls",), "never says"),
     "spare-room": Safeguard(_spare_room, ("stockouts",), "past its limit"),
     "confirmed-stop": Safeguard(_confirmed_stop, ("reboots",), "while .* runs"),
-    "grace": Safeguard(
-        _grace, ("backstop", "outages"), "hit .* before its time|as expired, which is not true"
-    ),
+    "grace": Safeguard(_grace, ("backstop", "outages"), "before its time"),
+    "following": Safeguard(_following, ("backstop",), "has a task before its time"),
+    "task": Safeguard(_task, ("backstop",), "has no task"),
     "offsets": Safeguard(_offsets, ("lost answers to hosts",), "and its log has"),
 }
 

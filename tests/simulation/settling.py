@@ -46,7 +46,7 @@ def disagreement(simulation):
             return Broken(STORED, f"the {kind} job of {name} never ends", name)
     for (name,) in rows(_RESTLESS):
         return Broken(SETTLES, f"{name} has nothing to wait for, and keeps wanting a worker", name)
-    return simulation.backstop.disagreement()
+    return next((problem for _, problem in simulation.backstop.problems()), None)
 
 
 def unwatched(simulation, names, since):
@@ -66,7 +66,7 @@ def leftover(simulation):
     open_rows = "SELECT verb, t.name FROM operations JOIN tpus t ON t.id = tpu_id WHERE NOT done"
     for verb, name in simulation.database.rows(open_rows):
         return Broken(SETTLES, f"the row of a {verb} operation of {name} stays open", name)
-    return None
+    return simulation.backstop.leftover()
 
 
 def unknown_stray(simulation):

@@ -91,6 +91,7 @@ class Simulation(Lab):
         self.note = self.trace.note
         self.struck, self.done, self.recent = Counter(), Counter(), Counter()
         self.requests_open = self.wakeups = 0
+        self.upset_until = 0  # the end of the latest crash, stall, outage or delayed wake-up
         poll = random.choice([5, 10, 10, 20, 120, 1200])  # the long ones reach the slow rules
         if kinds:
             self.has_address = any(kind in HOST_KINDS for kind in kinds)
@@ -283,6 +284,7 @@ class Simulation(Lab):
         wakeups = self.wakeups
         self.recent.clear()
         self.limits.check_usage()
+        self.backstop.check()
         if self.now >= self.uptime.down_until:
             self.start("tick", self._tick)
         wait = max(
@@ -299,10 +301,14 @@ class Simulation(Lab):
     def wake(self, wakeup):
         self.wakeups += 1
         if self.faults.strikes("lost wake-ups"):
+            self._upset_for(0)
             return
         for _ in range(1 + self.faults.strikes("doubled wake-ups")):
             longest = 10 * self.poll if self.faults.strikes("late wake-ups") else 0.2
-            self.loop.after(self.random.uniform(0, longest), self._deliver, wakeup)
+            delay = self.random.uniform(0, longest)
+            if delay > 0.2:
+                self._upset_for(delay)
+            self.loop.after(delay, self._deliver, wakeup)
 
     def _deliver(self, wakeup):
         if self.now >= self.uptime.down_until:
@@ -315,7 +321,11 @@ class Simulation(Lab):
         if self.recent[subject] > BUSY:
             raise Broken(SETTLES, f"a busy loop on {subject}")
 
+    def _upset_for(self, seconds):
+        self.upset_until = max(self.upset_until, self.now + seconds)
+
     def _restart(self, process):
+        self._upset_for(0)
         process.dead = True
         process.upsets.append((self.now, float("inf")))
         self.processes[self.processes.index(process)] = Process(self, process.skew)
@@ -324,6 +334,7 @@ class Simulation(Lab):
         self.note(f"the {'whole service' if whole else 'web part'} is down for {seconds:.0f} s", "world")
         for process in list(self.processes) if whole else ():
             self._restart(process)
+        self._upset_for(seconds)
         self.uptime.go_down(seconds, whole)
 
     def step_back(self, seconds):
@@ -351,6 +362,7 @@ class Simulation(Lab):
         elif "commit" not in where and self.faults.strikes("slow calls"):
             wait = self.settings.call_timeout.total_seconds() * self.random.random() / 2
         if wait > 0.5:
+            self._upset_for(wait)
             process.upsets.append((self.now, self.now + wait))
         self.loop.sleep(wait)
 

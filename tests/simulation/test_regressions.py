@@ -7,10 +7,13 @@ import pytest
 
 from emulator.inprocess import InProcessChannel
 from emulator.world import World
+from orchestrator.backends.compute.calls import Calls
 from orchestrator.backends.tpu_api.backend import TpuApi
 from orchestrator.backends.tpu_api.reader import Reader
+from orchestrator.scheduling.tick import tick
 from orchestrator.strays.adoption import adopt
 from orchestrator.tpus import commands
+from tests.simulation.loop import Crash
 from tests.support.emulated import client_on, node_spec, parent_in
 from tests.support.lab import ADMIN, OTHER_ZONE, ZONE
 from tpuyard.models.cleanup import Adoption
@@ -261,6 +264,39 @@ def test_a_worker_that_dies_before_its_create_does_not_use_up_max_wait(lab, monk
     lab.until("ready")
 
 
+def test_nor_does_one_that_dies_between_the_parts_of_a_slice(lab, monkeypatch):
+    def die():
+        raise Crash
+
+    after_next(monkeypatch, Calls, "insert", die)
+    lab.ask(api="compute", accelerator_type="v6e-16", max_wait="30s")
+    with pytest.raises(Crash):
+        lab.work()
+    lab.until("ready")
+
+
+def test_a_part_of_a_slice_that_fails_is_on_the_timeline_whatever_the_next_would_meet(lab):
+    lab.cloud.inject("fail_operation", "CreateTemplate", error="internal")
+    lab.cloud.inject("land_late", "CreatePolicy", seconds=1)
+    lab.ready(api="compute", accelerator_type="v6e-16")
+    assert "Internal error" in timeline(lab)
+
+
+def test_a_strangers_node_in_the_middle_of_a_get_is_no_preemption(lab, monkeypatch):
+    lab.ready(queued=True, on_preemption="recreate")
+    (queued,) = lab.cloud.queued_resources()
+
+    def swap():
+        lab.cloud.delete(queued.name, at_once=True)
+        stranger = client_on(InProcessChannel(lab.cloud))
+        stranger.create_node(parent=parent_in(ZONE), node_id=lab.attempts()[0].name, node=node_spec())
+
+    monkeypatch.setattr("orchestrator.reconcile.observe._observe", lambda *_: None)
+    after_next(monkeypatch, lab.context.backends.tpu_api.clients.alpha, "get_queued_resource", swap)
+    lab.do(commands.act, "bert", "reset")
+    assert lab.until("deleted").reason == "deleted_outside"
+
+
 def test_the_node_of_a_strangers_queued_resource_is_not_our_plain_node(lab):
     lab.ask()
     lab.work()
@@ -315,6 +351,16 @@ def test_a_lease_that_has_ended_stays_ended_when_the_clock_steps_back(lab, monke
     lab.delete()
     lab.until("deleted")
     assert lab.hardware() == [node.name]
+
+
+def test_a_zone_is_still_watched_if_the_clock_steps_back_during_its_read(lab, monkeypatch):
+    def step_back():
+        lab.context.clock = lambda: lab.clock() - timedelta(hours=1)
+        tick(lab.context, {})
+
+    lab.ask()
+    after_next(monkeypatch, TpuApi, "observe", step_back)
+    lab.until("ready", within="5m")
 
 
 def test_a_create_that_lands_after_the_clock_has_stepped_back_is_swept(lab):

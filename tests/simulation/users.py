@@ -220,6 +220,8 @@ class Users:
                 simulation.cloud.set_guest_attribute(name, f"tpuyard/{path}", value, worker)
         if not silent or (speaking and verdict == "command_failed"):
             self.stories[tpu.id].hosts_said.add(verdict)
+        elif speaking and at_boot:
+            self.stories[tpu.id].hosts_said.add("nothing, on one host")
         simulation.note(f"{tpu.name}: {len(speaking)} of {len(hosts)} hosts say {verdict}")
 
     def _running_nodes(self, tpu):

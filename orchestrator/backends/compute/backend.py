@@ -67,12 +67,11 @@ class Compute:
         return self._calls().insert(_collection(address, INSTANCES), body)
 
     def _create_slice(self, address: Address, parts: dict[str, Json], group: Json) -> OperationStatus:
-        """Waits for the parts, which take seconds: Google takes the group only once they are made."""
+        """Waits for each part, which takes seconds: Google takes the group only once they are made."""
         calls, begun = self._calls(), list[OperationStatus]()
         try:
             for name, body in parts.items():
-                begun.append(calls.insert(_collection(address, name), body))
-            for operation in begun:
+                begun.append(operation := calls.insert(_collection(address, name), body))
                 outcome = operation if operation.done else calls.act(operation.name, "wait")
                 if outcome.failure:
                     return outcome

@@ -84,7 +84,7 @@ class Reader:
                 if several:
                     self.renew_lease()
                 listing.nodes |= self.node(kinds.node_path(address, name))
-        if not several and bool(first) == bool(listing.nodes):
+        if not several and bool(first) == bool(listing.nodes_of(address)):
             return
         # It may have come, gone or changed hands while we read its nodes.
         self.renew_lease()
