@@ -100,8 +100,14 @@ def decide(snapshot: Snapshot, earlier: Wants = (), rules: list[Rule] = RULES) -
         for rule in rules:
             decision.add(snapshot, rule(snapshot))
         if _progress(snapshot, decision) == before:
+            decision.calls.sort(key=lambda call: not _is_confirmed(snapshot, call))
             return decision
     raise RuntimeError(f"The rules do not settle for {snapshot.tpu.id}.")
+
+
+def _is_confirmed(snapshot: Snapshot, call: Call[Any] | Place) -> bool:
+    """What a get has just cleared goes first, or two attempts' gets could undo each other for ever."""
+    return not isinstance(call, Place | Read) and call.attempt.id == snapshot.just_read
 
 
 def _progress(snapshot: Snapshot, decision: Decision) -> object:

@@ -358,9 +358,13 @@ def test_a_zone_is_still_watched_if_the_clock_steps_back_during_its_read(lab, mo
         lab.context.clock = lambda: lab.clock() - timedelta(hours=1)
         tick(lab.context, {})
 
-    lab.ask()
+    lab.ready()
+    lab.outage("1m")
+    tick(lab.context, {})
     after_next(monkeypatch, TpuApi, "observe", step_back)
-    lab.until("ready", within="5m")
+    lab.work()
+    lab.cloud.delete(lab.hardware()[0], at_once=True)
+    assert lab.until("deleted", within="5m").reason == "deleted_outside"
 
 
 def test_a_create_that_lands_after_the_clock_has_stepped_back_is_swept(lab):

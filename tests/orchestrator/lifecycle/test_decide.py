@@ -33,6 +33,12 @@ def test_a_change_needs_a_get_of_its_own_attempt_just_before(want, call):
     assert decided(want, just_read="ours") == ([call], None)
 
 
+def test_what_a_get_has_just_cleared_goes_before_the_get_of_another_attempt():
+    given = snapshot(*(attempt(Phase.REMOVING, Condition.READY, id=id) for id in ("first", "second")))
+    given.just_read = "second"
+    assert list(in_words(decide(given).calls))[:2] == ["Delete", "Read"]
+
+
 def test_what_is_unconfirmed_has_no_effect():
     given = snapshot(attempt(Phase.LIVE, Condition.READY, missing=True))
     assert list(in_words(decide(given).calls)) == ["Read"]
