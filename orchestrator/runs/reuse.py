@@ -201,5 +201,6 @@ def _move_expiry(tx: UnitOfWork, owner: Actor, snapshot: Snapshot, to: datetime)
     assert tpu.ready_at
     if tpu.expires_at and to > tpu.expires_at:
         commands.lengthen(tx, owner, snapshot, to - max(tpu.expires_at, tx.now))
-    tpu.expires_at, tpu.ttl_seconds = to, (to - tpu.ready_at).total_seconds()
+    began = min(tpu.ready_at, tx.now)  # the clock may have stepped back since
+    tpu.expires_at, tpu.ttl_seconds = to, (to - began).total_seconds()
     tpu.warned = tpu.warned and to - expiry.warning_lead(tpu) <= tx.now

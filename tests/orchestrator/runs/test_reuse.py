@@ -120,3 +120,15 @@ def test_flex_start_hardware_serves_short_runs_until_google_ends_it(runs):
         runs.ask(**flex, name=name, ttl=ttl)
         host.exit(0)
         assert (runs.running(name) == [host]) == reused
+
+
+def test_a_run_that_takes_over_after_the_clock_stepped_back_gets_its_whole_warning(runs):
+    (host,) = runs.start(keep="5m")
+    host.exit(0)
+    runs.lab.run("20s")
+    runs.lab.clock.now -= timedelta(minutes=50)
+    assert runs.ask(ttl="1h").state == "running"
+
+    runs.lab.run("35m")
+
+    assert [event.message[:14] for event in runs.lab.events(type="tpu.expiring")] == ["Expires in 30m"]
