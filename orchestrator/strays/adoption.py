@@ -109,8 +109,9 @@ def _take_over(
     api = kinds.KINDS[address.kind].api
     sweep.lock_zone(tx, sweep.add_zone(tx.connection, api, address.project, address.zone))
     holders = ownership.name_holders(tx.connection, address.project, address.zone)
-    if holder := holders.get(ownership.key(address)):
-        raise Conflict(f"The name {address.name} already belongs to TPU {holder.tpu_id}.")
+    if shared := ownership.shared_name(found, holders):
+        name, holder = shared
+        raise Conflict(f"The name {name} already belongs to TPU {holder.tpu_id}.")
     tx.connection.execute(cleanup.strays.delete().filter_by(name=kinds.path(address)))
     # If we made it once, its old labels must never make the sweep delete it.
     maker = attempts.update().filter_by(id=resource.labels.get(ATTEMPT_LABEL, ""), phase=Phase.CLOSED)

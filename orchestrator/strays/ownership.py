@@ -9,7 +9,7 @@ from orchestrator.db.tables.core import attempts
 from orchestrator.db.tables.records import AttemptRecord
 from orchestrator.lifecycle import ownership
 from orchestrator.lifecycle.snapshot import Snapshot
-from orchestrator.model.resource import Address, Found
+from orchestrator.model.resource import Address, Found, last_part
 from orchestrator.tpus.unit_of_work import UnitOfWork
 
 
@@ -20,6 +20,7 @@ class Holder(NamedTuple):
     kind: str
     name: str
     uid: str | None
+    node_names: tuple[str, ...]
 
 
 Holders = dict[tuple[str, str], Holder]
@@ -39,6 +40,15 @@ def key(named: Address | AttemptRecord | Holder) -> tuple[str, str]:
 def name_holders(connection: Connection, project: str, zone: str) -> Holders:
     holders = (Holder(*row) for row in connection.execute(_OPEN, {"project": project, "zone": zone}))
     return {key(holder): holder for holder in holders}
+
+
+def shared_name(found: Found, holders: Holders) -> tuple[str, Holder] | None:
+    """A name that both the resource and an open attempt have, be it only that of a node."""
+    if holder := holders.get(key(found.address)):
+        return holder.name, holder
+    api, nodes = kinds.KINDS[found.address.kind].api, {last_part(node.name) for node in found.resource.nodes}
+    same_api = (holder for holder in holders.values() if kinds.KINDS[holder.kind].api == api)
+    return next(((name, each) for each in same_api for name in each.node_names if name in nodes), None)
 
 
 def unproven(found: list[Found], holders: Holders) -> list[Found]:

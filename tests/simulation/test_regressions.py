@@ -1,5 +1,6 @@
 """Each fault that a seed or a close reading has found, as the shortest story that shows it."""
 
+import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -10,6 +11,7 @@ from emulator.world import World
 from orchestrator.backends.compute.calls import Calls
 from orchestrator.backends.tpu_api.backend import TpuApi
 from orchestrator.backends.tpu_api.reader import Reader
+from orchestrator.model.errors import Conflict
 from orchestrator.scheduling.tick import tick
 from orchestrator.strays.adoption import adopt
 from orchestrator.tpus import commands
@@ -184,6 +186,20 @@ def test_adoption_does_not_take_a_lists_word_that_a_queued_resource_is_gone(lab,
     monkeypatch.undo()
     lab.run("1m")
     assert lab.tpu(adopted.id).state == "ready"
+
+
+def test_a_queued_resource_is_not_adopted_while_an_attempt_holds_the_name_of_its_node(lab):
+    lab.cloud.inject("land_late", "CreateNode", seconds=250)
+    tpu = lab.ask(accelerator_type="v2-8", tensorflow_version="2.12.0")
+    lab.work()
+    name = re.search(r"bert-\w+", timeline(lab))[0]
+    spec = {"parent": parent_in(ZONE), "node_id": name, "node": node_spec()}
+    client_on(InProcessChannel(lab.cloud)).create_queued_resource(
+        parent=parent_in(ZONE), queued_resource_id="theirs", queued_resource={"tpu": {"node_spec": [spec]}}
+    )
+    wait(lab, 60)
+    with pytest.raises(Conflict, match=f"The name {name} already belongs to TPU {tpu.id}"):
+        adopt(lab.context, ADMIN, Adoption(name=f"{parent_in(ZONE)}/queuedResources/theirs", ttl="1h"))
 
 
 def test_a_job_that_waits_on_failing_reads_says_why_and_then_forgets_it(lab):
