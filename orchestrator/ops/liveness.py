@@ -25,7 +25,8 @@ def beat(connection: Connection, part: Part, now: datetime, settings: Settings) 
             if other.down_from:
                 gap -= max(min(now, other.since) - max(previous, other.down_from), timedelta(0))
         mine.since, mine.down_from, mine.down_seconds = now, previous, mine.down_seconds + gap.total_seconds()
-    if now - previous >= settings.poll_interval:
+    # A beat that a clock's step has left in the future would hide the start of the next downtime.
+    if now - previous >= settings.poll_interval or now < previous:
         mine.at = now
         changes.save([mine])
     return previous

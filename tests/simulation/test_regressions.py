@@ -271,6 +271,18 @@ def test_a_worker_that_starts_before_the_first_tick_does_not_count_downtime_agai
     lab.until("ready")
 
 
+def test_downtime_just_after_a_small_step_back_of_the_clock_is_given_back_whole(lab):
+    lab.cloud.stock_out()
+    lab.run("1m")
+    wait(lab, -45)
+    lab.step()
+    lab.ask(max_wait="30s")
+    lab.work()
+    lab.outage("1h")
+    lab.run("15s")
+    assert lab.tpu().state not in ("deleting", "failed")
+
+
 def test_a_worker_that_dies_before_its_create_does_not_use_up_max_wait(lab, monkeypatch):
     lab.ask(max_wait="30s")
     monkeypatch.setattr(lab.context.background, "spawn", lambda work: work == lab.engine._run and work())
