@@ -73,6 +73,21 @@ def test_a_list_that_omits_a_queued_resource_is_not_a_deletion(lab, monkeypatch)
     assert len(lab.attempts()) == 1
 
 
+def test_an_action_on_the_first_of_many_slices_spares_a_stranger_in_its_place(lab, monkeypatch):
+    def swap():
+        lab.cloud.delete(first.name, at_once=True)
+        stranger = client_on(InProcessChannel(lab.cloud))
+        stranger.create_node(parent=parent_in(ZONE), node_id=first.id, node=node_spec())
+
+    lab.ready(slices=2)
+    first = lab.cloud.nodes()[0]
+    lab.do(commands.act, "bert", "simulate-maintenance")
+    after_next(monkeypatch, TpuApi, "get", swap)
+    lab.work()
+    assert not lab.cloud.calls()["SimulateMaintenanceEvent"]
+    assert f"The node {first.id} is gone" in timeline(lab)
+
+
 def test_a_queued_resource_that_lands_in_the_middle_of_a_get_is_kept(lab, monkeypatch):
     lab.cloud.inject("land_late", "CreateQueuedResource", seconds=25)
     lab.ask(queued=True)

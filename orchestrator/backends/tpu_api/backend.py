@@ -113,7 +113,10 @@ class TpuApi:
             "perform-maintenance": alpha.perform_maintenance,
             "simulate-maintenance": alpha.simulate_maintenance_event,
         }
-        return self._start(methods[action], name=kinds.node_path(address, address.node_names[0]), **arguments)
+        first = address.node_names[0]
+        if len(address.node_names) > 1:  # it was read before all the others, which may have taken long
+            self._same_node(address, first, resource.node_uids[0])
+        return self._start(methods[action], name=kinds.node_path(address, first), **arguments)
 
     # Reads
 
