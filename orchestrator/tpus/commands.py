@@ -11,14 +11,14 @@ from orchestrator.db.database import insert_if_new
 from orchestrator.db.references import tpu_id
 from orchestrator.db.tables.marks import marks
 from orchestrator.db.tables.records import AttemptRecord, JobRecord
-from orchestrator.lifecycle import actions, commitment, ending, offer_ends, switching, updates
+from orchestrator.lifecycle import actions, backstop, commitment, ending, offer_ends, switching, updates
 from orchestrator.lifecycle.ending import Reason
 from orchestrator.lifecycle.expiry import fixed_end, warning_lead
 from orchestrator.lifecycle.snapshot import Snapshot
 from orchestrator.limits import admission, budgets
 from orchestrator.limits.room import Room
 from orchestrator.model.actor import Actor
-from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound, validated
+from orchestrator.model.errors import Conflict, Forbidden, Invalid, NotFound, Unavailable, validated
 from orchestrator.model.runs import Contact
 from orchestrator.model.wakeups import Queue, Wakeup
 from orchestrator.placement import terms
@@ -75,6 +75,8 @@ def lengthen(tx: UnitOfWork, actor: Actor, snapshot: Snapshot, more: timedelta) 
         raise Conflict(f"{tpu.name} cannot be extended past {moment(end)}, when Google ends its run.")
     if not snapshot.live and any(each.provisioning_model == FLEX_START for each in tpu.candidates):
         raise Conflict(f"{tpu.name} asks for flex-start, whose run cannot be extended.")
+    if snapshot.live and backstop.may_have_run_unseen(snapshot, snapshot.live):
+        raise Unavailable(f"The backstop may have deleted {tpu.name}. tpuyard is about to look: try again.")
     room = Room(tx.connection, tx.now)
     if tpu.terms != room.terms:
         tx.apply(snapshot, [*terms.bring_up_to_date(snapshot, room), *offer_ends.follow(snapshot)])

@@ -175,6 +175,15 @@ def test_downtime_is_given_back_only_up_to_the_backstop(make_lab):
     assert lab.until("deleted", within="20m").reason == "expired"
 
 
+def test_what_the_backstop_may_have_deleted_is_not_extended(make_lab):
+    lab = make_lab(poll_interval="20s", backstop_grace="20m", **ON)
+    guarded(lab)
+    lab.outage("5h")
+    with pytest.raises(Unavailable, match="The backstop may have deleted bert"):
+        do(lab, commands.extend, "bert", "2h")
+    assert lab.until("deleted").reason == "expired"
+
+
 def test_a_purged_task_is_made_again_and_one_that_landed_late_is_removed(lab):
     lab.cloud.inject("land_late", "CreateTask", seconds=600)
     guarded(lab)
