@@ -139,6 +139,8 @@ class Engine:
             return call.send(backend)
         except CloudError as error:
             return error.failure
+        except DATABASE_DOWN:  # a step of many calls renews its lease between them
+            return Failure(Cause.TRANSIENT, "tpuyard's database was away.", unknown_outcome=True)
         except Exception as error:
             log.exception("call.failed", tpu_id=lease.tpu_id)
             message = f"tpuyard itself failed with {type(error).__name__}. Its log has the details."

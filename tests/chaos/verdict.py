@@ -48,7 +48,7 @@ def violations(cluster, users):
 
 def leftovers(cluster, outsiders):
     nodes = {node["name"] for node in cluster.emulator.cloud.nodes()}
-    crashes = Counter(line["exception"][-600:] for line in cluster.logs if "exception" in line)
+    crashes = Counter(f"{line['event']}\n{line['exception']}" for line in cluster.logs if "exception" in line)
     return [
         *(f"Leaked: {name}" for name in nodes - outsiders),
         *(f"Leaked: {name}" for name in cluster.emulator.cloud.parts()),

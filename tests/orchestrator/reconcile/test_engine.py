@@ -12,6 +12,7 @@ from orchestrator.backends.registry import Backends
 from orchestrator.background import Background
 from orchestrator.db.database import DATABASE_DOWN
 from orchestrator.reconcile import engine, step
+from orchestrator.reconcile.leases import Lease
 from tests.support.lab import ZONE
 
 PATIENCE = 60  # seconds, for a machine that is busy
@@ -168,6 +169,19 @@ def test_an_answer_survives_a_short_outage_of_the_database(lab, threads, monkeyp
         lab.until("ready", within="5s")
     assert verbs(lab) == ["create"]
     assert not [line for line in logs if line["log_level"] == "warning"]
+
+
+def test_an_outage_of_the_database_between_two_calls_is_no_fault_of_our_own(lab, monkeypatch):
+    def away(*_):
+        raise OperationalError("UPDATE", {}, Exception("refused"))
+
+    lab.ready(slices=2)
+    lab.delete()
+    with monkeypatch.context() as patch:
+        patch.setattr(Lease, "renew", away)
+        lab.work()
+    assert "tpuyard's database was away." in lab.tpu().message
+    lab.until("deleted")
 
 
 def test_a_closed_engine_stores_its_answers_and_leaves_the_next_calls_to_another(lab, threads):
