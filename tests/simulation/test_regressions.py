@@ -9,6 +9,7 @@ import pytest
 from emulator.inprocess import InProcessChannel
 from emulator.world import World
 from orchestrator.backends.compute.calls import Calls
+from orchestrator.backends.tpu_api import flex_start
 from orchestrator.backends.tpu_api.backend import TpuApi
 from orchestrator.backends.tpu_api.reader import Reader
 from orchestrator.model.errors import Conflict
@@ -377,6 +378,18 @@ def test_a_slow_read_of_a_flex_start_run_keeps_its_lease(lab, monkeypatch):
     lab.work()
     assert lab.cloud.calls()["DeleteQueuedResource"] == 1
     assert len(delays) >= 14, "One read of five calls is enough."
+
+
+def test_a_flex_start_run_that_ends_during_a_slow_read_was_not_preempted(lab, monkeypatch):
+    lab.ready(provisioning_model="flex_start", ttl="10m")
+    lab.cloud._now = lambda: lab.clock.timestamp() + 500  # Google's clock is ahead of ours
+    lab.do(commands.act, "bert", "reset")
+
+    def its_end_comes():
+        lab.cloud._now = lambda: lab.clock.timestamp() + 601
+
+    after_next(monkeypatch, flex_start, "read_run", its_end_comes)
+    assert lab.until("deleted").reason == "expired"
 
 
 def test_a_lease_that_has_ended_stays_ended_when_the_clock_steps_back(lab, monkeypatch):

@@ -124,6 +124,11 @@ class TpuApi:
         observation = self.reader.get(address)
         if not flex_start.has_begun(observation):
             return observation
+        latest = self._get_with_run(address)
+        # If it ended during the read, Google's clock must be read again to tell that from a preemption.
+        return self._get_with_run(address) if _is_lost(latest) and not _is_lost(observation) else latest
+
+    def _get_with_run(self, address: Address) -> Observation:
         self.reader.renew_lease()
         run = flex_start.read_run(self.rest, address)
         self.reader.renew_lease()
@@ -213,6 +218,10 @@ class TpuApi:
         if not node or uid not in (uid_of(node), node.create_time.ToJsonString()):
             raise CloudError(Failure(Cause.NOT_FOUND, f"The node {node_name} is gone."))
         return node
+
+
+def _is_lost(observation: Observation) -> bool:
+    return not observation.resource or observation.resource.condition.is_lost
 
 
 def _calls_to_get(address: Address) -> int:
