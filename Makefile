@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -q -n 4 --dist worksteal
 # The tests start many processes, and each would compile the whole source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-system test-postgres test-install test-deploy test-senders test-airflow migration soak chaos bench bench-all
+.PHONY: demo test lint test-simulation test-system test-postgres test-install test-deploy test-senders test-airflow migration soak chaos bench bench-all
 
 demo: $(READY)
 	$(BIN)/tpuyard demo $(ARGS)
@@ -19,6 +19,10 @@ lint: $(READY)-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# More seeds, every fault at once, and each safeguard taken out in turn.
+test-simulation: $(READY)-dev
+	$(PYTEST) -m thorough tests/simulation
 
 # The whole service as processes, with real agents, Chromium and gcloud.
 test-system: $(READY)-dev

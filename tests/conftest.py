@@ -6,6 +6,7 @@ from unittest.mock import patch
 import pytest
 import structlog
 
+from orchestrator.db import database
 from tests.support.databases import PostgresDatabases, SqliteDatabases
 from tests.support.lab import Lab
 from tests.support.servers import Postgres
@@ -50,8 +51,14 @@ def databases(request, tmp_path_factory):
 
 
 @pytest.fixture
-def database_url(databases):
-    """A migrated database with nothing in it."""
+def database_url(databases, monkeypatch):
+    """A migrated database with nothing in it. No test cuts the power, so none waits for the disk."""
+
+    def tune(connection, record, real=database._tune_sqlite):
+        real(connection, record)
+        connection.execute("PRAGMA synchronous=OFF")
+
+    monkeypatch.setattr(database, "_tune_sqlite", tune)
     with databases.migrated() as url:
         yield url
 

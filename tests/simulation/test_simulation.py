@@ -11,16 +11,24 @@ from tests.simulation.safeguards import SAFEGUARDS, without
 from tests.simulation.simulation import Failed, Simulation
 
 
-@pytest.mark.parametrize("seed", range(240))
+@pytest.mark.parametrize("seed", range(40))
 def test_the_promises_hold(seed):
     Simulation(seed).play()
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("seed", range(40, 240))
+def test_the_promises_hold_on_more_seeds(seed):
+    Simulation(seed).play()
+
+
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(3))
 def test_the_promises_hold_under_every_fault_at_once(seed):
     Simulation(seed, 40, KINDS).play()
 
 
+@pytest.mark.thorough
 def test_every_kind_of_fault_can_strike():
     unused = list(KINDS)
     for seed in range(30):
@@ -31,6 +39,7 @@ def test_every_kind_of_fault_can_strike():
     assert not unused
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", SAFEGUARDS)
 def test_removing_a_safeguard_breaks_a_promise(name):
     safeguard = SAFEGUARDS[name]
