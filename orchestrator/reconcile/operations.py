@@ -46,8 +46,10 @@ def _close(context: Context, api: str, zone: str, ids: tuple[str, ...]) -> None:
         tx.lock_all(list(failed))  # a TPU's lock comes before its operations', here as everywhere
         still_due = tx.changes.load(OperationRecord, _LOCKED, {"ids": ids})
         for operation in still_due:
+            if operation.failure and operation.tpu_id not in failed:
+                continue  # the rules have read it meanwhile, so it stays due until we hold its TPU's lock
             _note(tx, operation, statuses.get(operation.name))
-            if operation.failure and operation.tpu_id in failed:
+            if operation.failure:
                 _tell(tx, operation)
         tx.changes.save(still_due)
 
