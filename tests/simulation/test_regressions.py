@@ -12,7 +12,10 @@ from orchestrator.backends.compute.calls import Calls
 from orchestrator.backends.tpu_api import flex_start
 from orchestrator.backends.tpu_api.backend import TpuApi
 from orchestrator.backends.tpu_api.reader import Reader
+from orchestrator.db.tables.core import operations
 from orchestrator.model.errors import Conflict
+from orchestrator.model.failure import Cause, CloudError, Failure
+from orchestrator.reconcile.operations import zone_of
 from orchestrator.scheduling.tick import tick
 from orchestrator.strays.adoption import adopt
 from orchestrator.tpus import commands
@@ -275,6 +278,25 @@ def test_a_read_that_fails_once_while_a_zone_is_in_doubt_is_on_the_timeline(lab,
     lab.run("3m")
     assert "an internal error has occurred" in timeline(lab)
     assert [attempt.zone for attempt in lab.attempts()] == [ZONE]
+
+
+def test_a_failure_that_the_rules_read_while_its_row_is_being_closed_is_on_the_timeline(lab, monkeypatch):
+    def unreadable(*_):
+        monkeypatch.undo()
+        wait(lab, 30)
+        lab.delete()
+        lab.work()
+        raise CloudError(Failure(Cause.UNAVAILABLE, "Away."))
+
+    lab.cloud.inject("fail_operation", "CreateNode", error="stockout", seconds=20)
+    lab.ask()
+    lab.work()
+    with lab.context.database.read() as connection:
+        operation = connection.execute(operations.select()).one()
+    monkeypatch.setattr(TpuApi, "operations", unreadable)
+    lab.run_task("close_operations", operation.api, zone_of(operation.name), operation.id)
+    lab.run("2m")
+    assert timeline(lab).count("There is no more capacity") == 1
 
 
 def test_a_worker_that_starts_before_the_first_tick_does_not_count_downtime_against_max_wait(lab):
