@@ -9,16 +9,19 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import structlog
 from flask import Response, flash, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection, select
 
-from orchestrator.db.database import insert_if_new
+from orchestrator.db.database import DATABASE_DOWN, insert_if_new
 from orchestrator.db.tables.posts import posts
 from orchestrator.tpus.unit_of_work import UnitOfWork
 from web.context import current_context, reading, writing
 
 NOT_TWICE = "That form had been sent already, so it was not carried out again."
+
+log = structlog.get_logger()
 
 
 class SentBefore(Exception):
@@ -51,8 +54,11 @@ def counting() -> Iterator[UnitOfWork]:
 
 def note_destination(response: Response) -> Response:
     if "counted" in g and response.location:
-        with current_context().database.write() as connection:
-            connection.execute(posts.update().filter_by(id=g.counted).values(led_to=response.location))
+        try:
+            with current_context().database.write() as connection:
+                connection.execute(posts.update().filter_by(id=g.counted).values(led_to=response.location))
+        except DATABASE_DOWN as error:  # the post has taken effect, so its answer must not be an error
+            log.warning("database.unavailable", error=str(getattr(error, "orig", error)))
     return response
 
 

@@ -1,6 +1,7 @@
 """A page says what is so, and offers only what can be done."""
 
 import pytest
+from sqlalchemy.exc import OperationalError
 
 from emulator.world import World
 from orchestrator.backends import lookups
@@ -203,6 +204,14 @@ def test_the_fleet_is_searched_sorted_and_counted(lab, admin, monkeypatch):
     assert (text(page, ".flush h2"), text(page, "tbody th > a")) == ("3 TPUs", "c-run b-run")
     assert text(page.click("Next page"), "tbody th > a") == "a-run"
     assert "No TPU matches" in text(admin.get("/?name=%25"))
+
+
+def test_a_post_that_took_effect_shows_no_error_if_the_database_then_goes_away(admin, monkeypatch):
+    def away():
+        raise OperationalError("BEGIN", {}, Exception("refused"))
+
+    monkeypatch.setattr("web.pages.once.current_context", away)
+    assert "ada" in send(admin.get("/users/new"), {"name": "ada"}).follow()
 
 
 def test_errors_go_by_the_labels_in_plain_words_and_all_at_once(admin):
