@@ -66,7 +66,8 @@ def test_a_bad_outcome_is_printed_and_fails(lab, cli):
     refused = cli(f"create bert {WANTED.replace('4h', '1:30')}", status=1)
     assert refused.stdout == "" and "ttl: must be a duration" in refused.stderr
     assert "zones: is missing: pass --zone" in cli("create bert", status=1).stderr
-    assert cli(f"create bert {WANTED} --timeout 0s --json", status=1)["state"] == "pending"
+    waiting = cli(f"create bert {WANTED} --timeout 0s --json", status=1)
+    assert waiting["state"] in ("pending", "provisioning")  # by turns, since the lab's time runs on
 
 
 def test_a_count_that_meets_a_limit_tells_what_it_made(api, cli):

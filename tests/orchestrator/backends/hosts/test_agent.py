@@ -350,6 +350,11 @@ def test_output_that_the_service_has_leaves_the_host(booted, service):
 
 def test_a_full_disk_loses_neither_output_nor_status(booted, service):
     folder = booted.root / "var/lib/tpuyard/tries/a"
-    service.order(f"ln -s /dev/full {folder}/.result; ln -s /dev/full {folder}/output.0; echo words; exit 4")
+    fill = f"ln -s /dev/full {folder}/.result; ln -s /dev/full {folder}/output.0"
+    service.order(f"touch began; until [ -e go ]; do sleep 0.01; done; {fill}; echo words; exit 4")
+    wait_for((booted.home / "began").exists)
+    service.down = True  # unlike a file on a full disk, /dev/full reads as zeros, which must not be sent
+    (booted.home / "go").touch()
+    wait_for((booted.root / "run/tpuyard/tries/a/result").exists)
+    service.down = False
     assert service.result() == (4, b"words\n")
-    assert (booted.root / "run/tpuyard/tries/a/result").exists()
