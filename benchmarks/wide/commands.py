@@ -48,7 +48,7 @@ COMMANDS = [
 ]
 
 EXCUSED = {
-    **dict.fromkeys(["up", "web", "worker", "scheduler", "emulator"], "runs until it is stopped"),
+    **dict.fromkeys(["demo", "up", "web", "worker", "scheduler", "emulator"], "runs until it is stopped"),
     **dict.fromkeys(["backup", "restore", "resume", "migrate"], "rare upkeep, of the whole database"),
     **dict.fromkeys(["login", "logout", "completion", "admin-token"], "sets up this machine, once"),
     "doctor": "its time is Google's",
