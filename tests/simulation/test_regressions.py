@@ -1,6 +1,5 @@
 """Each fault that a seed or a close reading has found, as the shortest story that shows it."""
 
-import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -211,7 +210,7 @@ def test_a_queued_resource_is_not_adopted_while_an_attempt_holds_the_name_of_its
     lab.cloud.inject("land_late", "CreateNode", seconds=250)
     tpu = lab.ask(accelerator_type="v2-8", tensorflow_version="2.12.0")
     lab.work()
-    name = re.search(r"bert-\w+", timeline(lab))[0]
+    name = lab.attempts()[0].name
     spec = {"parent": parent_in(ZONE), "node_id": name, "node": node_spec()}
     client_on(InProcessChannel(lab.cloud)).create_queued_resource(
         parent=parent_in(ZONE), queued_resource_id="theirs", queued_resource={"tpu": {"node_spec": [spec]}}
